@@ -1,1 +1,5 @@
-//! Tower.
+//! One small client for each service around Tower.
+
+pub mod argocd;
+pub mod http;
+pub mod rekor;

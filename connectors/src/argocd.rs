@@ -1,0 +1,1 @@
+//! Argo CD, which recycles the pods that it manages.
