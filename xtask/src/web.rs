@@ -1,0 +1,5 @@
+//! Builds the frontend.
+
+pub fn build() -> anyhow::Result<()> {
+    crate::tools::npm_install().map(drop)
+}
