@@ -1,0 +1,1 @@
+//! The recording player and the evidence checks.
