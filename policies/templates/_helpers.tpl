@@ -1,0 +1,78 @@
+{{- define "tower.labels" -}}
+app.kubernetes.io/part-of: tower-breakglass
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+{{- end }}
+
+{{/* The two actors' user names, as CEL strings. */}}
+{{- define "tower.gateway" -}}
+{{- with .Values.gateway }}
+{{- .user | default (printf "system:serviceaccount:%s:%s" .serviceAccount.namespace .serviceAccount.name) | toJson }}
+{{- end }}
+{{- end }}
+
+{{- define "tower.reaper" -}}
+{{- printf "system:serviceaccount:%s:tower-breakglass-reaper" .Release.Namespace | toJson }}
+{{- end }}
+
+{{- define "tower.debugRoles" -}}
+['tower-breakglass-debug-copy', 'tower-breakglass-debug-live']
+{{- end }}
+
+{{/* The whole id is matched, so that an app's own `debug-proxy` is not taken for a debug container. */}}
+{{- define "tower.debugName" -}}
+'^debug-[a-z0-9]{12}$'
+{{- end }}
+
+{{/*
+Variables that every policy has. The first three are JSON, which is also CEL: `tower doctor` reads them
+back from the installed policies, so that it judges the values that are really enforced.
+*/}}
+{{- define "tower.variables" -}}
+- name: gateway
+  expression: {{ include "tower.gateway" . | quote }}
+- name: clusterTier
+  expression: {{ .Values.tier | toJson | quote }}
+- name: labelKeys
+  expression: {{ .Values.labels | toJson | quote }}
+- name: byGateway
+  expression: request.userInfo.username == variables.gateway
+- name: namespaceLabels
+  expression: "has(namespaceObject.metadata.labels) ? namespaceObject.metadata.labels : {}"
+- name: inAppNamespace
+  expression: >-
+    variables.labelKeys['app'] in variables.namespaceLabels &&
+    variables.labelKeys['env'] in variables.namespaceLabels
+- name: onFlight
+  expression: >-
+    variables.clusterTier != 'ground' || (
+    variables.namespaceLabels[?variables.labelKeys['preview']].orValue('') != 'true' &&
+    variables.namespaceLabels[?variables.labelKeys['tier']].orValue('ground') != 'ground')
+{{- end }}
+
+{{/* Kyverno never deletes an object whose TTL it cannot parse, and a finalizer outlasts any deletion. */}}
+{{- define "tower.expires" -}}
+object.metadata.?labels[?'cleanup.kyverno.io/ttl'].orValue('').matches('^[1-9][0-9]{0,3}[smh]$') && duration(object.metadata.labels['cleanup.kyverno.io/ttl']) <= duration('75m')
+{{- end }}
+
+{{/*
+The part of a policy's spec that both engines share, made from a file in rules/.
+A validation there may have a `when`: it then applies only to requests for which that is true.
+*/}}
+{{- define "tower.spec" -}}
+{{- $rules := tpl (.root.Files.Get .path) .root | fromYaml }}
+{{- with $rules.Error }}{{ fail (printf "%s: %s" $.path .) }}{{ end -}}
+failurePolicy: Fail
+matchConstraints:
+  resourceRules: {{- $rules.resourceRules | toYaml | nindent 4 }}
+matchConditions: {{- $rules.matchConditions | toYaml | nindent 2 }}
+variables:
+  {{- include "tower.variables" .root | nindent 2 }}
+  {{- with $rules.variables }}{{ toYaml . | nindent 2 }}{{ end }}
+validations:
+  {{- range $rules.validations }}
+  - message: {{ .message | quote }}
+    reason: Forbidden
+    expression: {{ ternary (printf "!(%s) || (%s)" .when .expression) .expression (hasKey . "when") | quote }}
+  {{- end }}
+{{- end }}
