@@ -1,0 +1,129 @@
+//! The JSON bodies that the gateway and the browser exchange about sessions and apps.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    limits::Times,
+    person::Actor,
+    pod::PodFacts,
+    session::{Session, Verdict},
+    tier::Tier,
+    time::Time,
+};
+
+/// An error, as in RFC 9457.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct ProblemDetails {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub title: String,
+    pub status: u16,
+    /// The cause, in words for a person.
+    pub detail: String,
+    /// The field of the request that is wrong.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub field: Option<String>,
+}
+
+/// `GET /api/v1/me`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Me {
+    pub actor: Actor,
+    pub times: Times,
+    /// The debug image that a new session gets.
+    pub image: String,
+    /// The gateway's clock, so that countdowns are right in a browser whose own is not.
+    pub now: Time,
+}
+
+/// A session, with what Tower knows of the people who could act on it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct SessionView {
+    #[serde(flatten)]
+    pub session: Session,
+    /// While it waits for approval: the names of those known to Tower who could give it.
+    pub approvers: Vec<String>,
+    /// A review is due, and Tower knows nobody who could do it.
+    pub no_one_else_can_review: bool,
+}
+
+/// The body of approve, deny, start, extend, end and review. Each reads the fields that apply to it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(default, deny_unknown_fields)]
+pub struct ActionBody {
+    pub note: Option<String>,
+    /// Approve: waive the recycle. It needs a note.
+    pub keep_pod: bool,
+    /// Review.
+    pub verdict: Option<Verdict>,
+    /// Start: the sibling to use, when the approved pod is gone.
+    pub pod: Option<String>,
+}
+
+/// `GET /api/v1/queue`: what waits for the caller across all apps, oldest first.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Queue {
+    pub to_approve: Vec<SessionView>,
+    /// The caller's own requests that wait for an approver.
+    pub waiting: Vec<SessionView>,
+    pub to_start: Vec<SessionView>,
+    pub running: Vec<SessionView>,
+    /// Also the caller's own sessions whose review is due.
+    pub to_review: Vec<SessionView>,
+    /// Shown to everyone, on every page.
+    pub banners: Vec<Banner>,
+}
+
+/// What everyone is told about an open session with the glass broken.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Banner {
+    pub id: String,
+    pub requester: String,
+    pub app: String,
+    pub env: String,
+    pub since: Time,
+    /// Whether the caller may open its record.
+    pub visible: bool,
+}
+
+/// A namespace that Tower may target.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Environment {
+    pub cluster: String,
+    pub namespace: String,
+    pub app: String,
+    pub env: String,
+    pub tier: Tier,
+    pub team: Option<String>,
+}
+
+/// `GET /api/v1/apps` lists these, and `GET /api/v1/apps/{app}` gives one.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct AppSummary {
+    pub name: String,
+    pub environments: Vec<Environment>,
+}
+
+/// `GET /api/v1/environments/{cluster}/{namespace}`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct EnvironmentDetail {
+    pub environment: Environment,
+    pub pods: Vec<PodFacts>,
+    /// The latest 20, newest first.
+    pub sessions: Vec<SessionView>,
+}
+
+/// A text frame of the WebSocket `/api/v1/events`: something changed, so fetch again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Changed {
+    pub revision: i64,
+}

@@ -1,0 +1,40 @@
+//! What a step did to a session. The audit log records each event, and notices tell people of some.
+
+use crate::{person::Person, time::Time};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Event {
+    pub kind: EventKind,
+    /// Absent when Tower acted by itself.
+    pub by: Option<Person>,
+    pub at: Time,
+}
+
+/// The details are on the session as it stands after the step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EventKind {
+    /// Requested on Ground.
+    Opened,
+    /// Requested on Flight.
+    ApprovalNeeded,
+    GlassBroken,
+    Approved,
+    Denied,
+    /// The request went unanswered, or the approval lapsed.
+    Expired,
+    Starting,
+    Active,
+    Extended,
+    /// Every ending but `Denied` and `Expired`.
+    Ended,
+    /// A session with the glass broken has ended, and can be reviewed now.
+    ReviewDue,
+    ReviewReminded,
+    ReviewEscalated,
+    Reviewed,
+    /// The shell may still be running, and its pod cannot be recycled.
+    CleanupAlert,
+    CleanedUp,
+    /// The pod lives on with the debug container in its spec.
+    PodLeft,
+}

@@ -1,0 +1,61 @@
+//! What happens to a session when nobody does anything.
+
+use crate::{
+    event::EventKind,
+    limits::Times,
+    session::{EndReason, Session, State},
+    time::Time,
+};
+
+/// When `Step::Tick` next has something to do.
+pub fn next_timer(session: &Session, times: &Times) -> Option<Time> {
+    let deadline = (session.state != State::Ended).then_some(session.deadline);
+    [deadline, start_timeout(session, times), reminder(session, times), escalation(session, times)]
+        .into_iter()
+        .flatten()
+        .min()
+}
+
+pub(super) fn fire(session: &mut Session, times: &Times, now: Time) -> Vec<EventKind> {
+    let due = |timer: Option<Time>| timer.is_some_and(|timer| now >= timer);
+    let mut kinds = if due(start_timeout(session, times)) {
+        let detail = format!("The shell had not started after {} seconds.", times.start_timeout);
+        super::end(session, EndReason::FailedToStart, Some(detail), None, now)
+    } else if session.state != State::Ended && now >= session.deadline {
+        let detail = lapse_in_words(session.state).to_owned();
+        super::end(session, EndReason::Expired, Some(detail), None, now)
+    } else {
+        Vec::new()
+    };
+    if due(reminder(session, times)) {
+        session.review.get_or_insert_default().reminded_at = Some(now);
+        kinds.push(EventKind::ReviewReminded);
+    }
+    if due(escalation(session, times)) {
+        session.review.get_or_insert_default().escalated_at = Some(now);
+        kinds.push(EventKind::ReviewEscalated);
+    }
+    kinds
+}
+
+pub(super) fn lapse_in_words(state: State) -> &'static str {
+    match state {
+        State::Requested => "The request expired before anyone answered it.",
+        State::Approved => "The approval lapsed before the session was started.",
+        State::Starting | State::Active | State::Ended => "The session's time is up.",
+    }
+}
+
+fn start_timeout(session: &Session, times: &Times) -> Option<Time> {
+    session.started_at.filter(|_| session.state == State::Starting).map(|at| at.plus_seconds(times.start_timeout))
+}
+
+fn reminder(session: &Session, times: &Times) -> Option<Time> {
+    let pending = session.is_review_due() && session.review.as_ref()?.reminded_at.is_none();
+    pending.then(|| session.requested_at.plus_seconds(times.review_reminder))
+}
+
+fn escalation(session: &Session, times: &Times) -> Option<Time> {
+    let pending = session.is_review_due() && session.review.as_ref()?.escalated_at.is_none();
+    pending.then(|| session.requested_at.plus_seconds(times.review_escalation))
+}

@@ -1,0 +1,244 @@
+//! A session's record: what the database stores and the API shows.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{exposure::Statement, person::Person, pod::PodFacts, request::Options, tier::Tier, time::Time};
+
+/// The version of the stored form of [`Session`].
+pub const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Session {
+    pub format: u32,
+    pub id: String,
+    pub state: State,
+    pub tier: Tier,
+    pub app: String,
+    pub env: String,
+    /// The team that owns the app. It follows the app when that changes hands.
+    pub team: Option<String>,
+    pub cluster: String,
+    pub namespace: String,
+    /// The pod as the approver saw it, and from Start as it was then.
+    pub target: PodFacts,
+    pub container: String,
+    /// The pod that was approved, when it was gone at Start and the requester picked a sibling.
+    pub replaced_pod: Option<String>,
+    pub options: Options,
+    pub minutes: u32,
+    pub reason: String,
+    pub ticket: Option<String>,
+    pub glass_broken: bool,
+    /// The debug image, pinned by digest.
+    pub image: String,
+    /// What the requester and the approver were told.
+    pub exposure: Vec<Statement>,
+    pub requester: Person,
+    pub requested_at: Time,
+    pub approval: Option<Approval>,
+    /// When the request expires, the approval lapses or the session's time is up, according to the state.
+    pub deadline: Time,
+    pub started_at: Option<Time>,
+    /// When the shell started.
+    pub active_at: Option<Time>,
+    pub extended: bool,
+    /// The TTL of the grant and the copy.
+    pub ttl_seconds: u32,
+    /// The latest that the session can end, even if extended. Set at Start.
+    pub hard_deadline: Option<Time>,
+    pub debug: Option<DebugTarget>,
+    pub ended_at: Option<Time>,
+    pub end_reason: Option<EndReason>,
+    /// The cause in words, or the note of the person who denied or ended it.
+    pub end_detail: Option<String>,
+    pub ended_by: Option<Person>,
+    pub cleanup: Cleanup,
+    pub recording: Recording,
+    /// Present when the glass was broken.
+    pub review: Option<Review>,
+}
+
+impl Session {
+    /// Process access and volume access can both read Secrets.
+    pub fn is_sensitive(&self) -> bool {
+        self.options.process_access || self.options.volume_access
+    }
+
+    pub fn needs_approval(&self) -> bool {
+        self.tier == Tier::Flight && !self.glass_broken
+    }
+
+    pub fn is_running(&self) -> bool {
+        matches!(self.state, State::Starting | State::Active)
+    }
+
+    pub fn is_review_due(&self) -> bool {
+        self.review.as_ref().is_some_and(|review| review.outcome.is_none())
+    }
+
+    /// Whether a gateway still has to run it, clean up after it or seal its recording.
+    pub fn is_unsettled(&self) -> bool {
+        self.started_at.is_some() && !(self.cleanup.done && self.recording.sha256.is_some())
+    }
+
+    pub fn approver(&self) -> Option<&Person> {
+        self.approval.as_ref().map(|approval| &approval.by)
+    }
+
+    /// Whether the approver waived the recycle.
+    pub fn keeps_pod(&self) -> bool {
+        self.approval.as_ref().is_some_and(|approval| approval.keep_pod)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Requested,
+    /// Ready for Start. A session that needs no approval passes through at once.
+    Approved,
+    Starting,
+    Active,
+    Ended,
+}
+
+impl State {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            State::Requested => "requested",
+            State::Approved => "approved",
+            State::Starting => "starting",
+            State::Active => "active",
+            State::Ended => "ended",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum EndReason {
+    Denied,
+    Withdrawn,
+    /// The request went unanswered, the approval lapsed, or the session's time was up.
+    Expired,
+    Idle,
+    Disconnected,
+    ShellExited,
+    PodGone,
+    GrantGone,
+    /// The supervisor fell silent, or its container died.
+    SupervisorLost,
+    EndedByPerson,
+    SizeLimit,
+    RecordingFailed,
+    FailedToStart,
+}
+
+impl EndReason {
+    pub fn title(self) -> &'static str {
+        match self {
+            EndReason::Denied => "Denied",
+            EndReason::Withdrawn => "Withdrawn",
+            EndReason::Expired => "Expired",
+            EndReason::Idle => "Idle",
+            EndReason::Disconnected => "Disconnected",
+            EndReason::ShellExited => "Shell exited",
+            EndReason::PodGone => "Pod gone",
+            EndReason::GrantGone => "Grant gone",
+            EndReason::SupervisorLost => "Supervisor lost",
+            EndReason::EndedByPerson => "Ended",
+            EndReason::SizeLimit => "Size limit",
+            EndReason::RecordingFailed => "Recording failed",
+            EndReason::FailedToStart => "Failed to start",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Approval {
+    pub by: Person,
+    pub at: Time,
+    pub note: Option<String>,
+    pub keep_pod: bool,
+}
+
+/// Where the shell runs: in the copy, or in the target itself.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct DebugTarget {
+    pub pod: String,
+    pub container: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Cleanup {
+    /// Nothing of the session runs in the cluster, and its grant is gone.
+    pub done: bool,
+    pub notes: Vec<CleanupNote>,
+    /// The shell may still be running in a pod that cannot be recycled.
+    pub critical: bool,
+    /// The pod lives on with the debug container in its spec.
+    pub pod_left: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct CleanupNote {
+    pub at: Time,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Recording {
+    /// Of `session.cast`, in hex, once it is sealed.
+    pub sha256: Option<String>,
+    pub bytes: Option<u64>,
+    /// Whether it holds everything up to the shell's end. Known once the stream has closed.
+    pub complete: Option<bool>,
+    /// Absent before the seal, and where no transparency log is configured.
+    pub anchor: Option<Anchor>,
+    /// Why the seal or the anchor has not succeeded yet.
+    pub problem: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Anchor {
+    Pending,
+    Anchored,
+    Failed,
+}
+
+/// Due from the moment that the session was requested.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Review {
+    /// From here on the review is overdue.
+    pub reminded_at: Option<Time>,
+    pub escalated_at: Option<Time>,
+    pub outcome: Option<ReviewOutcome>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct ReviewOutcome {
+    pub by: Person,
+    pub at: Time,
+    pub verdict: Verdict,
+    pub note: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Justified,
+    Unjustified,
+}
