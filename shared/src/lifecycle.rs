@@ -28,20 +28,49 @@ const MAX_CLEANUP_NOTES: usize = 50;
 
 #[derive(Clone, Debug)]
 pub enum Step {
-    Approve { by: Actor, note: Option<String>, keep_pod: bool },
-    Deny { by: Actor, note: Option<String> },
+    Approve {
+        by: Actor,
+        note: Option<String>,
+        keep_pod: bool,
+    },
+    Deny {
+        by: Actor,
+        note: Option<String>,
+    },
     /// `target` and `tier` have just been read from the cluster, and `debug` says where the shell will run.
-    Start { by: Actor, target: Box<PodFacts>, tier: Tier, debug: DebugTarget },
+    Start {
+        by: Actor,
+        target: Box<PodFacts>,
+        tier: Tier,
+        debug: DebugTarget,
+    },
     /// The shell has started.
     Activate,
-    Extend { by: Actor },
+    Extend {
+        by: Actor,
+    },
     /// A person ends it, or cancels it before Start.
-    End { by: Actor, note: Option<String> },
+    End {
+        by: Actor,
+        note: Option<String>,
+    },
     /// Tower ends it.
-    Finish { reason: EndReason, detail: Option<String> },
+    Finish {
+        reason: EndReason,
+        detail: Option<String>,
+    },
     /// One pass of the clean-up has been made.
-    CleanUp { notes: Vec<String>, done: bool, critical: bool, pod_left: bool },
-    Review { by: Actor, note: Option<String>, verdict: Option<Verdict> },
+    CleanUp {
+        notes: Vec<String>,
+        done: bool,
+        critical: bool,
+        pod_left: bool,
+    },
+    Review {
+        by: Actor,
+        note: Option<String>,
+        verdict: Option<Verdict>,
+    },
     /// Fires the timers that are due.
     Tick,
 }
@@ -203,7 +232,13 @@ fn start(session: &mut Session, target: PodFacts, debug: DebugTarget, times: &Ti
     vec![EventKind::Starting]
 }
 
-fn end(session: &mut Session, reason: EndReason, detail: Option<String>, by: Option<Person>, now: Time) -> Vec<EventKind> {
+fn end(
+    session: &mut Session,
+    reason: EndReason,
+    detail: Option<String>,
+    by: Option<Person>,
+    now: Time,
+) -> Vec<EventKind> {
     let started = session.started_at.is_some();
     session.state = State::Ended;
     session.ended_at = Some(now);

@@ -63,6 +63,9 @@ impl PodFacts {
 
     /// Another pod with the same controller, template and digests.
     pub fn is_sibling_of(&self, seen: &PodFacts) -> bool {
-        self.uid != seen.uid && self.controller.is_some() && self.controller == seen.controller && self.has_images_of(seen)
+        self.uid != seen.uid
+            && self.controller.is_some()
+            && self.controller == seen.controller
+            && self.has_images_of(seen)
     }
 }
