@@ -1,0 +1,175 @@
+//! What each kind of entry says, before it has a place in the chain.
+
+use std::collections::BTreeMap;
+
+use super::Severity::{self, Critical, Info, Warning};
+use crate::{
+    event::{Event, EventKind},
+    limits::MAX_TEXT_CHARS,
+    person::Person,
+    session::{EndReason, Session, Verdict},
+};
+
+/// No name in Kubernetes is longer.
+const MAX_NAME_CHARS: usize = 253;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Draft {
+    pub(super) action: String,
+    pub(super) severity: Severity,
+    pub(super) by: Option<Person>,
+    pub(super) session: Option<String>,
+    pub(super) app: Option<String>,
+    pub(super) summary: String,
+    pub(super) note: Option<String>,
+    pub(super) details: BTreeMap<String, String>,
+}
+
+/// The ways of seeing what was on a session's screen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Play,
+    Watch,
+    Download,
+}
+
+impl Draft {
+    /// `action` is `area.what`. The area `session` puts an entry into its app's activity feed.
+    pub fn new(action: impl Into<String>, severity: Severity, summary: impl AsRef<str>) -> Self {
+        let (action, summary) = (action.into(), clip(summary.as_ref()));
+        Self { action, severity, by: None, session: None, app: None, summary, note: None, details: BTreeMap::new() }
+    }
+
+    pub fn by(self, person: &Person) -> Self {
+        Self { by: Some(person.clone()), ..self }
+    }
+
+    pub fn on(self, session: &Session) -> Self {
+        Self { session: Some(session.id.clone()), ..self.in_app(&session.app) }
+    }
+
+    /// The name may come straight from a URL, and goes into an index.
+    pub fn in_app(self, app: &str) -> Self {
+        Self { app: Some(app.chars().filter(|c| !c.is_control()).take(MAX_NAME_CHARS).collect()), ..self }
+    }
+
+    pub fn note(self, note: Option<&str>) -> Self {
+        Self { note: note.map(clip), ..self }
+    }
+
+    pub fn detail(mut self, key: &str, value: impl ToString) -> Self {
+        self.details.insert(key.into(), clip(&value.to_string()));
+        self
+    }
+
+    /// `attempt` is a verb such as `approve`, or several words joined by `_`.
+    pub fn refusal(person: &Person, attempt: &str, why: impl ToString) -> Self {
+        let summary = format!("{} was refused: {}", person.name, attempt.replace('_', " "));
+        Self::new(format!("refused.{attempt}"), Warning, summary).by(person).note(Some(&why.to_string()))
+    }
+
+    pub fn access(person: &Person, session: &Session, access: Access) -> Self {
+        let (action, did) = match access {
+            Access::Play => ("access.played", "played the recording"),
+            Access::Watch => ("access.watched", "watched the session live"),
+            Access::Download => ("access.downloaded", "downloaded the evidence"),
+        };
+        let draft = Self::new(action, Info, format!("{} {did}", person.name));
+        draft.by(person).on(session).detail("sensitive", session.is_sensitive())
+    }
+
+    /// `session` is as it stands after the event.
+    pub fn of_event(session: &Session, event: &Event) -> Self {
+        let who = event.by.as_ref().map_or("Tower", |person| &person.name);
+        let place = format!("{} in {}", session.app, session.env);
+        let step = |action: &str, severity, summary: &str| Self::new(format!("session.{action}"), severity, summary);
+        let request = |action, severity, did| step(action, severity, &format!("{who} {did} {place}")).request(session);
+        let last_cleanup_note = session.cleanup.notes.last().map(|note| note.text.as_str());
+        let draft = match event.kind {
+            EventKind::Opened | EventKind::ApprovalNeeded => request("requested", Info, "requested access to"),
+            EventKind::GlassBroken => request("glass_broken", Critical, "broke the glass on"),
+            EventKind::Approved => step("approved", Info, &format!("{who} approved the request"))
+                .note(session.approval.as_ref().and_then(|approval| approval.note.as_deref()))
+                .detail("keep_pod", session.keeps_pod()),
+            EventKind::Denied => {
+                step("denied", Info, &format!("{who} denied the request")).note(session.end_detail.as_deref())
+            }
+            EventKind::Expired if session.approval.is_some() => step("expired", Info, "The approval lapsed"),
+            EventKind::Expired => step("expired", Info, "The request expired"),
+            EventKind::Starting => step("starting", Info, &format!("{who} started the session")).target(session),
+            EventKind::Active => step("active", Info, "The shell opened"),
+            EventKind::Extended => {
+                step("extended", Info, &format!("{who} extended the session")).detail("until", session.deadline)
+            }
+            EventKind::Ended => Self::ending(session, who),
+            EventKind::ReviewDue => step("review_due", Info, "The session is ready for its review"),
+            EventKind::ReviewReminded => step("review_reminded", Warning, "The reviewers were reminded"),
+            EventKind::ReviewEscalated => {
+                step("review_escalated", Warning, "The review was escalated to admins and fallback reviewers")
+            }
+            EventKind::Reviewed => Self::review(session, who),
+            EventKind::CleanupAlert => {
+                step("cleanup_alert", Critical, "The shell may still be running").note(last_cleanup_note)
+            }
+            EventKind::CleanedUp => step("cleaned_up", Info, "The cleanup finished"),
+            EventKind::PodLeft => {
+                step("pod_left", Warning, &format!("The pod {} was left with its debug container", session.target.name))
+            }
+        };
+        Self { by: event.by.clone(), ..draft.on(session) }
+    }
+
+    fn request(self, session: &Session) -> Self {
+        let draft = (self.target(session).note(Some(&session.reason)))
+            .detail("tier", session.tier.as_str())
+            .detail("mode", session.options.mode.as_str())
+            .detail("minutes", session.minutes)
+            .detail("hold", session.options.hold)
+            .detail("process_access", session.options.process_access)
+            .detail("volume_access", session.options.volume_access)
+            .detail("debug_image", &session.image);
+        session.ticket.iter().fold(draft, |draft, ticket| draft.detail("ticket", ticket))
+    }
+
+    fn target(self, session: &Session) -> Self {
+        let draft = (self.detail("cluster", &session.cluster))
+            .detail("namespace", &session.namespace)
+            .detail("pod", &session.target.name)
+            .detail("pod_uid", &session.target.uid)
+            .detail("container", &session.container);
+        session.replaced_pod.iter().fold(draft, |draft, pod| draft.detail("replaced_pod", pod))
+    }
+
+    fn ending(session: &Session, who: &str) -> Self {
+        use EndReason::*;
+        let summary = match session.end_reason {
+            Some(Withdrawn) => format!("{who} withdrew the request"),
+            Some(EndedByPerson) | None => format!("{who} ended the session"),
+            Some(reason) => format!("The session ended: {}", reason.title().to_lowercase()),
+        };
+        let faulty = matches!(session.end_reason, Some(GrantGone | SupervisorLost | RecordingFailed | FailedToStart));
+        Self::new("session.ended", if faulty { Warning } else { Info }, summary)
+            .note(session.end_detail.as_deref())
+            .detail("end_reason", wire_name(session.end_reason))
+    }
+
+    fn review(session: &Session, who: &str) -> Self {
+        let outcome = session.review.as_ref().and_then(|review| review.outcome.as_ref());
+        let verdict = outcome.map(|outcome| outcome.verdict);
+        let severity = if verdict == Some(Verdict::Unjustified) { Warning } else { Info };
+        Self::new("session.reviewed", severity, format!("{who} reviewed the session: {}", wire_name(verdict)))
+            .note(outcome.map(|outcome| outcome.note.as_str()))
+            .detail("verdict", wire_name(verdict))
+    }
+}
+
+/// An enum's variant as the API spells it; empty for `None`.
+pub(crate) fn wire_name(variant: impl serde::Serialize) -> String {
+    serde_json::to_value(variant).ok().and_then(|value| value.as_str().map(String::from)).unwrap_or_default()
+}
+
+/// The log is kept for good, so nothing that a caller sends may make an entry large.
+fn clip(text: &str) -> String {
+    text.chars().take(MAX_TEXT_CHARS).collect()
+}
