@@ -1,0 +1,98 @@
+//! Who a notice is for.
+
+use serde::{Deserialize, Serialize};
+
+use super::{NoticeKind, is_unjustified};
+use crate::{
+    person::{Actor, Person},
+    session::Session,
+};
+
+const EVERYONE: &str = "everyone";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    Admin,
+    FallbackReviewer,
+}
+
+/// Names teams and roles instead of their members, so it also reaches those who have never signed in.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Audience {
+    pub everyone: bool,
+    pub team: Option<String>,
+    pub roles: Vec<Role>,
+    pub person: Option<Person>,
+    /// Left out under any of their accounts, whatever else names them.
+    pub except: Option<Person>,
+}
+
+impl Audience {
+    /// `other_owner_known` says whether Tower knows an owner besides the requester. If not, a review would wait for
+    /// its escalation unheard, so it goes to admins and the fallback reviewers from the start.
+    pub fn of(kind: NoticeKind, session: &Session, other_owner_known: bool) -> Self {
+        use NoticeKind::*;
+        let requester = Some(session.requester.clone());
+        let owners_and = |roles: &[Role]| Self { team: session.team.clone(), roles: roles.into(), ..Self::default() };
+        match kind {
+            GlassBroken => Self { everyone: true, ..Self::default() },
+            Approved | Denied | Expired => Self { person: requester, ..Self::default() },
+            ApprovalNeeded => Self { except: requester, ..owners_and(&[Role::Admin]) },
+            ReviewDue | ReviewReminded if other_owner_known => Self { except: requester, ..owners_and(&[]) },
+            ReviewDue | ReviewReminded | ReviewEscalated => {
+                Self { except: requester, ..owners_and(&[Role::Admin, Role::FallbackReviewer]) }
+            }
+            Reviewed if is_unjustified(session) => Self { person: requester, ..owners_and(&[Role::Admin]) },
+            Reviewed | PodLeft => Self { person: requester, ..owners_and(&[]) },
+            CleanupAlert => Self { person: requester, ..owners_and(&[Role::Admin]) },
+        }
+    }
+
+    pub fn includes(&self, actor: &Actor) -> bool {
+        let named = self.everyone
+            || actor.owns(self.team.as_deref())
+            || self.roles.iter().any(|role| role.is_held_by(actor))
+            || self.person.as_ref().is_some_and(|person| actor.person.is(person));
+        named && self.except.as_ref().is_none_or(|except| actor.person.is_someone_else_than(except))
+    }
+
+    /// What to file the notice under. Everyone whom it includes has one of these among [`Self::addresses_of`].
+    pub fn addresses(&self) -> Vec<String> {
+        addresses(self.everyone, self.team.as_slice(), self.roles.iter().copied(), self.person.as_ref())
+    }
+
+    pub fn addresses_of(actor: &Actor) -> Vec<String> {
+        let roles = [Role::Admin, Role::FallbackReviewer].into_iter().filter(|role| role.is_held_by(actor));
+        addresses(true, &actor.teams, roles, Some(&actor.person))
+    }
+}
+
+impl Role {
+    fn is_held_by(self, actor: &Actor) -> bool {
+        match self {
+            Role::Admin => actor.admin,
+            Role::FallbackReviewer => actor.fallback_reviewer,
+        }
+    }
+
+    fn address(self) -> &'static str {
+        match self {
+            Role::Admin => "role:admin",
+            Role::FallbackReviewer => "role:fallback_reviewer",
+        }
+    }
+}
+
+fn addresses(
+    everyone: bool,
+    teams: &[String],
+    roles: impl Iterator<Item = Role>,
+    person: Option<&Person>,
+) -> Vec<String> {
+    (everyone.then(|| EVERYONE.to_owned()).into_iter())
+        .chain(teams.iter().map(|team| format!("team:{team}")))
+        .chain(roles.map(|role| role.address().to_owned()))
+        .chain(person.map(|person| format!("person:{}", person.key())))
+        .collect()
+}
