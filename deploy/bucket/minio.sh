@@ -1,0 +1,12 @@
+#!/bin/bash
+# Makes Tower's locked bucket on MinIO, and the key `tower`, which can only put and get.
+# Usage: TOWER_SECRET_KEY=... minio.sh MC_ALIAS BUCKET
+set -euo pipefail
+alias=${1:?give an mc alias with admin rights} bucket=${2:?give a bucket name}
+: "${TOWER_SECRET_KEY:?set it to the secret of the new key}"
+
+mc mb --with-lock "$alias/$bucket"
+mc retention set --default compliance 365d "$alias/$bucket"
+mc admin policy create "$alias" "$bucket-put-and-get" <(sed "s/BUCKET/$bucket/" "$(dirname "$0")/key-policy.json")
+mc admin user add "$alias" tower "$TOWER_SECRET_KEY"
+mc admin policy attach "$alias" "$bucket-put-and-get" --user tower
