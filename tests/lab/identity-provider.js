@@ -74,7 +74,7 @@ const provider = new Provider(issuer.origin, {
 });
 
 // Tests start gateways on any free port.
-provider.Client.prototype.redirectUriAllowed = (uri) =>
+provider.Client.prototype.redirectUriAllowed = (/** @type {string} */ uri) =>
   /^https?:\/\/(localhost|127\.0\.0\.1)(:\d+)?\/auth\/callback$/.test(uri);
 
 /** @type {(request: import("node:http").IncomingMessage, response: import("node:http").ServerResponse) => Promise<void>} */
@@ -98,5 +98,7 @@ createServer((request, response) => {
   // It remembers nobody, so that signing in again can choose another account.
   request.headers.cookie = request.headers.cookie?.replace(/\b_session[^;]*;?/g, "");
   if (!request.url?.startsWith("/interaction/")) return void serveProtocol(request, response);
-  signIn(request, response).catch(() => response.writeHead(400).end("This sign-in has expired. Start again from Tower."));
+  signIn(request, response).catch(() =>
+    response.writeHead(400).end("This sign-in has expired. Start again from Tower."),
+  );
 }).listen(Number(issuer.port), issuer.hostname === "localhost" ? "127.0.0.1" : issuer.hostname);

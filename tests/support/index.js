@@ -1,0 +1,14 @@
+// What the black-box tests share. They need a running lab and a built gateway: see docs/lab.md.
+export { signInPage } from "./browser.js";
+export { Client, signIn } from "./client.js";
+export { apply, canI, kubeGet, kubectl, leftovers, readyPods, tryKubectl } from "./cluster.js";
+export { labConfig } from "./config.js";
+export { postgresDatabase, psql } from "./database.js";
+export { Gateway, startGateway, tower, towerBinary } from "./gateway.js";
+export { lab, root } from "./lab.js";
+export { makeApp } from "./app.js";
+export { run, tryRun } from "./process.js";
+export { clusterThrough, freePort, tcpProxy } from "./proxy.js";
+export { Terminal, openTerminal } from "./terminal.js";
+export { scratchFolder, uniqueName } from "./scratch.js";
+export { until } from "./wait.js";
