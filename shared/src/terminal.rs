@@ -1,1 +1,155 @@
-//! The `terminal` rules.
+//! The WebSocket between a browser and the gateway.
+//!
+//! Binary frames are terminal bytes. Text frames are the JSON messages below. A client needs only input, resize and
+//! ack; it may ignore everything that the gateway says.
+
+mod tail;
+
+use serde::{Deserialize, Serialize};
+pub use tail::Tail;
+
+use crate::{session::EndReason, time::Time};
+
+pub const PROTOCOL: &str = "tower.v1";
+/// A second subprotocol carries the ticket, which keeps it out of URLs and logs.
+pub const TICKET_PREFIX: &str = "ticket.";
+pub const TICKET_SECONDS: u32 = 30;
+/// The largest frame that a browser may send.
+pub const MAX_FRAME_BYTES: usize = 64 * 1024;
+/// The most input that may wait for a shell that is not reading.
+pub const MAX_WAITING_INPUT: usize = 8 * 1024 * 1024;
+/// The shell pauses while the requester has this much output unacknowledged. It is all that Ctrl-C has to wait for.
+pub const OUTPUT_WINDOW: u64 = 256 * 1024;
+/// A watcher who is this far behind misses output, and gets the screen afresh on catching up.
+pub const WATCHER_WINDOW: u64 = 1024 * 1024;
+
+/// The answer to `POST /api/v1/sessions/{id}/ticket`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Ticket {
+    pub ticket: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Size {
+    pub cols: u16,
+    pub rows: u16,
+}
+
+impl Size {
+    pub const MAX: u16 = 1000;
+
+    pub fn new(cols: u16, rows: u16) -> Option<Self> {
+        [cols, rows].iter().all(|cells| (1..=Self::MAX).contains(cells)).then_some(Self { cols, rows })
+    }
+}
+
+/// The size in a recording's header, and of a shell until the first resize.
+impl Default for Size {
+    fn default() -> Self {
+        Self { cols: 80, rows: 24 }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum FromBrowser {
+    /// Each from 1 to [`Size::MAX`]. A watcher's is ignored.
+    Resize { cols: u16, rows: u16 },
+    /// Output bytes handled so far on this socket, replayed ones included.
+    Ack { bytes: u64 },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum FromGateway {
+    /// The first message to a browser that has joined a running session.
+    Hello {
+        role: Role,
+    },
+    /// Reset the terminal. The next `bytes` of output redraw the screen, and the terminal's replies to any queries in
+    /// them must not be sent as input. A watcher also takes this size.
+    Restore {
+        cols: u16,
+        rows: u16,
+        bytes: u64,
+    },
+    /// The shell's terminal changed size here in the output. A watcher follows it.
+    Size {
+        cols: u16,
+        rows: u16,
+    },
+    Status(Status),
+    /// The last message: the session is over.
+    Ended {
+        reason: EndReason,
+        detail: Option<String>,
+    },
+    /// The last message: the requester opened the terminal elsewhere. Reconnecting would take it from there.
+    Replaced,
+    /// The last message: the browser broke a rule of this protocol.
+    Refused {
+        message: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    Requester,
+    Watcher,
+}
+
+/// Sent on joining and whenever it changes. The session's deadline is on its record.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Status {
+    pub link: LinkState,
+    /// The names of those who are watching.
+    pub watchers: Vec<String>,
+    pub checkpoint: Checkpoint,
+    /// When the session ends for lack of input. Present only once that is near.
+    pub idle_ends_at: Option<Time>,
+    /// How much of its size limit the session has used. Present only from 80 on.
+    pub size_percent: Option<u8>,
+}
+
+/// Between the gateway and the shell.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LinkState {
+    #[default]
+    Starting,
+    Connected,
+    /// Input is kept, and delivered when the link is back.
+    Reconnecting,
+    Ending,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Checkpoint {
+    /// When this gateway last wrote to the store.
+    pub stored_at: Option<Time>,
+    /// Something has happened since, and waits for the next checkpoint.
+    pub pending: bool,
+    /// The store is refusing, and the session ends at this time unless it recovers.
+    pub failing_until: Option<Time>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_browser_speaks_the_documented_json() {
+        let parse = |text| serde_json::from_str::<FromBrowser>(text).ok();
+        assert_eq!(parse(r#"{"type":"resize","cols":90,"rows":30}"#), Some(FromBrowser::Resize { cols: 90, rows: 30 }));
+        assert_eq!(parse(r#"{"type":"ack","bytes":5}"#), Some(FromBrowser::Ack { bytes: 5 }));
+        assert_eq!(parse(r#"{"type":"ack","bytes":-1}"#), None);
+    }
+
+    #[test]
+    fn a_size_has_at_least_one_cell_and_a_bound() {
+        assert_eq!(Size::new(1, 1000), Some(Size { cols: 1, rows: 1000 }));
+        assert_eq!((Size::new(0, 24), Size::new(80, 1001)), (None, None));
+    }
+}

@@ -1,1 +1,53 @@
-//! The `wire` rules.
+//! The sealed stream between the gateway and `tower-shell`, over a container's stdin and stdout.
+//!
+//! Both ends are state machines that take and give bytes. `docs/protocol.md` describes the format.
+
+mod gateway_end;
+mod line;
+mod message;
+mod seal;
+mod settings;
+mod supervisor_end;
+#[cfg(test)]
+mod tests;
+
+pub use gateway_end::GatewayEnd;
+pub use line::{Line, LineReader};
+pub use message::{Command, Event, EventKind, Exit, Report, Resume};
+pub use seal::{PrivateKey, PublicKey, generate_keys};
+pub use settings::{Settings, SettingsError};
+pub use supervisor_end::{Heard, SupervisorEnd};
+
+/// The most input in one command. Its line then fits into one atomic write to a pipe.
+pub const MAX_INPUT_CHUNK: usize = 2048;
+/// The most input that may be on its way to the shell, so that the supervisor can always go on reading commands.
+pub const INPUT_WINDOW: usize = 64 * 1024;
+/// The most [`Event::weight`] in one report, which keeps it inside one Noise message.
+pub const MAX_REPORT_WEIGHT: usize = 48 * 1024;
+/// The weight of unstored events at which the supervisor stops reading the shell.
+pub const JOURNAL_CAPACITY: usize = 4 * 1024 * 1024;
+/// More than a PTY holds: the most that is read from it after the shell has died.
+pub const MAX_DRAIN: u64 = 128 * 1024;
+
+const MAX_COMMAND_LINE: usize = 4096;
+const MAX_REPORT_LINE: usize = 88 * 1024;
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum WireError {
+    #[error("a key must be 64 hexadecimal digits")]
+    Key,
+    #[error("Noise failed: {0}")]
+    Noise(snow::Error),
+    #[error("a sealed message is malformed")]
+    Malformed,
+    #[error("there has been no handshake")]
+    NotLinked,
+    #[error("a report was lost, or another gateway took over")]
+    Broken,
+}
+
+impl From<snow::Error> for WireError {
+    fn from(error: snow::Error) -> Self {
+        Self::Noise(error)
+    }
+}
