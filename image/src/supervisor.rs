@@ -1,0 +1,330 @@
+//! One thread and one `poll` loop over the link, the shell and signals.
+
+use std::collections::VecDeque;
+use std::io::Read;
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags};
+use rustix::io::Errno;
+use rustix::process::DumpableBehavior;
+use signal_hook::consts::{SIGCHLD, SIGTERM};
+use tower_shared::terminal::Size;
+use tower_shared::wire::{Command, EventKind, Exit, Heard, MAX_DRAIN, Report, Settings};
+
+use crate::journal::Journal;
+use crate::link::Link;
+use crate::shell::Shell;
+use crate::{Error, descendants, failed_to};
+
+/// The most bytes in one event.
+const CHUNK: usize = 32 * 1024;
+/// With less room than this in the log, the session is over.
+const LEAST_LOG_ROOM: usize = 1024;
+/// News other than output waits this long for some to travel with, so a keystroke and its echo make one report.
+const REPORT_DELAY: Duration = Duration::from_millis(20);
+/// Output that follows other output is gathered for this long, since every report is also a write to the log.
+const GATHER: Duration = Duration::from_millis(2);
+/// How long the last events are offered to a gateway when the supervisor itself has to go.
+const LINGER: Duration = Duration::from_secs(5);
+
+pub fn run(settings: &Settings) -> Result<(), Error> {
+    // The shell has the same user, and could otherwise read the keys or write to stdout through /proc.
+    rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable).map_err(failed_to("become undumpable"))?;
+    descendants::adopt_orphans().map_err(failed_to("become a subreaper"))?;
+    let mut supervisor = Supervisor::new(settings)?;
+    while !supervisor.is_done() {
+        supervisor.turn()?;
+    }
+    Ok(())
+}
+
+struct Supervisor {
+    link: Link,
+    journal: Journal,
+    /// Absent before the start and after the exit.
+    shell: Option<Shell>,
+    exit: Option<Exit>,
+    children: UnixStream,
+    termination: UnixStream,
+    patience: Duration,
+    last_heard: Instant,
+    deadline: Instant,
+    leave_at: Option<Instant>,
+    waiting_input: VecDeque<u8>,
+    typed: u64,
+    size: Size,
+    wanted_size: Size,
+    allowed_output: u64,
+    reported_output: u64,
+    report_due: Option<Instant>,
+    /// When output was last read, if nothing has been typed since.
+    last_output: Option<Instant>,
+}
+
+#[derive(Default)]
+struct Ready {
+    children: bool,
+    termination: bool,
+    stdin: bool,
+    output: bool,
+}
+
+impl Supervisor {
+    fn new(settings: &Settings) -> Result<Self, Error> {
+        Ok(Self {
+            link: Link::new(settings)?,
+            journal: Journal::default(),
+            shell: None,
+            exit: None,
+            children: signal_pipe(SIGCHLD).map_err(failed_to("handle SIGCHLD"))?,
+            termination: signal_pipe(SIGTERM).map_err(failed_to("handle SIGTERM"))?,
+            patience: Duration::from_secs(settings.patience_seconds.into()),
+            last_heard: Instant::now(),
+            deadline: Instant::now() + Duration::from_secs(settings.deadline_seconds.into()),
+            leave_at: None,
+            waiting_input: VecDeque::new(),
+            typed: 0,
+            size: Size::default(),
+            wanted_size: Size::default(),
+            allowed_output: 0,
+            reported_output: 0,
+            report_due: None,
+            last_output: None,
+        })
+    }
+
+    fn is_done(&self) -> bool {
+        let now = Instant::now();
+        self.leave_at.is_some_and(|at| at <= now)
+            || self.last_heard + self.patience <= now
+            || self.link.log().is_exhausted()
+    }
+
+    fn turn(&mut self) -> Result<(), Error> {
+        let ready = self.wait()?;
+        if ready.stdin {
+            for heard in self.link.read()? {
+                self.hear(heard);
+            }
+        }
+        self.feed_shell()?;
+        if ready.output {
+            self.read_shell();
+        }
+        if ready.children {
+            self.reap();
+        }
+        if ready.termination {
+            clear(&self.termination);
+            self.end_and_leave(Exit::Terminated);
+        }
+        if self.deadline <= Instant::now() {
+            self.end_and_leave(Exit::Deadline);
+        }
+        if self.link.log().room_for_events() < LEAST_LOG_ROOM {
+            self.end(Exit::LogFull, 0);
+        }
+        self.link.write()?;
+        self.report()
+    }
+
+    fn wait(&self) -> Result<Ready, Error> {
+        let when = |wanted, flags| if wanted { flags } else { PollFlags::empty() };
+        let shell_flags =
+            when(self.readable_output() > 0, PollFlags::IN) | when(self.writable_input() > 0, PollFlags::OUT);
+        // A descriptor that is of no interest is left out, or its hang-up would end every wait at once.
+        let watch = |fd, flags: PollFlags| {
+            PollFd::from_borrowed_fd(if flags.is_empty() { self.children.as_fd() } else { fd }, flags)
+        };
+        let mut fds = [
+            watch(self.children.as_fd(), PollFlags::IN),
+            watch(self.termination.as_fd(), PollFlags::IN),
+            watch(rustix::stdio::stdin(), when(self.link.wants_to_read(), PollFlags::IN)),
+            watch(self.shell.as_ref().map_or(self.children.as_fd(), Shell::as_fd), shell_flags),
+            watch(rustix::stdio::stdout(), when(self.link.wants_to_write(), PollFlags::OUT)),
+        ];
+        let timeout = self.next_timer().saturating_duration_since(Instant::now()).try_into().ok();
+        match rustix::event::poll(&mut fds, timeout.as_ref()) {
+            Ok(_) => {}
+            Err(Errno::INTR) => return Ok(Ready::default()),
+            Err(error) => return Err(failed_to("poll")(error)),
+        }
+        let [children, termination, stdin, output, _] = fds.map(|fd| !(fd.revents() - PollFlags::OUT).is_empty());
+        Ok(Ready { children, termination, stdin, output })
+    }
+
+    fn next_timer(&self) -> Instant {
+        let timers = [
+            Some(self.leave_at.unwrap_or(self.deadline)),
+            self.report_due.filter(|_| self.link.can_report()),
+            self.link.next_timer(),
+        ];
+        timers.into_iter().flatten().fold(self.last_heard + self.patience, Instant::min)
+    }
+
+    fn hear(&mut self, heard: Heard) {
+        match heard {
+            Heard::Knock => return self.link.set_knocked(true),
+            Heard::Linked(resume) => {
+                self.link.set_knocked(false);
+                self.journal.rewind(resume.last_event);
+                // The gateway learns from `typed` what to send again.
+                self.waiting_input.clear();
+                (self.allowed_output, self.reported_output) = (0, 0);
+                self.report_within(Duration::ZERO);
+            }
+            Heard::Command(command) => self.obey(command),
+        }
+        self.last_heard = Instant::now();
+        self.report_within(REPORT_DELAY);
+    }
+
+    fn obey(&mut self, command: Command) {
+        match command {
+            Command::Start => self.start(),
+            Command::Input(bytes) => self.waiting_input.extend(bytes),
+            Command::Resize(size) => self.wanted_size = size,
+            Command::Allow(bytes) => self.allowed_output = bytes,
+            Command::Stored(event) => self.journal.forget_through(event),
+            Command::Ping => {}
+            Command::Stop { drain } => self.end(Exit::Stopped, drain),
+            Command::Release => self.leave_at = Some(Instant::now()),
+        }
+    }
+
+    fn start(&mut self) {
+        if self.shell.is_some() || self.exit.is_some() {
+            return;
+        }
+        self.journal.start_clock();
+        match Shell::spawn(self.wanted_size) {
+            Ok(shell) => self.shell = Some(shell),
+            Err(error) => {
+                let errno = error.raw_os_error().and_then(|errno| errno.try_into().ok());
+                self.end(Exit::NoShell(errno.unwrap_or(0)), 0);
+            }
+        }
+    }
+
+    fn feed_shell(&mut self) -> Result<(), Error> {
+        if let Some(shell) = &self.shell
+            && self.wanted_size != self.size
+            && self.journal.has_room_for_input()
+        {
+            shell.resize(self.wanted_size).map_err(failed_to("resize the terminal"))?;
+            self.size = self.wanted_size;
+            self.journal.resize(self.size);
+            self.report_within(REPORT_DELAY);
+        }
+        self.write_input();
+        Ok(())
+    }
+
+    fn write_input(&mut self) {
+        let (Some(shell), count @ 1..) = (&self.shell, self.writable_input()) else { return };
+        let bytes = &self.waiting_input.make_contiguous()[..count];
+        let written = shell.write(bytes);
+        self.journal.input(&bytes[..written]);
+        self.waiting_input.drain(..written);
+        self.typed += written as u64;
+        self.last_output = None;
+        self.report_within(REPORT_DELAY);
+    }
+
+    fn read_shell(&mut self) {
+        let (Some(shell), count @ 1..) = (&self.shell, self.readable_output()) else { return };
+        let now = Instant::now();
+        let gather_until = self.last_output.filter(|last| now < *last + GATHER).map(|_| now + GATHER);
+        let mut buffer = [0; CHUNK];
+        let read = shell.read(&mut buffer[..count], gather_until);
+        self.journal.output(&buffer[..read]);
+        self.last_output = Some(Instant::now());
+        self.report_within(Duration::ZERO);
+    }
+
+    /// How many bytes the next event may have, for all that the log is concerned.
+    fn log_room(&self) -> usize {
+        self.link.log().room_for_events().saturating_sub(self.journal.unsent_weight()).min(CHUNK)
+    }
+
+    fn writable_input(&self) -> usize {
+        let open = self.shell.is_some() && self.journal.has_room_for_input();
+        if open { self.waiting_input.len().min(self.log_room()) } else { 0 }
+    }
+
+    fn readable_output(&self) -> usize {
+        let keeping_up = self.link.can_report() && self.journal.unsent_weight() < CHUNK;
+        let open = self.shell.is_some() && keeping_up && self.journal.has_room_for_output();
+        let allowed = self.allowed_output.saturating_sub(self.reported_output);
+        if open { allowed.min(self.log_room() as u64) as usize } else { 0 }
+    }
+
+    fn reap(&mut self) {
+        clear(&self.children);
+        let shell = self.shell.as_ref().map(|shell| shell.pid);
+        let ended: Vec<_> = descendants::reap().collect();
+        if let Some((_, status)) = ended.into_iter().find(|(pid, _)| Some(*pid) == shell) {
+            let status = status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal));
+            self.end(Exit::Shell(status.unwrap_or(0) as u8), MAX_DRAIN);
+        }
+    }
+
+    /// Kills the shell, and keeps up to `drain` bytes of what it had written. The first ending is the one reported.
+    fn end(&mut self, exit: Exit, drain: u64) {
+        if self.exit.is_some() {
+            return;
+        }
+        self.exit = Some(exit);
+        descendants::kill_all();
+        if let Some(shell) = self.shell.take() {
+            let mut left = drain.min(MAX_DRAIN) as usize;
+            let mut buffer = [0; CHUNK];
+            while let read @ 1.. = shell.read(&mut buffer[..left.min(self.log_room())], None) {
+                self.journal.output(&buffer[..read]);
+                left -= read;
+            }
+        }
+        self.journal.close();
+        self.report_within(Duration::ZERO);
+    }
+
+    fn end_and_leave(&mut self, exit: Exit) {
+        self.end(exit, MAX_DRAIN);
+        self.leave_at.get_or_insert(Instant::now() + LINGER);
+    }
+
+    fn report_within(&mut self, delay: Duration) {
+        let due = Instant::now() + delay;
+        self.report_due = Some(self.report_due.map_or(due, |earlier| earlier.min(due)));
+    }
+
+    fn report(&mut self) -> Result<(), Error> {
+        if !self.link.can_report() || self.report_due.is_none_or(|due| Instant::now() < due) {
+            return Ok(());
+        }
+        let (after, events) = self.journal.take_unsent();
+        for event in &events {
+            if let EventKind::Output(bytes) = &event.kind {
+                self.reported_output += bytes.len() as u64;
+            }
+        }
+        let is_all = self.journal.unsent_weight() == 0;
+        self.report_due = (!is_all).then(Instant::now);
+        let (typed, size, latest, exit) = (self.typed, self.size, self.journal.latest(), self.exit.filter(|_| is_all));
+        self.link.report(Report { typed, size, latest, after, exit, events, ..Report::default() })
+    }
+}
+
+/// A socket that becomes readable when the signal arrives.
+fn signal_pipe(signal: i32) -> std::io::Result<UnixStream> {
+    let (reader, writer) = UnixStream::pair()?;
+    reader.set_nonblocking(true)?;
+    signal_hook::low_level::pipe::register(signal, writer)?;
+    Ok(reader)
+}
+
+fn clear(mut pipe: &UnixStream) {
+    while pipe.read(&mut [0; 64]).is_ok_and(|count| count > 0) {}
+}
