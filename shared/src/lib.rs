@@ -24,6 +24,7 @@ pub mod pod;
 pub mod refusal;
 pub mod request;
 pub mod session;
+pub mod sign_in;
 pub mod terminal;
 pub mod tier;
 pub mod time;

@@ -1,0 +1,166 @@
+//! The OIDC code flow with PKCE.
+
+use std::time::Duration;
+
+use anyhow::ensure;
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use openidconnect::{
+    AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet, EndpointNotSet, EndpointSet, HttpRequest,
+    HttpResponse, IssuerUrl, LoginHint, Nonce, OAuth2TokenResponse, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl,
+    Scope,
+    core::{CoreAuthenticationFlow, CoreClient, CoreGenderClaim, CoreProviderMetadata},
+};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use tower_connectors::http;
+use tower_shared::{person::Person, sign_in};
+use url::Url;
+
+use crate::{
+    config::{FilePath, Secret, read_text},
+    problem::Problem,
+};
+
+const MAX_REPLY_BYTES: usize = 1024 * 1024;
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OidcConfig {
+    pub issuer: IssuerUrl,
+    pub client_id: String,
+    pub client_secret: Option<Secret>,
+    pub ca_file: Option<FilePath>,
+    #[serde(default = "default_scopes")]
+    pub scopes: Vec<String>,
+    #[serde(default = "default_groups_claim")]
+    pub groups_claim: String,
+    /// Groups are a snapshot from sign-in, so this is how long a removed member keeps their rights.
+    #[serde(default = "default_sign_in_minutes")]
+    pub sign_in_minutes: u32,
+}
+
+fn default_scopes() -> Vec<String> {
+    ["openid", "email", "profile", "groups"].map(String::from).into()
+}
+
+fn default_groups_claim() -> String {
+    "groups".into()
+}
+
+/// Long enough to wait for an approval and then use the longest session.
+fn default_sign_in_minutes() -> u32 {
+    120
+}
+
+/// What the browser keeps while it is at the provider.
+#[derive(Serialize, Deserialize)]
+pub struct Attempt {
+    nonce: Nonce,
+    verifier: String,
+    pub return_to: String,
+}
+
+impl Attempt {
+    pub fn encode(&self) -> String {
+        BASE64_URL_SAFE_NO_PAD.encode(serde_json::to_vec(self).unwrap_or_default())
+    }
+
+    pub fn decode(text: &str) -> Option<Self> {
+        serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(text).ok()?).ok()
+    }
+}
+
+type Client = CoreClient<EndpointSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointMaybeSet, EndpointMaybeSet>;
+
+/// The claims that the standard does not name, groups among them.
+#[derive(Debug, Serialize, Deserialize)]
+struct OtherClaims(Map<String, Value>);
+
+impl openidconnect::AdditionalClaims for OtherClaims {}
+
+pub struct Provider {
+    config: OidcConfig,
+    redirect: RedirectUrl,
+    http: reqwest::Client,
+}
+
+impl Provider {
+    pub fn new(config: &OidcConfig, public_url: &Url) -> anyhow::Result<Self> {
+        ensure!((1..=720).contains(&config.sign_in_minutes), "sign_in_minutes: must be 1 to 720");
+        let roots = config.ca_file.as_deref().map(read_text).transpose()?;
+        Ok(Self {
+            config: config.clone(),
+            redirect: RedirectUrl::from_url(public_url.join("/auth/callback")?),
+            http: http::client(Duration::from_secs(10), roots.as_deref().map(str::as_bytes))?,
+        })
+    }
+
+    /// Where to send the browser, the state that it will bring back, and what it must keep until then.
+    pub async fn begin(&self, hint: Option<String>, return_to: String) -> Result<(Url, String, Attempt), Problem> {
+        let client = self.discover().await?;
+        let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
+        let mut request = client
+            .authorize_url(CoreAuthenticationFlow::AuthorizationCode, CsrfToken::new_random, Nonce::new_random)
+            .add_scopes(self.config.scopes.iter().filter(|scope| *scope != "openid").cloned().map(Scope::new))
+            .set_pkce_challenge(challenge);
+        if let Some(hint) = hint {
+            request = request.set_login_hint(LoginHint::new(hint));
+        }
+        let (url, state, nonce) = request.url();
+        Ok((url, state.into_secret(), Attempt { nonce, verifier: verifier.into_secret(), return_to }))
+    }
+
+    /// Trades the code for the person and their groups.
+    pub async fn finish(&self, code: String, attempt: &Attempt) -> Result<(Person, Vec<String>), Problem> {
+        let client = self.discover().await?;
+        let call = |request| send(self.http.clone(), request);
+        let tokens = client
+            .exchange_code(AuthorizationCode::new(code))
+            .map_err(refused)?
+            .set_pkce_verifier(PkceCodeVerifier::new(attempt.verifier.clone()))
+            .request_async(&call)
+            .await
+            .map_err(refused)?;
+        let token = tokens.extra_fields().id_token().ok_or_else(|| Problem::forbidden("The provider sent no ID token."))?;
+        let subject = token.claims(&client.id_token_verifier(), &attempt.nonce).map_err(refused)?.subject().clone();
+        let mut claims = all_claims(&token.to_string()).ok_or_else(|| Problem::forbidden("The ID token is damaged."))?;
+        // Some providers put only the subject in the token, and the rest behind userinfo.
+        let lacking = [self.config.groups_claim.as_str(), "email"].iter().any(|name| !claims.contains_key(*name));
+        if lacking && let Ok(request) = client.user_info(tokens.access_token().clone(), Some(subject)) {
+            let more = request.request_async::<OtherClaims, _, CoreGenderClaim>(&call).await.map_err(refused)?;
+            if let Ok(Value::Object(more)) = serde_json::to_value(more) {
+                sign_in::fill_in(&mut claims, more);
+            }
+        }
+        Ok(sign_in::read_claims(&claims, &self.config.groups_claim)?)
+    }
+
+    /// Asked at each sign-in, so Tower starts while the provider is down and follows its keys as they rotate.
+    async fn discover(&self) -> Result<Client, Problem> {
+        let call = |request| send(self.http.clone(), request);
+        let metadata = CoreProviderMetadata::discover_async(self.config.issuer.clone(), &call).await.map_err(|error| {
+            Problem::unavailable(format!("The identity provider does not answer: {:#}", anyhow::Error::new(error)))
+        })?;
+        let secret = self.config.client_secret.as_ref().map(|secret| ClientSecret::new(secret.expose().to_owned()));
+        let id = ClientId::new(self.config.client_id.clone());
+        Ok(CoreClient::from_provider_metadata(metadata, id, secret).set_redirect_uri(self.redirect.clone()))
+    }
+}
+
+/// The payload of a token that has been verified.
+fn all_claims(token: &str) -> Option<Map<String, Value>> {
+    serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?).ok()?).ok()
+}
+
+fn refused(error: impl std::error::Error + Send + Sync + 'static) -> Problem {
+    Problem::forbidden(format!("The sign-in failed: {:#}", anyhow::Error::new(error)))
+}
+
+async fn send(client: reqwest::Client, request: HttpRequest) -> Result<HttpResponse, http::Error> {
+    let (head, body) = request.into_parts();
+    let request = client.request(head.method, head.uri.to_string()).headers(head.headers).body(body);
+    let reply = http::send(request, MAX_REPLY_BYTES).await?;
+    let mut response = HttpResponse::new(reply.body);
+    (*response.status_mut(), *response.headers_mut()) = (reply.status, reply.headers);
+    Ok(response)
+}

@@ -1,0 +1,193 @@
+//! The TOML config. Each part of the gateway defines its own table.
+
+mod values;
+
+use std::{
+    collections::BTreeMap,
+    net::SocketAddr,
+    num::NonZeroU32,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, anyhow, bail, ensure};
+use serde::Deserialize;
+use tower_shared::{
+    limits::{MAX_OPEN_PER_PERSON, MAX_RECORDING_BYTES, Times},
+    person::RoleGroups,
+    request::check_name,
+};
+use url::Url;
+pub use values::{FilePath, Secret, read_text};
+
+use crate::{
+    auth::OidcConfig,
+    catalog::CatalogConfig,
+    cluster::ClusterConfig,
+    notify::NotificationsConfig,
+    recording::{EvidenceConfig, StoreConfig},
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Config {
+    /// The file that this was read from.
+    #[serde(skip)]
+    pub path: PathBuf,
+    #[serde(default = "default_listen")]
+    pub listen: SocketAddr,
+    pub public_url: Url,
+    pub replica_url: Option<Url>,
+    database: Option<Secret>,
+    pub oidc: OidcConfig,
+    #[serde(default)]
+    pub roles: RoleGroups,
+    #[serde(default)]
+    pub teams: BTreeMap<String, Vec<String>>,
+    #[serde(default)]
+    pub apps: BTreeMap<String, AppConfig>,
+    #[serde(default)]
+    pub labels: Labels,
+    pub debug: DebugConfig,
+    pub clusters: Vec<ClusterConfig>,
+    pub store: StoreConfig,
+    pub evidence: EvidenceConfig,
+    #[serde(default)]
+    pub notifications: NotificationsConfig,
+    #[serde(default)]
+    pub catalog: CatalogConfig,
+    #[serde(default)]
+    pub times: Times,
+    #[serde(default)]
+    pub limits: Limits,
+}
+
+fn default_listen() -> SocketAddr {
+    ([127, 0, 0, 1], 8080).into()
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AppConfig {
+    pub owner: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DebugConfig {
+    pub image: String,
+}
+
+/// The label keys that Tower reads: `version` on pods, the others on namespaces.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Labels {
+    pub app: String,
+    pub env: String,
+    pub owner: String,
+    pub tier: String,
+    pub preview: String,
+    pub version: String,
+}
+
+impl Default for Labels {
+    fn default() -> Self {
+        Self {
+            app: "tower-breakglass/app".into(),
+            env: "tower-breakglass/env".into(),
+            owner: "tower-breakglass/owner".into(),
+            tier: "tower-breakglass/tier".into(),
+            preview: "tower-breakglass/preview".into(),
+            version: "app.kubernetes.io/version".into(),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub recording_bytes: u64,
+    pub open_per_person: u32,
+    /// For each person, and for each address before sign-in.
+    pub requests_per_second: NonZeroU32,
+    pub connections: NonZeroU32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            recording_bytes: MAX_RECORDING_BYTES,
+            open_per_person: MAX_OPEN_PER_PERSON,
+            requests_per_second: const { NonZeroU32::new(100).unwrap() },
+            connections: const { NonZeroU32::new(4096).unwrap() },
+        }
+    }
+}
+
+impl Config {
+    /// An error names the file, the key and the problem.
+    pub fn load(path: &Path) -> anyhow::Result<Self> {
+        let text = read_text(path)?;
+        let folder = path.parent().unwrap_or(Path::new(""));
+        let parsed = values::relative_to(folder, || Self::parse(&text));
+        Ok(Self { path: path.to_owned(), ..parsed.with_context(|| path.display().to_string())? })
+    }
+
+    fn parse(text: &str) -> anyhow::Result<Self> {
+        // The parser's own report quotes the line, which may hold a secret.
+        let explain = |error: &toml::de::Error| {
+            let line = error.span().map_or(1, |span| text.bytes().take(span.start).filter(|&b| b == b'\n').count() + 1);
+            format!("{} (line {line})", error.message().trim_end())
+        };
+        let document = toml::Deserializer::parse(text).map_err(|error| anyhow!(explain(&error)))?;
+        let config: Self = serde_path_to_error::deserialize(document).map_err(|error| match error.path().iter().len() {
+            0 => anyhow!(explain(error.inner())),
+            _ => anyhow!("{}: {}", error.path(), explain(error.inner())),
+        })?;
+        config.validate()?;
+        Ok(config)
+    }
+
+    fn validate(&self) -> anyhow::Result<()> {
+        ensure!(
+            matches!(self.public_url.scheme(), "http" | "https") && self.public_url.path() == "/",
+            "public_url: must be an http or https address without a path"
+        );
+        let database = self.database.as_ref().map_or("sqlite:", Secret::expose);
+        ensure!(
+            ["sqlite:", "postgres://", "postgresql://"].iter().any(|scheme| database.starts_with(scheme)),
+            "database: must start with sqlite:// or postgres://"
+        );
+        let digest = self.debug.image.split_once("@sha256:").map(|(_, digest)| digest).unwrap_or_default();
+        ensure!(
+            digest.len() == 64 && digest.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f')),
+            "debug.image: must be pinned by digest, as in repository@sha256:<64 hex digits>"
+        );
+        ensure!(!self.clusters.is_empty(), "clusters: list at least one");
+        for (index, cluster) in self.clusters.iter().enumerate() {
+            check_name("name", &cluster.name).map_err(|refusal| anyhow!("clusters[{index}].{refusal}"))?;
+            if self.clusters[..index].iter().any(|earlier| earlier.name == cluster.name) {
+                bail!("clusters[{index}].name: `{}` is listed twice", cluster.name);
+            }
+        }
+        self.times.validate().map_err(|refusal| anyhow!("times.{refusal}"))?;
+        ensure!(
+            (1..=MAX_RECORDING_BYTES).contains(&self.limits.recording_bytes),
+            "limits.recording_bytes: must be 1 to {MAX_RECORDING_BYTES}; it may only be lowered"
+        );
+        ensure!(
+            (1..=MAX_OPEN_PER_PERSON).contains(&self.limits.open_per_person),
+            "limits.open_per_person: must be 1 to {MAX_OPEN_PER_PERSON}; it may only be lowered"
+        );
+        Ok(())
+    }
+
+    /// The database's URL. A SQLite file is made when it is missing, and a relative path starts at the config.
+    pub fn database_url(&self) -> String {
+        let url = self.database.as_ref().map_or("sqlite://tower.db", Secret::expose);
+        let Some(rest) = url.strip_prefix("sqlite:") else { return url.to_owned() };
+        let file = rest.trim_start_matches("//").split('?').next().unwrap_or_default();
+        let path = self.path.with_file_name("").join(file);
+        let path = std::path::absolute(&path).unwrap_or(path).display().to_string();
+        format!("sqlite://{}?mode=rwc", path.replace('%', "%25").replace('?', "%3F").replace('#', "%23"))
+    }
+}

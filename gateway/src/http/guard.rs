@@ -1,0 +1,87 @@
+//! What stands before every route: the defence against other sites, the rate limit, and the common headers.
+
+use std::num::NonZeroU32;
+
+use axum::{
+    extract::{Request, State},
+    http::{HeaderMap, HeaderValue, StatusCode, header},
+    middleware::Next,
+    response::{IntoResponse, Response},
+};
+use governor::{DefaultKeyedRateLimiter, Quota};
+
+use crate::{app::App, problem::Problem};
+
+/// A caller may use five seconds' allowance at once, as a page does when it opens.
+const BURST_SECONDS: NonZeroU32 = NonZeroU32::new(5).unwrap();
+
+pub struct RateLimit {
+    limiter: DefaultKeyedRateLimiter<String>,
+    per_second: NonZeroU32,
+}
+
+impl RateLimit {
+    pub fn new(per_second: NonZeroU32) -> Self {
+        let quota = Quota::per_second(per_second).allow_burst(per_second.saturating_mul(BURST_SECONDS));
+        Self { limiter: DefaultKeyedRateLimiter::keyed(quota), per_second }
+    }
+
+    pub fn count(&self, caller: &String) -> Result<(), Problem> {
+        self.limiter.check_key(caller).map_err(|_| {
+            let detail = format!("Too many requests. The limit is {} a second.", self.per_second);
+            Problem::new(StatusCode::TOO_MANY_REQUESTS, detail)
+        })
+    }
+
+    pub fn forget_quiet_callers(&self) {
+        self.limiter.retain_recent();
+    }
+}
+
+/// Refuses a request that another site's page has made. Programs send no `Origin`, and pass.
+pub fn check_origin(app: &App, headers: &HeaderMap) -> Result<(), Problem> {
+    let own = app.config.public_url.origin().ascii_serialization();
+    match headers.get(header::ORIGIN) {
+        Some(origin) if *origin != own => Err(Problem::forbidden(format!("The Origin must be {own}."))),
+        _ => Ok(()),
+    }
+}
+
+fn check(app: &App, request: &Request) -> Result<(), Problem> {
+    let headers = request.headers();
+    let writes = !request.method().is_safe();
+    if writes || headers.contains_key(header::UPGRADE) {
+        check_origin(app, headers)?;
+    }
+    // A form on another site cannot send this type.
+    let content_type = headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    let json = content_type.split(';').next().unwrap_or_default().trim().eq_ignore_ascii_case("application/json");
+    if writes && !json {
+        return Err(Problem::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "The Content-Type must be application/json."));
+    }
+    Ok(())
+}
+
+pub async fn guard(State(app): State<App>, request: Request, next: Next) -> Response {
+    let mut response = match check(&app, &request) {
+        Ok(()) => next.run(request).await,
+        Err(problem) => problem.into_response(),
+    };
+    let status = response.status();
+    app.metrics.responses.get_or_create(&vec![("status", status.as_str().to_owned())]).inc();
+    let headers = response.headers_mut();
+    let https = app.config.public_url.scheme() == "https";
+    for (applies, name, value) in [
+        (true, header::CACHE_CONTROL, "no-store"),
+        (true, header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (true, header::REFERRER_POLICY, "same-origin"),
+        (status != StatusCode::NOT_MODIFIED, header::CONTENT_SECURITY_POLICY, "default-src 'none'; frame-ancestors 'none'"),
+        (https, header::STRICT_TRANSPORT_SECURITY, "max-age=31536000"),
+        (status == StatusCode::TOO_MANY_REQUESTS, header::RETRY_AFTER, "1"),
+    ] {
+        if applies {
+            headers.entry(name).or_insert(HeaderValue::from_static(value));
+        }
+    }
+    response
+}
