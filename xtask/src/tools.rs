@@ -78,14 +78,19 @@ pub fn path_with(folders: &[PathBuf]) -> Result<OsString> {
 
 /// Installs `package-lock.json` into `node_modules` unless it is there, and returns that folder.
 pub fn npm_install() -> Result<PathBuf> {
-    let modules = root().join("node_modules");
+    npm_install_in(&root())
+}
+
+/// The same for the package in `folder`.
+pub fn npm_install_in(folder: &Path) -> Result<PathBuf> {
+    let modules = folder.join("node_modules");
     let stamp = modules.join(".tower-installed");
-    let lock = fs::read(root().join("package-lock.json")).context("cannot read package-lock.json")?;
+    let lock = fs::read(folder.join("package-lock.json")).context("cannot read package-lock.json")?;
     if fs::read(&stamp).is_ok_and(|installed| installed == lock) {
         return Ok(modules);
     }
     let mut npm = command("npm");
-    npm.env("PATH", path_with(&node()?.into_iter().collect::<Vec<_>>())?);
+    npm.current_dir(folder).env("PATH", path_with(&node()?.into_iter().collect::<Vec<_>>())?);
     step("Installing the npm packages");
     run(npm.args(["ci", "--ignore-scripts", "--no-audit", "--no-fund"]))?;
     fs::write(stamp, lock)?;

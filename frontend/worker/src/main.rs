@@ -1,1 +1,5 @@
-fn main() {}
+//! The browser's background thread.
+
+fn main() {
+    js_sys::global();
+}
