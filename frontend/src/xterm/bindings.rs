@@ -1,0 +1,32 @@
+//! What xterm-js-rs, written for xterm 4, lacks or gets wrong for xterm 6.
+
+use js_sys::{Function, Object, Promise, Reflect, Uint8Array};
+use wasm_bindgen::prelude::*;
+
+#[wasm_bindgen(module = "xterm")]
+extern "C" {
+    pub fn load() -> Promise;
+
+    pub fn prepare(terminal: &xterm_js_rs::Terminal);
+}
+
+#[wasm_bindgen]
+extern "C" {
+    pub type Modern;
+
+    /// Takes a copy, never a view: xterm.js parses later, when wasm memory has moved on.
+    #[wasm_bindgen(method)]
+    pub fn write(this: &Modern, data: &Uint8Array, done: Option<&Function>);
+
+    #[wasm_bindgen(method, getter)]
+    pub fn options(this: &Modern) -> Object;
+}
+
+/// Sets properties of a plain JavaScript object.
+pub fn assign(target: Object, properties: &[(&str, JsValue)]) -> Object {
+    for (name, value) in properties {
+        // This fails only on a frozen object.
+        let _ = Reflect::set(&target, &(*name).into(), value);
+    }
+    target
+}
