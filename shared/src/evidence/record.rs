@@ -6,6 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Digest, DocumentError, RECORD_FILE};
+use crate::audit::Head;
 use crate::person::Person;
 use crate::request::Options;
 use crate::session::{Approval, EndReason, Session};
@@ -41,7 +42,7 @@ pub struct Record {
     pub ended_by: Option<Person>,
     pub recording: Recording,
     /// The last entry of the audit log when the record was made.
-    pub audit_head: AuditHead,
+    pub audit_head: Head,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -84,15 +85,9 @@ pub struct Recording {
     pub last_segment: Digest,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct AuditHead {
-    pub sequence: u64,
-    pub hash: String,
-}
-
 impl Record {
     /// `None` unless the session has started and ended.
-    pub fn of(session: &Session, recording: Recording, audit_head: AuditHead) -> Option<Self> {
+    pub fn of(session: &Session, recording: Recording, audit_head: Head) -> Option<Self> {
         let session = session.clone();
         let debug = session.debug?;
         let images = session.target.containers.into_iter();

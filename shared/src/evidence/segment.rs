@@ -5,6 +5,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::Digest;
+use crate::session::Session;
+use crate::terminal::Size;
+use crate::time::Time;
 
 const FORMAT: &str = "tower-segment";
 const VERSION: u32 = 1;
@@ -56,6 +59,17 @@ impl Link {
         let (link, lines) = split(segment)?;
         if link == *self { Ok(lines) } else { Err(SegmentError::OutOfPlace) }
     }
+}
+
+/// The asciicast v2 header, which is all that the first segment holds.
+pub fn cast_header(session: &Session, now: Time) -> String {
+    let Size { cols, rows } = Size::default();
+    let timestamp = now.millis() / 1000;
+    let title = format!("{}/{}/{} (session {})", session.cluster, session.namespace, session.target.name, session.id);
+    let title = serde_json::Value::from(title);
+    let env = r#"{"TERM":"xterm-256color"}"#;
+    format!(r#"{{"version":2,"width":{cols},"height":{rows},"timestamp":{timestamp},"title":{title},"env":{env}}}"#)
+        + "\n"
 }
 
 /// The place that `segment` claims, and its cast lines.

@@ -9,8 +9,9 @@ use serde_json::json;
 
 use super::CheckKind::{Checkpoint, InclusionProof, RecordingHash, Signature as RecordSignature};
 use super::bundle::{Base64, InclusionPromise, LogEntry, Uint64};
-use super::record::{AuditHead, Recording};
+use super::record::Recording;
 use super::*;
+use crate::audit::Head;
 use crate::fixtures::{at, request, session};
 use crate::session::{DebugTarget, EndReason};
 use crate::tier::Tier;
@@ -43,7 +44,7 @@ fn record() -> Record {
         segments: 1,
         last_segment: Digest::of(b"segment"),
     };
-    Record::of(&session, recording, AuditHead { sequence: 4, hash: "00".repeat(32) }).unwrap()
+    Record::of(&session, recording, Head { seq: 4, hash: "00".repeat(32) }).unwrap()
 }
 
 #[derive(Clone, Copy)]
