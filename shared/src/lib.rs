@@ -14,6 +14,7 @@ pub mod health;
 pub mod history;
 pub mod lifecycle;
 pub mod limits;
+pub mod names;
 pub mod notice;
 pub mod person;
 #[cfg(feature = "kubernetes")]
@@ -21,6 +22,7 @@ pub mod plan;
 #[cfg(feature = "playback")]
 pub mod playback;
 pub mod pod;
+pub mod recycle;
 pub mod refusal;
 pub mod request;
 pub mod session;

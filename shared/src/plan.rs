@@ -1,1 +1,37 @@
-//! The `plan` rules.
+//! From Kubernetes objects to facts, and from a session to the objects that carry it out.
+
+mod container;
+mod copy;
+mod facts;
+mod grant;
+mod labels;
+mod metadata;
+mod privileges;
+mod quantity;
+mod status;
+mod tracking;
+mod volumes;
+
+pub use container::{check_admitted, ephemeral_container};
+pub use copy::{Footprint, copy};
+pub use facts::{Surroundings, facts};
+pub use grant::{CLEANUP_TTL_SECONDS, Issuer, cleanup_grant, grant, orphan_grant};
+use k8s_openapi::api::core::v1::{Container, PodSpec};
+pub use labels::{Claimants, needs_claimants};
+pub use status::{Ending, Shell, ending, shell, why_waiting};
+pub use tracking::argo_application;
+
+pub use crate::names;
+
+/// Init containers and sidecars, then the ordinary ones.
+fn all_containers(spec: &PodSpec) -> impl Iterator<Item = &Container> {
+    spec.init_containers.iter().flatten().chain(&spec.containers)
+}
+
+/// An init container that keeps running beside the app.
+fn is_sidecar(init: &Container) -> bool {
+    init.restart_policy.as_deref() == Some("Always")
+}
+
+#[cfg(test)]
+mod tests;

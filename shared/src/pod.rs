@@ -1,5 +1,7 @@
 //! The plain summary of a pod that screens show and approvals cover.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::time::Time;
@@ -19,7 +21,86 @@ pub struct PodFacts {
     /// The value of the version label.
     pub version: Option<String>,
     pub controller: Option<Controller>,
+    /// The ordinary containers, then the sidecars.
     pub containers: Vec<ContainerFacts>,
+    pub volumes: Vec<VolumeFacts>,
+    pub stage: Stage,
+    /// The init container that has not finished.
+    pub stuck_in_init: Option<String>,
+    pub oddity: Option<Oddity>,
+    /// The pods of its workload, this one included. Absent without a controller.
+    pub replicas: Option<Replicas>,
+    /// Every Secret that a container reads, init containers included.
+    pub secrets: Vec<String>,
+    pub service_account: String,
+    /// The host access and privilege that it needs, in words.
+    pub privileges: Vec<String>,
+    /// Its containers see each other's processes.
+    pub shares_processes: bool,
+    pub host_processes: bool,
+    pub host_network: bool,
+    /// It has a service mesh's proxy.
+    pub meshed: bool,
+    /// In bytes. The kubelet evicts the pod when its files and logs exceed it.
+    pub ephemeral_storage_limit: Option<u64>,
+    /// How many debug containers, of Tower or anyone else, it already has.
+    pub debug_containers: u32,
+    /// The labels that a copy keeps, so that NetworkPolicies treat it like the pod.
+    pub copy_labels: BTreeMap<String, String>,
+    /// The NetworkPolicies that will treat a copy differently all the same.
+    pub policy_gaps: Vec<PolicyGap>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    /// No node has made its sandbox yet.
+    Waiting,
+    /// It has a sandbox, whatever its containers are doing.
+    #[default]
+    Started,
+    Finished,
+    Terminating,
+}
+
+/// What keeps a pod from being an ordinary target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Oddity {
+    /// Made by Tower for another session.
+    Copy,
+    /// Run by a kubelet from a file.
+    Static,
+    Windows,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Replicas {
+    pub ready: u32,
+    pub total: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct PolicyGap {
+    pub kind: GapKind,
+    /// The policy's name, after its namespace when that is not the pod's.
+    pub policy: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum GapKind {
+    /// It covers the pod and not the copy.
+    NotCovered,
+    /// It lets the pod through to or from other pods, and not the copy.
+    NotAdmitted,
+    /// It selects the copy and not the pod.
+    OnlyTheCopy,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,6 +122,85 @@ pub struct ContainerFacts {
     pub image: String,
     /// Known once the node has pulled the image.
     pub digest: Option<String>,
+    /// It has no process now.
+    pub stopped: bool,
+    /// Absent when only its image knows.
+    pub user: Option<i64>,
+    pub group: Option<i64>,
+    /// The Secrets in its environment and its volumes.
+    pub secrets: Vec<String>,
+    pub mounts: Vec<Mount>,
+}
+
+/// Where the app has a volume.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(default)]
+pub struct Mount {
+    pub volume: String,
+    pub path: String,
+    /// The only part of the volume that the app sees there.
+    pub sub_path: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(default)]
+pub struct VolumeFacts {
+    pub name: String,
+    pub kind: VolumeKind,
+    pub secrets: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum VolumeKind {
+    /// Filled from the API or an image: ConfigMaps, Secrets, the pod's own metadata.
+    Config,
+    /// Holds the pod's identity. The default, because it is never mounted.
+    #[default]
+    Token,
+    Host,
+    /// Lives and dies with its pod, so a copy's starts empty.
+    Scratch,
+    /// Persistent, and pods on any node can mount it.
+    Shared,
+    /// Persistent, and only pods on one node can mount it.
+    OneNode,
+    /// Persistent, and no second pod can mount it: its claim is for one pod, or is missing or unbound.
+    Unshareable,
+}
+
+impl VolumeKind {
+    /// Whether volume access may mount it.
+    pub fn is_mountable(self) -> bool {
+        !matches!(self, VolumeKind::Token | VolumeKind::Host)
+    }
+}
+
+impl Controller {
+    /// Whether it makes a new pod when one is deleted. A Job would count a failure and do its work again, and what
+    /// an operator's own kind would do is unknown.
+    pub fn replaces_pods(&self) -> bool {
+        matches!(self.kind.as_str(), "ReplicaSet" | "StatefulSet" | "DaemonSet" | "ReplicationController")
+    }
+
+    /// The kind and name that people know: a Deployment spans its ReplicaSets.
+    pub fn workload(&self) -> (&str, &str) {
+        let deployment = self.template.as_deref().and_then(|hash| self.name.strip_suffix(hash)?.strip_suffix('-'));
+        match deployment {
+            Some(name) if self.kind == "ReplicaSet" => ("Deployment", name),
+            _ => (&self.kind, &self.name),
+        }
+    }
+}
+
+impl ContainerFacts {
+    /// The user and group that process access runs as: the app's, when both are known and neither is root's.
+    pub fn borrowable_identity(&self) -> Option<(i64, i64)> {
+        self.user.zip(self.group).filter(|&(user, group)| user > 0 && group > 0)
+    }
 }
 
 impl PodFacts {
@@ -51,6 +211,15 @@ impl PodFacts {
 
     pub fn container(&self, name: &str) -> Option<&ContainerFacts> {
         self.containers.iter().find(|container| container.name == name)
+    }
+
+    pub fn volume(&self, name: &str) -> Option<&VolumeFacts> {
+        self.volumes.iter().find(|volume| volume.name == name)
+    }
+
+    /// The volumes that a container mounts, each once.
+    pub fn volumes_of<'a>(&'a self, container: &'a ContainerFacts) -> impl Iterator<Item = &'a VolumeFacts> {
+        self.volumes.iter().filter(|volume| container.mounts.iter().any(|mount| mount.volume == volume.name))
     }
 
     /// Whether it runs the images that `seen` did. A digest that was unknown then binds nothing.
