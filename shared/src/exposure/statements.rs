@@ -70,7 +70,9 @@ impl Account<'_> {
             secrets(" and with", &pod.secrets)
         ));
         if let Some(init) = &pod.stuck_in_init {
-            self.say(format!("The pod is stuck at {init}, so the copy runs that beside the shell and nothing after it."));
+            self.say(format!(
+                "The pod is stuck at {init}, so the copy runs that beside the shell and nothing after it."
+            ));
         }
         if !pod.privileges.is_empty() {
             self.warn(format!("The app has {}, and its copy may too.", listed(&pod.privileges)));
@@ -94,7 +96,8 @@ impl Account<'_> {
             let gaps = self.pod.policy_gaps.iter().filter(|gap| gap.kind == kind);
             Some(listed(gaps.map(|gap| &gap.policy))).filter(|policies| !policies.is_empty())
         };
-        let [uncovered, unadmitted, extra] = [GapKind::NotCovered, GapKind::NotAdmitted, GapKind::OnlyTheCopy].map(named);
+        let [uncovered, unadmitted, extra] =
+            [GapKind::NotCovered, GapKind::NotAdmitted, GapKind::OnlyTheCopy].map(named);
         if let Some(policies) = uncovered {
             self.warn(format!(
                 "The copy is not covered by the NetworkPolicy {policies}: with the labels for that, a Service or a \
@@ -155,7 +158,9 @@ impl Account<'_> {
         let name = &target.name;
         let could_be_ours = |id: Option<i64>| id.is_none_or(|id| id == DEBUG_USER);
         if let Some((user, group)) = target.borrowable_identity() {
-            self.warn(format!("Process access: the shell runs as the user and group of {name}, {user}:{group}. It {powers}."));
+            self.warn(format!(
+                "Process access: the shell runs as the user and group of {name}, {user}:{group}. It {powers}."
+            ));
         } else if could_be_ours(target.user) && could_be_ours(target.group) {
             self.warn(format!(
                 "Process access: the pod does not state the user and group of {name}, so only the process list is \
@@ -181,7 +186,8 @@ impl Account<'_> {
 
     fn volume_access(&mut self) {
         let (pod, target) = (self.pod, self.target);
-        let (mounted, withheld): (Vec<_>, Vec<_>) = pod.volumes_of(target).partition(|volume| volume.kind.is_mountable());
+        let (mounted, withheld): (Vec<_>, Vec<_>) =
+            pod.volumes_of(target).partition(|volume| volume.kind.is_mountable());
         if mounted.is_empty() {
             self.say(format!("Volume access: {} has no volume that can be mounted.", target.name));
         }

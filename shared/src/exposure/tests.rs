@@ -48,7 +48,12 @@ fn a_refusal_names_the_field_and_the_way_out() {
     stopped.containers[0].stopped = true;
     let privileged = PodFacts { privileges: vec!["the node's network".into()], ..pod() };
     for (pod, refused, admitted, message) in [
-        (privileged, COPY, HELD, "hold: on Flight this pod is only copied with the app held, because it has the node's"),
+        (
+            privileged,
+            COPY,
+            HELD,
+            "hold: on Flight this pod is only copied with the app held, because it has the node's",
+        ),
         (PodFacts { stage: Stage::Finished, ..pod() }, LIVE, COPY, "mode: the pod has finished; use a copy"),
         (PodFacts { stage: Stage::Waiting, ..pod() }, LIVE, COPY, "mode: the pod has not started"),
         (PodFacts { stage: Stage::Terminating, ..pod() }, LIVE, COPY, "mode: the pod is being deleted"),
@@ -104,7 +109,11 @@ fn process_access_promises_no_more_and_no_less_than_it_gives() {
 #[test]
 fn volume_access_lists_the_paths_and_flags_a_sub_path() {
     let options = Options { volume_access: true, ..HELD };
-    assert_says(&pod(), options, "keys is read-only at /pod-volumes/keys, with the Secret tls. The app has it at /app/keys.");
+    assert_says(
+        &pod(),
+        options,
+        "keys is read-only at /pod-volumes/keys, with the Secret tls. The app has it at /app/keys.",
+    );
     assert_says(&pod(), options, "only the subPath ca.crt; the session sees the whole volume");
     assert_says(&pod(), options, "/app/cache. In a copy it starts empty");
     assert_says(&pod(), options, "never mounted: aws.");

@@ -4,15 +4,8 @@ use k8s_openapi::api::core::v1::{
     Capabilities, Container, EnvVar, EphemeralContainer, Pod, SeccompProfile, SecurityContext, VolumeMount,
 };
 
-use super::{facts, Surroundings};
-use crate::{
-    exposure::DEBUG_USER,
-    names,
-    pod::VolumeFacts,
-    refusal::Refusal,
-    request::Mode,
-    session::Session,
-};
+use super::{Surroundings, facts};
+use crate::{exposure::DEBUG_USER, names, pod::VolumeFacts, refusal::Refusal, request::Mode, session::Session};
 
 /// The debug container of a live session.
 pub fn ephemeral_container(session: &Session, shell_args: &[String]) -> EphemeralContainer {

@@ -163,7 +163,8 @@ fn quieten(container: &mut Container, session: &Session) {
 fn pin_image(container: &mut Container, status: &PodStatus) {
     let pulled = status_of(status, &container.name).and_then(|status| status.image_id.split_once('@'));
     let (Some((repository, digest)), Some(image)) = (pulled, &container.image) else { return };
-    let untagged = image.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(image.as_str(), |(name, _)| name);
+    let untagged =
+        image.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(image.as_str(), |(name, _)| name);
     // A node that got the image under another name may report a digest that this registry does not have.
     if !image.contains('@') && (repository == untagged || repository.ends_with(&format!("/{untagged}"))) {
         container.image = Some(format!("{image}@{digest}"));
@@ -181,7 +182,8 @@ fn kind_of(volume: &str, session: &Session) -> VolumeKind {
 fn add_volumes(spec: &mut PodSpec, from: &PodSpec, session: &Session) {
     let held = session.options.hold;
     let wanted = |volume: &&Volume| !held || granted_volumes(session).any(|granted| granted.name == volume.name);
-    let kept: Vec<_> = from.volumes.iter().flatten().filter(wanted).map(|one| (one, kind_of(&one.name, session))).collect();
+    let kept: Vec<_> =
+        from.volumes.iter().flatten().filter(wanted).map(|one| (one, kind_of(&one.name, session))).collect();
     // A finished pod has let go of its volumes, and its node may be gone.
     let on_one_node = kept.iter().any(|(_, kind)| matches!(kind, VolumeKind::OneNode | VolumeKind::Host));
     if on_one_node && session.target.stage != Stage::Finished {
@@ -189,8 +191,10 @@ fn add_volumes(spec: &mut PodSpec, from: &PodSpec, session: &Session) {
     }
     // In memory, a full /tmp fails the write. On disk it would get the copy evicted.
     let tmp = EmptyDirVolumeSource { medium: Some("Memory".into()), size_limit: Some(Quantity("64Mi".into())) };
-    let own = [volumes::empty(names::NO_TOKEN_VOLUME), Volume { empty_dir: Some(tmp), ..volumes::empty(names::TMP_VOLUME) }];
-    spec.volumes = Some(kept.into_iter().map(|(volume, kind)| volumes::for_copy(volume, kind, held)).chain(own).collect());
+    let own =
+        [volumes::empty(names::NO_TOKEN_VOLUME), Volume { empty_dir: Some(tmp), ..volumes::empty(names::TMP_VOLUME) }];
+    spec.volumes =
+        Some(kept.into_iter().map(|(volume, kind)| volumes::for_copy(volume, kind, held)).chain(own).collect());
 }
 
 fn resources(session: &Session) -> ResourceRequirements {

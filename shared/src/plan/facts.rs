@@ -88,7 +88,8 @@ fn has_condition(status: &PodStatus, kind: &str) -> bool {
 
 /// A pod that is being deleted still says that it is ready, but its Services have dropped it.
 fn is_ready(pod: &Pod) -> bool {
-    pod.metadata.deletion_timestamp.is_none() && pod.status.as_ref().is_some_and(|status| has_condition(status, "Ready"))
+    pod.metadata.deletion_timestamp.is_none()
+        && pod.status.as_ref().is_some_and(|status| has_condition(status, "Ready"))
 }
 
 fn controller(pod: &Pod) -> Option<Controller> {
@@ -196,9 +197,11 @@ fn container(container: &Container, spec: &PodSpec, status: &PodStatus, volumes:
 }
 
 fn secrets(container: &Container, volumes: &[VolumeFacts]) -> BTreeSet<String> {
-    let keys = container.env.iter().flatten().filter_map(|env| Some(&env.value_from.as_ref()?.secret_key_ref.as_ref()?.name));
+    let keys =
+        container.env.iter().flatten().filter_map(|env| Some(&env.value_from.as_ref()?.secret_key_ref.as_ref()?.name));
     let whole = container.env_from.iter().flatten().filter_map(|source| Some(&source.secret_ref.as_ref()?.name));
-    let mounted = volumes.iter().filter(|volume| container.volume_mounts.iter().flatten().any(|at| at.name == volume.name));
+    let mounted =
+        volumes.iter().filter(|volume| container.volume_mounts.iter().flatten().any(|at| at.name == volume.name));
     keys.chain(whole).chain(mounted.flat_map(|volume| &volume.secrets)).cloned().collect()
 }
 

@@ -56,7 +56,8 @@ fn binding(
     ttl_seconds: u32,
     annotations: impl IntoIterator<Item = (&'static str, Option<String>)>,
 ) -> RoleBinding {
-    let annotations = annotations.into_iter().filter_map(|(key, value)| Some((format!("{}{key}", names::KEY_PREFIX), value?)));
+    let annotations =
+        annotations.into_iter().filter_map(|(key, value)| Some((format!("{}{key}", names::KEY_PREFIX), value?)));
     RoleBinding {
         metadata: ObjectMeta {
             name: Some(names::grant(id)),
@@ -72,10 +73,15 @@ fn binding(
 
 fn subject(identity: &str) -> Subject {
     match identity.strip_prefix("system:serviceaccount:").and_then(|account| account.split_once(':')) {
-        Some((namespace, name)) => {
-            Subject { kind: "ServiceAccount".into(), namespace: Some(namespace.into()), name: name.into(), api_group: None }
+        Some((namespace, name)) => Subject {
+            kind: "ServiceAccount".into(),
+            namespace: Some(namespace.into()),
+            name: name.into(),
+            api_group: None,
+        },
+        None => {
+            Subject { kind: "User".into(), namespace: None, name: identity.into(), api_group: Some(RBAC_GROUP.into()) }
         }
-        None => Subject { kind: "User".into(), namespace: None, name: identity.into(), api_group: Some(RBAC_GROUP.into()) },
     }
 }
 

@@ -29,7 +29,9 @@ impl Claimants {
     }
 
     pub fn add_labels(&mut self, selectors: impl IntoIterator<Item = Labels>) {
-        self.add(selectors.into_iter().map(|labels| LabelSelector { match_labels: Some(labels), ..Default::default() }));
+        self.add(
+            selectors.into_iter().map(|labels| LabelSelector { match_labels: Some(labels), ..Default::default() }),
+        );
     }
 
     pub fn would_claim(&self, labels: &Labels) -> bool {
@@ -54,7 +56,8 @@ pub fn needs_claimants(around: &Surroundings) -> bool {
 pub fn for_copy(pod: &Pod, controller: Option<&Controller>, around: &Surroundings) -> (Labels, Vec<PolicyGap>) {
     let own = pod.metadata.labels.clone().unwrap_or_default();
     let interests = interests(around);
-    let differs = |interest: &Interest, kept: &Labels| matches(interest.selector, kept) != matches(interest.selector, &own);
+    let differs =
+        |interest: &Interest, kept: &Labels| matches(interest.selector, kept) != matches(interest.selector, &own);
     let mut kept = Labels::new();
     // An operator's own kind has a selector that Tower cannot read.
     if controller.is_none_or(|controller| controller.replaces_pods() || controller.kind == "Job") {

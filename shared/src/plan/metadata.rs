@@ -13,7 +13,8 @@ use crate::{names, session::Session};
 type Map = BTreeMap<String, String>;
 
 /// A running copy has the injected containers already, and a held one should have none.
-const NO_INJECTION_LABELS: [(&str, &str); 2] = [("sidecar.istio.io/inject", "false"), ("kuma.io/sidecar-injection", "disabled")];
+const NO_INJECTION_LABELS: [(&str, &str); 2] =
+    [("sidecar.istio.io/inject", "false"), ("kuma.io/sidecar-injection", "disabled")];
 const NO_INJECTION_ANNOTATIONS: [(&str, &str); 8] = [
     ("sidecar.istio.io/inject", "false"),
     ("linkerd.io/inject", "disabled"),
@@ -25,7 +26,8 @@ const NO_INJECTION_ANNOTATIONS: [(&str, &str); 8] = [
     ("sidecar.opentelemetry.io/inject", "false"),
 ];
 /// Each tells a cloud's identity webhook which containers to leave alone.
-const NO_CREDENTIAL_ANNOTATIONS: [&str; 2] = ["eks.amazonaws.com/skip-containers", "azure.workload.identity/skip-containers"];
+const NO_CREDENTIAL_ANNOTATIONS: [&str; 2] =
+    ["eks.amazonaws.com/skip-containers", "azure.workload.identity/skip-containers"];
 
 /// Prefixes of annotations that belong to that one pod: its addresses, its owners' bookkeeping, its metrics and backups.
 const NOT_COPIED: [&str; 20] = [
@@ -51,7 +53,8 @@ const NOT_COPIED: [&str; 20] = [
     "vpc.amazonaws.com/",
 ];
 /// All that a held copy keeps. A mesh's annotations would redirect its traffic to a proxy that is not there.
-const NETWORK_SETTINGS: [&str; 3] = ["k8s.v1.cni.cncf.io/networks", "kubernetes.io/ingress-bandwidth", "kubernetes.io/egress-bandwidth"];
+const NETWORK_SETTINGS: [&str; 3] =
+    ["k8s.v1.cni.cncf.io/networks", "kubernetes.io/ingress-bandwidth", "kubernetes.io/egress-bandwidth"];
 
 /// A little under the API server's limit on all of an object's annotations.
 const MAX_ANNOTATION_BYTES: usize = 250 * 1024;
@@ -64,7 +67,8 @@ pub fn for_copy(source: &ObjectMeta, session: &Session, installation: &str) -> O
 
     let mut annotations = Map::new();
     for (key, value) in source.annotations.iter().flatten() {
-        let copied = !session.options.hold && !is_towers(key) && !NOT_COPIED.iter().any(|prefix| key.starts_with(prefix));
+        let copied =
+            !session.options.hold && !is_towers(key) && !NOT_COPIED.iter().any(|prefix| key.starts_with(prefix));
         if copied || NETWORK_SETTINGS.contains(&key.as_str()) {
             annotate(&mut annotations, key, value);
         }
@@ -138,7 +142,8 @@ fn value_of(source: &ObjectMeta, path: &str) -> Option<String> {
         None => (&source.annotations, path.strip_prefix("metadata.annotations")?),
     };
     if subscript.is_empty() {
-        let lines = map.iter().flatten().map(|(key, value)| format!("{key}={}", serde_json::Value::from(value.as_str())));
+        let lines =
+            map.iter().flatten().map(|(key, value)| format!("{key}={}", serde_json::Value::from(value.as_str())));
         return Some(lines.collect::<Vec<_>>().join("\n"));
     }
     let key = subscript.strip_prefix("['")?.strip_suffix("']")?;

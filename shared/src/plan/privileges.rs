@@ -35,10 +35,16 @@ pub fn of(spec: &PodSpec) -> Vec<String> {
     note(spec.host_ipc == Some(true), "the node's IPC");
     note(spec.volumes.iter().flatten().any(|volume| volume.host_path.is_some()), "a hostPath volume");
     if let Some(pod) = &spec.security_context {
-        note(is_unconfined(&pod.seccomp_profile, &pod.app_armor_profile, &pod.se_linux_options), "an unconfined profile");
+        note(
+            is_unconfined(&pod.seccomp_profile, &pod.app_armor_profile, &pod.se_linux_options),
+            "an unconfined profile",
+        );
     }
     for own in all_containers(spec).filter_map(|container| container.security_context.as_ref()) {
-        note(is_unconfined(&own.seccomp_profile, &own.app_armor_profile, &own.se_linux_options), "an unconfined profile");
+        note(
+            is_unconfined(&own.seccomp_profile, &own.app_armor_profile, &own.se_linux_options),
+            "an unconfined profile",
+        );
         note(own.privileged == Some(true), "a privileged container");
         note(own.proc_mount.as_deref().is_some_and(|mount| mount != "Default"), "an unmasked /proc");
         for capability in own.capabilities.iter().flat_map(|capabilities| capabilities.add.iter().flatten()) {

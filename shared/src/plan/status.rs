@@ -1,6 +1,6 @@
 //! What a pod's status says of a session's debug container.
 
-use k8s_openapi::api::core::v1::{ContainerState, ContainerStateTerminated, Pod};
+use k8s_openapi::api::core::v1::{ContainerState, ContainerStateTerminated, Event, Pod};
 
 use crate::{
     names,
@@ -37,6 +37,14 @@ pub struct Ending {
     pub detail: String,
 }
 
+/// Whether a pod of the right name is the session's: a live target may have been replaced under its name.
+pub fn is_debug_pod(pod: &Pod, session: &Session) -> bool {
+    match session.options.mode {
+        Mode::Live => pod.metadata.uid.as_ref() == Some(&session.target.uid),
+        Mode::Copy => pod.metadata.labels.as_ref().and_then(|all| all.get(names::SESSION_LABEL)) == Some(&session.id),
+    }
+}
+
 pub fn shell(pod: &Pod, session: &Session) -> Shell {
     let name = names::container(&session.id);
     let in_spec = pod.spec.iter().any(|spec| {
@@ -53,12 +61,11 @@ pub fn shell(pod: &Pod, session: &Session) -> Shell {
     }
 }
 
-/// Absent while the session can go on. `pod` is the one that the shell runs in, if there still is one of its name.
+/// Absent while the session can go on. `pod` is the one that the shell runs in, if it is still there.
 pub fn ending(pod: Option<&Pod>, session: &Session) -> Option<Ending> {
     let because = |reason, detail: String| Some(Ending { reason, detail });
     let live = session.options.mode == Mode::Live;
-    let same = |pod: &&Pod| !live || pod.metadata.uid.as_ref() == Some(&session.target.uid);
-    let Some(pod) = pod.filter(same).filter(|pod| pod.metadata.deletion_timestamp.is_none()) else {
+    let Some(pod) = pod.filter(|pod| pod.metadata.deletion_timestamp.is_none()) else {
         return because(EndReason::PodGone, format!("The {} was deleted.", if live { "pod" } else { "copy" }));
     };
     let status = pod.status.as_ref()?;
@@ -74,23 +81,39 @@ pub fn ending(pod: Option<&Pod>, session: &Session) -> Option<Ending> {
         return because(EndReason::FailedToStart, trouble);
     }
     // In a copy, the shell waits for the app's init containers.
-    let inits = status.init_container_statuses.iter().flatten().filter(|_| !live && own.is_none_or(|own| own.running.is_none()));
+    let inits = status
+        .init_container_statuses
+        .iter()
+        .flatten()
+        .filter(|_| !live && own.is_none_or(|own| own.running.is_none()));
     for (name, state) in inits.filter_map(|init| Some((&init.name, init.state.as_ref()?))) {
         let failed = state.terminated.as_ref().filter(|ended| ended.exit_code != 0).map(exit);
         if let Some(trouble) = failed.or_else(|| Some(format!("cannot start. {}", hopeless(state)?))) {
             let advice = "A copy with the app held runs no init container.";
-            return because(EndReason::FailedToStart, format!("In the copy, the init container {name} {trouble} {advice}"));
+            return because(
+                EndReason::FailedToStart,
+                format!("In the copy, the init container {name} {trouble} {advice}"),
+            );
         }
     }
     has_finished(pod).then(|| Ending { reason: EndReason::PodGone, detail: "The pod has finished.".into() })
 }
 
-/// What the status gives as the reason that the debug container is not running yet.
-pub fn why_waiting(pod: &Pod, session: &Session) -> Option<String> {
+/// The cluster's reason that the debug container is not running yet. `warnings` are the pod's.
+pub fn why_waiting(pod: &Pod, warnings: &[Event], session: &Session) -> Option<String> {
     let status = pod.status.as_ref()?;
     let unscheduled = status.conditions.iter().flatten().find(|is| is.type_ == "PodScheduled" && is.status == "False");
     if let Some(condition) = unscheduled {
         return Some(words(condition.reason.as_deref()?, condition.message.as_deref()));
+    }
+    // A live pod's other warnings are about the app.
+    let name = names::container(&session.id);
+    let relevant = warnings.iter().filter(|event| {
+        let part = event.involved_object.field_path.as_deref().unwrap_or_default();
+        session.options.mode == Mode::Copy || part.contains(&name)
+    });
+    if let Some(event) = relevant.max_by_key(|event| &event.last_timestamp) {
+        return Some(words(event.reason.as_deref()?, event.message.as_deref()));
     }
     let waiting = debug_state(pod, session)?.waiting.as_ref()?;
     Some(words(waiting.reason.as_deref()?, waiting.message.as_deref()))

@@ -1,0 +1,123 @@
+//! The Kubernetes binding: it reads apps and pods, and creates and removes what `tower_shared::plan` describes.
+
+mod argocd;
+mod cleanup;
+mod environments;
+mod error;
+mod grant;
+mod launch;
+mod orphans;
+mod pods;
+mod recent;
+mod recycle;
+mod watch;
+
+use anyhow::Context;
+pub use error::Error;
+use error::call;
+use k8s_openapi::{NamespaceResourceScope, api::authentication::v1::SelfSubjectReview};
+use kube::{
+    Api, Client, Resource,
+    api::PostParams,
+    config::{KubeConfigOptions, Kubeconfig},
+};
+use serde::Deserialize;
+use tokio::sync::OnceCell;
+use tower_connectors::argocd::ArgoCd;
+use tower_shared::tier::Tier;
+
+use crate::{
+    config::{FilePath, Labels},
+    problem::Problem,
+};
+
+/// One `[[clusters]]` table.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ClusterConfig {
+    pub name: String,
+    #[serde(default)]
+    pub tier: Tier,
+    /// Without one, the gateway uses its own pod's ServiceAccount.
+    pub kubeconfig: Option<FilePath>,
+    pub context: Option<String>,
+    pub argocd: Option<argocd::ArgoCdConfig>,
+}
+
+pub struct Clusters(Vec<Cluster>);
+
+impl Clusters {
+    /// Calls no cluster, so one that is down does not keep the gateway from starting.
+    pub async fn new(configs: &[ClusterConfig], labels: &Labels, installation: &str) -> anyhow::Result<Self> {
+        let mut clusters = Vec::new();
+        for config in configs {
+            clusters.push(Cluster::new(config, labels, installation).await.with_context(|| config.name.clone())?);
+        }
+        Ok(Self(clusters))
+    }
+
+    pub fn get(&self, name: &str) -> Result<&Cluster, Problem> {
+        let found = self.iter().find(|cluster| cluster.name == name);
+        found.ok_or_else(|| Problem::not_found(format!("Tower knows no cluster named {name}.")))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Cluster> {
+        self.0.iter()
+    }
+}
+
+pub struct Cluster {
+    pub name: String,
+    pub tier: Tier,
+    client: Client,
+    argocd: Option<ArgoCd>,
+    labels: Labels,
+    installation: String,
+    identity: OnceCell<String>,
+    environments: environments::Cache,
+    pods: pods::Cache,
+}
+
+impl Cluster {
+    async fn new(config: &ClusterConfig, labels: &Labels, installation: &str) -> anyhow::Result<Self> {
+        let connection = match &config.kubeconfig {
+            Some(path) => {
+                let options = KubeConfigOptions { context: config.context.clone(), ..KubeConfigOptions::default() };
+                let read = async { kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await };
+                read.await.map_err(|error| error::unusable_kubeconfig(path, &error))?
+            }
+            None if config.context.is_some() => anyhow::bail!("context: needs a kubeconfig to choose from"),
+            None => kube::Config::incluster().context("kubeconfig: is needed when Tower does not run in a pod")?,
+        };
+        Ok(Self {
+            name: config.name.clone(),
+            tier: config.tier,
+            client: Client::try_from(connection).context("kubeconfig")?,
+            argocd: config.argocd.as_ref().map(argocd::connect).transpose().context("argocd")?,
+            labels: labels.clone(),
+            installation: installation.to_owned(),
+            identity: OnceCell::new(),
+            environments: environments::Cache::default(),
+            pods: pods::Cache::default(),
+        })
+    }
+
+    pub fn client(&self) -> Client {
+        self.client.clone()
+    }
+
+    /// The user name by which this cluster knows the gateway.
+    pub async fn identity(&self) -> Result<String, Error> {
+        let ask = async || {
+            let (reviews, question) = (Api::all(self.client()), SelfSubjectReview::default());
+            let review = call("learn its own name", reviews.create(&PostParams::default(), &question)).await?;
+            let name = review.status.and_then(|status| status.user_info?.username);
+            name.ok_or_else(|| Error::Unsuitable("The cluster did not tell Tower its own name.".into()))
+        };
+        self.identity.get_or_try_init(ask).await.cloned()
+    }
+
+    fn api<K: Resource<Scope = NamespaceResourceScope, DynamicType = ()>>(&self, namespace: &str) -> Api<K> {
+        Api::namespaced(self.client(), namespace)
+    }
+}

@@ -1,0 +1,88 @@
+//! What can go wrong in a cluster, in words for the person who is waiting.
+
+use std::{path::Path, time::Duration};
+
+use anyhow::anyhow;
+use axum::http::StatusCode;
+use kube::config::KubeconfigError;
+use tower_shared::refusal::Refusal;
+
+use crate::problem::Problem;
+
+const PATIENCE: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    #[error("Tower could not reach the cluster to {action}: {cause}.")]
+    Unreachable { action: &'static str, cause: String },
+    #[error("The cluster did not let Tower {action}: {message}.")]
+    Refused { action: &'static str, code: u16, message: String },
+    #[error("{0}")]
+    NotFound(String),
+    /// What is in the cluster is not what the session may use.
+    #[error("{0}")]
+    Unsuitable(String),
+    #[error("Tower's database failed: {0}.")]
+    Database(String),
+}
+
+impl Error {
+    /// Whether the same call may work in a moment.
+    pub fn is_transient(&self) -> bool {
+        matches!(self, Error::Unreachable { .. } | Error::Database(_) | Error::Refused { code: 408 | 429 | 500.., .. })
+    }
+
+    pub(super) fn has_code(&self, wanted: StatusCode) -> bool {
+        matches!(self, Error::Refused { code, .. } if *code == wanted.as_u16())
+    }
+
+    /// RBAC's refusal. Admission control answers 403 too, in other words.
+    pub(super) fn is_for_lack_of_rights(&self) -> bool {
+        matches!(self, Error::Refused { code: 403, message, .. } if message.contains("is forbidden: User \""))
+    }
+}
+
+/// Makes one call to the API server. `action` follows "Tower could not".
+pub(super) async fn call<T>(action: &'static str, request: impl Future<Output = kube::Result<T>>) -> Result<T, Error> {
+    // Boxed, because these futures are large and callers hold several at once.
+    match tokio::time::timeout(PATIENCE, Box::pin(request)).await {
+        Ok(Ok(answer)) => Ok(answer),
+        Ok(Err(kube::Error::Api(status))) => Err(Error::Refused {
+            action,
+            code: status.code,
+            message: status.message.trim().trim_end_matches('.').into(),
+        }),
+        Ok(Err(error)) => Err(Error::Unreachable { action, cause: anyhow::Error::new(error).root_cause().to_string() }),
+        Err(_) => Err(Error::Unreachable { action, cause: format!("no answer in {} seconds", PATIENCE.as_secs()) }),
+    }
+}
+
+pub(super) fn unusable_kubeconfig(path: &Path, error: &KubeconfigError) -> anyhow::Error {
+    // The parser goes on to quote the file, which holds a credential.
+    let words = error.to_string();
+    anyhow!("kubeconfig: {}: {}", path.display(), words.lines().next().unwrap_or_default())
+}
+
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        Error::Unsuitable(refusal.to_string())
+    }
+}
+
+impl From<sqlx::Error> for Error {
+    fn from(error: sqlx::Error) -> Self {
+        Error::Database(error.to_string())
+    }
+}
+
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        let status = match error {
+            Error::NotFound(_) => StatusCode::NOT_FOUND,
+            Error::Unsuitable(_) => StatusCode::CONFLICT,
+            Error::Refused { .. } if !error.is_transient() => StatusCode::BAD_GATEWAY,
+            _ => StatusCode::SERVICE_UNAVAILABLE,
+        };
+        Problem::new(status, error.to_string())
+    }
+}
