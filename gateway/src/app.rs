@@ -54,7 +54,7 @@ impl App {
                 .with_context(|| wrong("clusters"))?,
             store: Store::new(&config.store).await.with_context(|| wrong("store"))?,
             evidence: Signer::new(&config.evidence).with_context(|| wrong("evidence"))?,
-            catalog: Catalog::new(&config.catalog).await.with_context(|| wrong("catalog"))?,
+            catalog: Catalog::new(&config.catalog, &db).await.with_context(|| wrong("catalog"))?,
             channels: Channels::new(&config.notifications).with_context(|| wrong("notifications"))?,
             provider: Provider::new(&config.oidc, &config.public_url).with_context(|| wrong("oidc"))?,
             streams: Streams::default(),

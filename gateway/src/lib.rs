@@ -20,6 +20,7 @@ pub mod problem;
 pub mod reap;
 pub mod recording;
 pub mod serve;
+pub mod service;
 pub mod sessions;
 pub mod stream;
 pub mod verify;

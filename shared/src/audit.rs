@@ -52,6 +52,13 @@ pub struct Entry {
     pub hash: String,
 }
 
+impl Entry {
+    /// Whether it moved a session on. Plays, downloads and refusals don't, and there can be any number of them.
+    pub fn is_step(&self) -> bool {
+        self.action.starts_with("session.") || self.action.starts_with("evidence.")
+    }
+}
+
 /// `GET /api/v1/audit`: entries after the cursor, oldest first.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]

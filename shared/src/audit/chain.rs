@@ -73,6 +73,8 @@ pub enum Break {
     UnknownFormat { seq: i64, format: u64 },
     #[error("entry {0} was changed: it does not match its hash")]
     Changed(i64),
+    #[error("entry {0} was changed: it is filed under another number, session or app than its own")]
+    Misfiled(i64),
     #[error("entry {expected} was removed or moved: entry {found} is in its place")]
     OutOfPlace { expected: i64, found: i64 },
     #[error("entry {0} was replaced: the next entry names another hash for it")]

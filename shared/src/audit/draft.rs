@@ -6,6 +6,7 @@ use super::Severity::{self, Critical, Info, Warning};
 use crate::{
     event::{Event, EventKind},
     limits::MAX_TEXT_CHARS,
+    notice::Notice,
     person::Person,
     session::{EndReason, Session, Verdict},
 };
@@ -35,7 +36,7 @@ pub enum Access {
 }
 
 impl Draft {
-    /// `action` is `area.what`. The area `session` puts an entry into its app's activity feed.
+    /// `action` is `area.what`. The areas `session` and `evidence` put an entry into its app's activity feed.
     pub fn new(action: impl Into<String>, severity: Severity, summary: impl AsRef<str>) -> Self {
         let (action, summary) = (action.into(), clip(summary.as_ref()));
         Self { action, severity, by: None, session: None, app: None, summary, note: None, details: BTreeMap::new() }
@@ -67,6 +68,16 @@ impl Draft {
     pub fn refusal(person: &Person, attempt: &str, why: impl ToString) -> Self {
         let summary = format!("{} was refused: {}", person.name, attempt.replace('_', " "));
         Self::new(format!("refused.{attempt}"), Warning, summary).by(person).note(Some(&why.to_string()))
+    }
+
+    pub fn is_refusal(&self) -> bool {
+        self.action.starts_with("refused.")
+    }
+
+    pub fn undelivered(notice: &Notice, channel: &str, cause: &str) -> Self {
+        let draft = Self::new("notice.undelivered", Warning, format!("A notice did not reach the {channel} channel"));
+        let draft = draft.in_app(&notice.app).note(Some(cause)).detail("channel", channel);
+        Self { session: Some(notice.session.clone()), ..draft.detail("kind", wire_name(notice.kind)) }
     }
 
     pub fn access(person: &Person, session: &Session, access: Access) -> Self {

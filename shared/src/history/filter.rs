@@ -96,6 +96,13 @@ impl Filter {
         Ok(Search { alternatives: self.alternatives(actor)?, from: Time::from_millis(from), before, limit })
     }
 
+    /// The filters that are set, as `name=value`, for the audit log.
+    pub fn describe(&self) -> String {
+        let fields = serde_json::to_value(Self { cursor: None, limit: None, ..self.clone() }).unwrap_or_default();
+        let set = fields.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
+        set.map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(" ")
+    }
+
     fn alternatives(&self, actor: &Actor) -> Result<Vec<Vec<Condition>>, Refusal> {
         let always = [
             term("app", &self.app)?.map(|app| Condition::App(app.into())),
@@ -126,7 +133,7 @@ pub fn visible_to(actor: &Actor) -> Vec<Option<Condition>> {
     }
     let teams = actor.teams.iter().filter(|team| !team.is_empty()).cloned().map(Condition::Team);
     let reviewable = actor.fallback_reviewer.then_some(Condition::GlassBroken(true));
-    [Condition::RequesterKey(actor.person.key())].into_iter().chain(teams).chain(reviewable).map(Some).collect()
+    teams.chain(reviewable).chain([Condition::RequesterKey(actor.person.key())]).map(Some).collect()
 }
 
 fn term<'a>(field: &'static str, text: &'a Option<String>) -> Result<Option<&'a str>, Refusal> {
