@@ -1,5 +1,16 @@
 //! The doctor's report, and the judgement behind its findings. The gateway only gathers the facts.
 
+#[cfg(feature = "kubernetes")]
+pub mod backstop;
+#[cfg(feature = "kubernetes")]
+pub mod policies;
+#[cfg(feature = "kubernetes")]
+pub mod proof;
+#[cfg(feature = "kubernetes")]
+pub mod rights;
+#[cfg(feature = "evidence")]
+pub mod store;
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};

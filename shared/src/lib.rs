@@ -30,6 +30,8 @@ pub mod sign_in;
 pub mod terminal;
 pub mod tier;
 pub mod time;
+#[cfg(feature = "kubernetes")]
+pub mod ttl;
 #[cfg(feature = "sealing")]
 pub mod wire;
 

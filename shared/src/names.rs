@@ -14,6 +14,8 @@ pub const TTL_LABEL: &str = "cleanup.kyverno.io/ttl";
 pub const PROCESS_ACCESS_ANNOTATION: &str = "tower-breakglass/process-access";
 
 pub const GRANT_PREFIX: &str = "tower-breakglass-";
+pub const COPY_ROLE: &str = "tower-breakglass-debug-copy";
+pub const LIVE_ROLE: &str = "tower-breakglass-debug-live";
 pub const CONTAINER_PREFIX: &str = "debug-";
 pub const SHELL_COMMAND: &str = "/usr/local/bin/tower-shell";
 
@@ -29,7 +31,10 @@ pub fn grant(id: &str) -> String {
 }
 
 pub fn role(mode: Mode) -> String {
-    format!("tower-breakglass-debug-{}", mode.as_str())
+    match mode {
+        Mode::Copy => COPY_ROLE.into(),
+        Mode::Live => LIVE_ROLE.into(),
+    }
 }
 
 pub fn container(id: &str) -> String {

@@ -1,0 +1,190 @@
+//! The questions that the doctor asks one cluster. None of them changes anything there.
+
+use std::time::Duration;
+
+use anyhow::anyhow;
+use futures::future::try_join_all;
+use k8s_openapi::api::{
+    admissionregistration::v1::{ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding},
+    apps::v1::Deployment,
+    authorization::v1::{
+        SelfSubjectAccessReview, SelfSubjectAccessReviewSpec, SelfSubjectRulesReview, SelfSubjectRulesReviewSpec,
+        SubjectAccessReview, SubjectAccessReviewSpec,
+    },
+    batch::v1::CronJob,
+    rbac::v1::RoleBinding,
+};
+use kube::{
+    Api, Client,
+    api::{ApiResource, DynamicObject, GroupVersionKind, ListParams, PostParams},
+};
+use tower_shared::{
+    health::{
+        Diagnosis, Finding,
+        backstop::{self, Backstop},
+        policies::{self, Expected, Installed},
+        proof::{self, Unproven},
+        rights::{self, Right},
+    },
+    names,
+    tier::Tier,
+};
+
+use crate::{app::now, cluster::Cluster, config::Config};
+
+const PATIENCE: Duration = Duration::from_secs(15);
+/// Rights that were given in one namespace take a call for each to find.
+const NAMESPACES_SEARCHED: usize = 50;
+
+pub async fn examine(config: &Config, cluster: &Cluster) -> Vec<Finding> {
+    let area = format!("Cluster {}", cluster.name);
+    let identity = match in_time(async { Ok(cluster.identity().await?.to_string()) }).await {
+        Ok(identity) => identity,
+        Err(error) => {
+            let fix = "Check this cluster's kubeconfig, that its credential is valid, and the network on the way.";
+            return vec![Diagnosis::failure(format!("Tower cannot sign in: {error}."), fix).of(&area, "Identity")];
+        }
+    };
+    let labels = &config.labels;
+    let labels = [("app", &labels.app), ("env", &labels.env), ("tier", &labels.tier), ("preview", &labels.preview)];
+    let labels = labels.map(|(name, key)| (name.to_owned(), key.clone())).into();
+    let expected = Expected { identity: &identity, tier: cluster.tier, image: &config.debug.image, labels };
+
+    let client = &cluster.client();
+    let (missing, excess, installed, signature, proof, backstop) = tokio::join!(
+        in_time(held(client, rights::NEEDED, false)),
+        in_time(excess_rights(cluster)),
+        in_time(try_join_all(policies::NAMES.map(|name| installed(client, name)))),
+        in_time(has_signature_policy(client)),
+        prove_somewhere(cluster),
+        in_time(backstops(client)),
+    );
+    let exemptions = installed.as_deref().ok().and_then(policies::diagnose_exemptions);
+    let unanswered = |error: anyhow::Error| {
+        let fix = "If this was refused, install the policies chart for this gateway. Otherwise check the API server.";
+        Diagnosis::failure(format!("This could not be checked: {error}."), fix)
+    };
+    [
+        ("Identity", Some(Ok(Diagnosis::ok(format!("Tower is {identity}, on {}.", cluster.tier.title()))))),
+        ("Needed rights", Some(missing.map(|missing| rights::diagnose_missing(&missing)))),
+        ("Excess rights", Some(excess)),
+        ("Policies", Some(installed.map(|installed| policies::diagnose(&installed, &expected)))),
+        ("Flight proof", proof.transpose()),
+        ("Exec exemptions", exemptions.map(Ok)),
+        ("Image signature", Some(signature.map(policies::diagnose_signature))),
+        ("Backstop", Some(backstop)),
+    ]
+    .into_iter()
+    .filter_map(|(check, outcome)| Some(outcome?.unwrap_or_else(unanswered).of(&area, check)))
+    .collect()
+}
+
+/// Bounds a check, and keeps of its error the part that helps: the API server's words, or the first cause.
+async fn in_time<T>(check: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    let outcome = tokio::time::timeout(PATIENCE, check).await;
+    outcome.map_err(|_| anyhow!("no answer in {} s", PATIENCE.as_secs()))?.map_err(|error| match error.downcast_ref() {
+        Some(kube::Error::Api(status)) => anyhow!("{}", status.message),
+        Some(_) => anyhow!("{}", error.root_cause()),
+        None => error,
+    })
+}
+
+/// The outer error is a cluster that did not answer.
+pub async fn prove(cluster: &Cluster, namespace: &str) -> anyhow::Result<Result<(), Unproven>> {
+    in_time(async {
+        let grant = proof::self_approved_grant(namespace, &cluster.identity().await?);
+        let dry_run = PostParams { dry_run: true, ..PostParams::default() };
+        match Api::namespaced(cluster.client(), namespace).create(&dry_run, &grant).await {
+            Ok(_) => Ok(proof::judge(None)),
+            Err(kube::Error::Api(refusal)) => Ok(proof::judge(Some(&refusal.message))),
+            Err(error) => Err(error.into()),
+        }
+    })
+    .await
+}
+
+/// `None` on a cluster without a Flight environment. A namespace that is being deleted refuses any grant, so an
+/// answer from outside the policies moves on to the next.
+async fn prove_somewhere(cluster: &Cluster) -> anyhow::Result<Option<Diagnosis>> {
+    let environments = in_time(async { Ok(cluster.environments().await?) }).await?;
+    let mut diagnosis = None;
+    for environment in environments.iter().filter(|environment| environment.tier == Tier::Flight).take(10) {
+        let outcome = prove(cluster, &environment.namespace).await?;
+        diagnosis = Some(proof::diagnose(&environment.namespace, &outcome));
+        if !matches!(outcome, Err(Unproven::NotJudged(_))) {
+            break;
+        }
+    }
+    Ok(diagnosis)
+}
+
+/// Those of `rights` that Tower has across the cluster, or those that it has not.
+async fn held(client: &Client, rights: &[Right], wanted: bool) -> anyhow::Result<Vec<Right>> {
+    let reviews = &Api::all(client.clone());
+    let answers = rights.iter().map(|right| async move {
+        let spec = SelfSubjectAccessReviewSpec { resource_attributes: Some(right.attributes()), ..Default::default() };
+        let review =
+            reviews.create(&PostParams::default(), &SelfSubjectAccessReview { spec, ..Default::default() }).await?;
+        anyhow::Ok((review.status.is_some_and(|status| status.allowed) == wanted).then_some(*right))
+    });
+    Ok(try_join_all(answers).await?.into_iter().flatten().collect())
+}
+
+async fn excess_rights(cluster: &Cluster) -> anyhow::Result<Diagnosis> {
+    let everywhere = held(&cluster.client(), &[rights::NEVER, rights::ONLY_BY_GRANT].concat(), true).await?;
+    let mut environments = cluster.environments().await?;
+    environments.sort_by_key(|environment| environment.tier == Tier::Ground);
+    let reviews = &Api::all(cluster.client());
+    let rules = environments.into_iter().take(NAMESPACES_SEARCHED).map(|environment| async move {
+        let spec = SelfSubjectRulesReviewSpec { namespace: Some(environment.namespace.clone()) };
+        let review =
+            reviews.create(&PostParams::default(), &SelfSubjectRulesReview { spec, ..Default::default() }).await?;
+        anyhow::Ok((environment.namespace, review.status.map(|status| status.resource_rules).unwrap_or_default()))
+    });
+    Ok(rights::diagnose_excess(&everywhere, &try_join_all(rules).await?))
+}
+
+async fn installed(client: &Client, name: &'static str) -> anyhow::Result<Installed> {
+    for (policy, binding) in policies::object_names(name) {
+        if let Some(policy) = Api::<ValidatingAdmissionPolicy>::all(client.clone()).get_opt(&policy).await? {
+            let binding = Api::<ValidatingAdmissionPolicyBinding>::all(client.clone()).get_opt(&binding).await?;
+            return Ok(Installed { name, policy: Some(policy), binding });
+        }
+    }
+    Ok(Installed { name, policy: None, binding: None })
+}
+
+async fn has_signature_policy(client: &Client) -> anyhow::Result<bool> {
+    let kind = GroupVersionKind::gvk("policies.kyverno.io", "v1", "ImageValidatingPolicy");
+    let api = Api::<DynamicObject>::all_with(client.clone(), &ApiResource::from_gvk(&kind));
+    match api.get(policies::SIGNATURE).await {
+        Ok(_) => Ok(true),
+        Err(kube::Error::Api(status)) if status.code == 404 => Ok(false),
+        Err(error) => Err(error.into()),
+    }
+}
+
+async fn backstops(client: &Client) -> anyhow::Result<Diagnosis> {
+    let labelled = |selector| ListParams::default().labels(selector);
+    let reapers = Api::<CronJob>::all(client.clone()).list(&labelled(backstop::REAPER_SELECTOR)).await?;
+    let kyvernos = Api::<Deployment>::all(client.clone()).list(&labelled(backstop::KYVERNO_SELECTOR)).await?;
+    let bindings = Api::<RoleBinding>::all(client.clone()).list(&labelled(names::TTL_LABEL)).await?;
+    let mut backstops: Vec<Backstop> = reapers.iter().map(|job| Backstop::reaper(job, now())).collect();
+    backstops.extend(kyvernos.iter().map(Backstop::kyverno));
+    for backstop in &mut backstops {
+        for right in backstop.needs {
+            let spec = SubjectAccessReviewSpec {
+                user: Some(backstop.user.clone()),
+                groups: Some(backstop.groups.clone()),
+                resource_attributes: Some(right.attributes()),
+                ..Default::default()
+            };
+            let review = SubjectAccessReview { spec, ..Default::default() };
+            let review = Api::all(client.clone()).create(&PostParams::default(), &review).await?;
+            if !review.status.is_some_and(|status| status.allowed) {
+                backstop.lacks.push(*right);
+            }
+        }
+    }
+    Ok(backstop::diagnose(&backstops, &bindings.items, now()))
+}
