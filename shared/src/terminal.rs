@@ -3,10 +3,14 @@
 //! Binary frames are terminal bytes. Text frames are the JSON messages below. A client needs only input, resize and
 //! ack; it may ignore everything that the gateway says.
 
+mod audience;
 mod tail;
+mod vigil;
 
+pub use audience::{Audience, Frame, Viewer};
 use serde::{Deserialize, Serialize};
 pub use tail::Tail;
+pub use vigil::{Ending, Vigil};
 
 use crate::{session::EndReason, time::Time};
 
@@ -22,8 +26,9 @@ pub const MAX_WAITING_INPUT: usize = 8 * 1024 * 1024;
 pub const OUTPUT_WINDOW: u64 = 256 * 1024;
 /// A watcher who is this far behind misses output, and gets the screen afresh on catching up.
 pub const WATCHER_WINDOW: u64 = 1024 * 1024;
+pub const MAX_WATCHERS: usize = 16;
 
-/// The answer to `POST /api/v1/sessions/{id}/ticket`.
+/// The answer to `POST /api/v1/sessions/{id}/ticket`, and to `/watch`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Ticket {

@@ -2,6 +2,7 @@
 //!
 //! Both ends are state machines that take and give bytes. `docs/protocol.md` describes the format.
 
+mod driver;
 mod gateway_end;
 mod line;
 mod message;
@@ -11,6 +12,7 @@ mod supervisor_end;
 #[cfg(test)]
 mod tests;
 
+pub use driver::{Driver, Health, TooMuchInput, Wishes};
 pub use gateway_end::GatewayEnd;
 pub use line::{Line, LineReader};
 pub use message::{Command, Event, EventKind, Exit, Report, Resume};
@@ -18,6 +20,8 @@ pub use seal::{PrivateKey, PublicKey, generate_keys};
 pub use settings::{Settings, SettingsError};
 pub use supervisor_end::{Heard, SupervisorEnd};
 
+/// The supervisor kills the shell after this long without a gateway.
+pub const PATIENCE_SECONDS: u32 = 120;
 /// The most input in one command. Its line then fits into one atomic write to a pipe.
 pub const MAX_INPUT_CHUNK: usize = 2048;
 /// The most input that may be on its way to the shell, so that the supervisor can always go on reading commands.

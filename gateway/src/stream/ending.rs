@@ -1,0 +1,158 @@
+//! How a stream ends. The reason is recorded, the shell stopped, the rest stored, and only then the supervisor
+//! released, so the next gateway can take up after a crash at any point.
+
+use std::{future::pending, time::Duration};
+
+use k8s_openapi::api::core::v1::Pod;
+use tokio::time::{Instant, sleep_until, timeout};
+use tower_shared::{
+    lifecycle::Step,
+    request::Mode,
+    session::EndReason,
+    terminal::{Ending, FromGateway},
+    wire::{Exit, Health, MAX_DRAIN},
+};
+
+use super::{Fenced, Outcome, attach::Trouble, holder::Holder, keys, persist};
+use crate::{
+    app::{App, now},
+    problem::Problem,
+    sessions,
+};
+
+/// For a step that the ending can do without.
+const BRIEFLY: Duration = Duration::from_secs(2);
+
+impl Holder {
+    /// An ending that only the stream can know of.
+    pub(super) async fn own_ending(&mut self) -> Option<Ending> {
+        let lost = |detail: String| Some(Ending::new(EndReason::SupervisorLost, detail));
+        match (self.exit, self.health) {
+            (Some(exit), _) => Some(self.explain(exit).await),
+            _ if self.has_gap => Some(Ending::new(EndReason::RecordingFailed, "Part of the recording is missing.")),
+            _ if !self.is_active => None,
+            (None, Health::Silent) => lost("The supervisor in the debug container fell silent.".into()),
+            (None, Health::Abandoned) => {
+                let cause = self.trouble.as_ref().map(|trouble| format!(": {trouble}")).unwrap_or_default();
+                lost(format!("The debug container was out of reach for 2 minutes{cause}"))
+            }
+            (None, Health::Fine | Health::Stalled) => self.vigil.ending(now()),
+        }
+    }
+
+    async fn explain(&mut self, exit: Exit) -> Ending {
+        match exit {
+            Exit::Shell(status) => {
+                Ending::new(EndReason::ShellExited, format!("The shell exited with status {status}."))
+            }
+            Exit::NoShell(errno) => {
+                let cause = std::io::Error::from_raw_os_error(errno.into());
+                Ending::new(EndReason::FailedToStart, format!("The debug image's shell could not be run: {cause}."))
+            }
+            Exit::Deadline => Ending::new(EndReason::Expired, "The session's time is up."),
+            Exit::LogFull => {
+                Ending::new(EndReason::SizeLimit, "More output would have put the pod's ephemeral storage at risk.")
+            }
+            Exit::Stopped => {
+                Ending::new(EndReason::RecordingFailed, "A gateway stopped it while the database was away.")
+            }
+            Exit::Terminated if timeout(BRIEFLY, self.is_pod_going()).await == Ok(Some(true)) => {
+                Ending::new(EndReason::PodGone, "The pod was deleted.")
+            }
+            Exit::Terminated => Ending::new(EndReason::SupervisorLost, "The debug container was told to terminate."),
+        }
+    }
+
+    async fn is_pod_going(&mut self) -> Option<bool> {
+        let client = self.app.clusters.get(&self.session.cluster).ok()?.client();
+        let pods = kube::Api::<Pod>::namespaced(client, &self.session.namespace);
+        let pod = pods.get_opt(&self.session.debug.as_ref()?.pod).await.ok()?;
+        Some(pod.is_none_or(|pod| pod.metadata.deletion_timestamp.is_some()))
+    }
+
+    /// `own` is absent when the session has ended on its record already.
+    pub(super) async fn end(&mut self, own: Option<Ending>) -> Result<Outcome, Fenced> {
+        let (app, lease) = (self.app.clone(), self.lease.clone());
+        self.activation = None;
+        if own.is_some() && keys::is_superseded(&app, &lease).await {
+            return Err(Fenced);
+        }
+        let record = || record_ending(&app, &lease.session_id, own.clone());
+        let recorded = timeout(BRIEFLY, record()).await.ok().and_then(Result::ok);
+        self.stop_shell(recorded.as_ref().or(own.as_ref()).map(|ending| ending.reason)).await?;
+        if let Some(ending) = recorded.as_ref().or(own.as_ref()) {
+            self.dismiss_everyone(ending);
+        }
+
+        self.recorder.flush().await?;
+        let ending = match recorded {
+            Some(ending) => ending,
+            None => persist("record the ending", record).await,
+        };
+        let complete = self.was_complete || !self.is_active || (self.exit.is_some() && !self.has_gap);
+        if !persist("close the stream", || keys::close(&app, &lease, complete)).await {
+            return Err(Fenced);
+        }
+        self.dismiss_everyone(&ending);
+
+        self.driver.wishes.release = true;
+        let give_up = Instant::now() + BRIEFLY;
+        while self.exit.is_some() && self.driver.is_linked() && Instant::now() < give_up {
+            self.turn(sleep_until(give_up)).await?;
+        }
+        Ok(Outcome::Ended { reason: ending.reason, detail: ending.detail, complete })
+    }
+
+    /// Goes on until the supervisor has reported its last event, or there is no more hope of that.
+    async fn stop_shell(&mut self, reason: Option<EndReason>) -> Result<(), Fenced> {
+        self.driver.wishes.stop = Some(self.vigil.room().min(MAX_DRAIN));
+        let is_gone = matches!(reason, Some(EndReason::PodGone | EndReason::SupervisorLost | EndReason::FailedToStart));
+        // A copy is about to be deleted, with a supervisor that has nothing more to say.
+        let is_moot = self.session.options.mode == Mode::Copy && (self.was_complete || !self.is_active);
+        let stop_timeout = Duration::from_secs(self.app.config.times.stop_timeout.into());
+        let patience = if self.was_complete { BRIEFLY } else { stop_timeout };
+        let (mut since, mut reached, mut noted) = (Instant::now(), self.recorder.reached, false);
+        while self.exit.is_none() && matches!(self.health, Health::Fine | Health::Stalled) {
+            let refused = matches!(self.trouble, Some(Trouble::Refused(_)));
+            if !self.driver.is_linked() && (is_gone || is_moot || refused) {
+                break;
+            }
+            if reached != self.recorder.reached {
+                (since, reached) = (Instant::now(), self.recorder.reached);
+            }
+            if let Some(trouble @ Trouble::Unreachable(_)) = &self.trouble {
+                since = Instant::now();
+                if !std::mem::replace(&mut noted, true) {
+                    let notes = vec![format!("Still trying to stop the shell: {trouble}")];
+                    let step = Step::CleanUp { notes, done: false, critical: false, pod_left: false };
+                    drop(timeout(BRIEFLY, sessions::advance(&self.app, &self.session.id, step)).await);
+                }
+            }
+            // An attach that has stalled, or is being replaced, has not had its chance yet.
+            if since.elapsed() >= patience && (self.trouble.is_some() || since.elapsed() >= 2 * patience) {
+                break;
+            }
+            self.turn(pending()).await?;
+        }
+        Ok(())
+    }
+
+    fn dismiss_everyone(&mut self, ending: &Ending) {
+        self.visits.close();
+        while let Ok(visit) = self.visits.try_recv() {
+            self.receive(visit);
+        }
+        self.audience.dismiss_all(&FromGateway::Ended { reason: ending.reason, detail: ending.detail.clone() });
+    }
+}
+
+/// Gives the ending that is on the record afterwards, which is the first that anyone put there.
+async fn record_ending(app: &App, id: &str, own: Option<Ending>) -> Result<Ending, Problem> {
+    let session = match own {
+        Some(Ending { reason, detail }) => sessions::advance(app, id, Step::Finish { reason, detail }).await?,
+        None => sessions::load(app, id).await?,
+    };
+    let reason =
+        session.end_reason.ok_or_else(|| Problem::internal("a stream was stopped before its session ended"))?;
+    Ok(Ending { reason, detail: session.end_detail })
+}

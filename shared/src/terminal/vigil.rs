@@ -1,0 +1,102 @@
+//! The limits that end a running session by themselves, and the warnings before them.
+
+use crate::{limits::Times, session::EndReason, time::Time};
+
+const IDLE_WARNING_SECONDS: u32 = 60;
+const SIZE_WARNING_PERCENT: u64 = 80;
+/// One byte of output takes at most this many in a cast: as an escape, and again in base64.
+const WORST_GROWTH: u64 = 8;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ending {
+    pub reason: EndReason,
+    pub detail: Option<String>,
+}
+
+impl Ending {
+    pub fn new(reason: EndReason, detail: impl Into<String>) -> Self {
+        Self { reason, detail: Some(detail.into()) }
+    }
+}
+
+#[derive(Debug)]
+pub struct Vigil {
+    times: Times,
+    recording_limit: u64,
+    log_limit: Option<u64>,
+    pub last_input: Time,
+    /// When the requester last had a browser connected.
+    pub last_present: Time,
+    pub recorded_bytes: u64,
+    pub logged_bytes: u64,
+    /// Since when checkpoints have failed, and the latest cause.
+    pub store_failure: Option<(Time, String)>,
+}
+
+impl Vigil {
+    pub fn new(times: Times, recording_limit: u64, log_limit: Option<u64>, now: Time) -> Self {
+        let (last_input, last_present) = (now, now);
+        let (recorded_bytes, logged_bytes, store_failure) = (0, 0, None);
+        Self {
+            times,
+            recording_limit,
+            log_limit,
+            last_input,
+            last_present,
+            recorded_bytes,
+            logged_bytes,
+            store_failure,
+        }
+    }
+
+    pub fn ending(&self, now: Time) -> Option<Ending> {
+        let Times { idle, disconnect, store_outage, .. } = self.times;
+        // The rest is for what is already on its way.
+        if self.recorded_bytes >= self.recording_limit - self.recording_limit / 64 {
+            Some(Ending::new(EndReason::SizeLimit, "The recording reached its size limit."))
+        } else if let Some((_, cause)) = &self.store_failure
+            && self.store_ends_at().is_some_and(|at| now >= at)
+        {
+            let detail = format!("Nothing could be stored for {}: {cause}", in_words(store_outage));
+            Some(Ending::new(EndReason::RecordingFailed, detail))
+        } else if now >= self.last_present.plus_seconds(disconnect) {
+            Some(Ending::new(
+                EndReason::Disconnected,
+                format!("No browser was connected for {}.", in_words(disconnect)),
+            ))
+        } else if now >= self.last_input.plus_seconds(idle) {
+            Some(Ending::new(EndReason::Idle, format!("Nothing was typed for {}.", in_words(idle))))
+        } else {
+            None
+        }
+    }
+
+    /// How much more output is sure to fit into the recording.
+    pub fn room(&self) -> u64 {
+        self.recording_limit.saturating_sub(self.recorded_bytes) / WORST_GROWTH
+    }
+
+    /// Present only once it is near.
+    pub fn idle_ends_at(&self, now: Time) -> Option<Time> {
+        let ends_at = self.last_input.plus_seconds(self.times.idle);
+        (now.plus_seconds(IDLE_WARNING_SECONDS.min(self.times.idle.div_ceil(2))) >= ends_at).then_some(ends_at)
+    }
+
+    pub fn store_ends_at(&self) -> Option<Time> {
+        self.store_failure.as_ref().map(|(since, _)| since.plus_seconds(self.times.store_outage))
+    }
+
+    /// Of the recording's limit or the log's, whichever is nearer. Present only once it is worth a warning.
+    pub fn size_percent(&self) -> Option<u8> {
+        let percent = |used: u64, limit: u64| used.saturating_mul(100) / limit.max(1);
+        // The supervisor keeps the last eighth of the log for its ending.
+        let of_log = self.log_limit.map_or(0, |limit| percent(self.logged_bytes, limit - limit / 8));
+        let used = of_log.max(percent(self.recorded_bytes, self.recording_limit));
+        (used >= SIZE_WARNING_PERCENT).then_some(used.min(100) as u8)
+    }
+}
+
+fn in_words(seconds: u32) -> String {
+    let (count, unit) = if seconds.is_multiple_of(60) { (seconds / 60, "minute") } else { (seconds, "second") };
+    format!("{count} {unit}{}", if count == 1 { "" } else { "s" })
+}
