@@ -139,10 +139,11 @@ impl Config {
             format!("{} (line {line})", error.message().trim_end())
         };
         let document = toml::Deserializer::parse(text).map_err(|error| anyhow!(explain(&error)))?;
-        let config: Self = serde_path_to_error::deserialize(document).map_err(|error| match error.path().iter().len() {
-            0 => anyhow!(explain(error.inner())),
-            _ => anyhow!("{}: {}", error.path(), explain(error.inner())),
-        })?;
+        let config: Self =
+            serde_path_to_error::deserialize(document).map_err(|error| match error.path().iter().len() {
+                0 => anyhow!(explain(error.inner())),
+                _ => anyhow!("{}: {}", error.path(), explain(error.inner())),
+            })?;
         config.validate()?;
         Ok(config)
     }

@@ -60,7 +60,8 @@ impl Db {
 
     /// Begins a transaction that no other write, on any replica, runs beside. Call no other service inside it.
     pub async fn write(&self) -> sqlx::Result<Tx<'_>> {
-        let turn = tokio::time::timeout(PATIENCE * 4, self.writer.lock()).await.map_err(|_| sqlx::Error::PoolTimedOut)?;
+        let turn =
+            tokio::time::timeout(PATIENCE * 4, self.writer.lock()).await.map_err(|_| sqlx::Error::PoolTimedOut)?;
         let mut inner = self.pool.begin().await?;
         sqlx::query("UPDATE installation SET revision = revision").execute(&mut *inner).await?;
         Ok(Tx { db: self, inner, after_commit: Vec::new(), _turn: turn })

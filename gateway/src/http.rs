@@ -21,7 +21,9 @@ use tower_shared::api::ProblemDetails;
 use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 
-use crate::{app::App, assets, audit, auth, directory, doctor, history, notify, problem::Problem, recording, sessions, stream};
+use crate::{
+    app::App, assets, audit, auth, directory, doctor, history, notify, problem::Problem, recording, sessions, stream,
+};
 
 /// Every route needs the sign-in cookie. Every error is a `ProblemDetails`, as `application/problem+json`.
 #[derive(OpenApi)]

@@ -21,7 +21,10 @@ impl Problem {
     }
 
     pub fn invalid(field: &str, problem: impl std::fmt::Display) -> Self {
-        Self { field: Some(field.to_owned()), ..Self::new(StatusCode::UNPROCESSABLE_ENTITY, format!("{field}: {problem}")) }
+        Self {
+            field: Some(field.to_owned()),
+            ..Self::new(StatusCode::UNPROCESSABLE_ENTITY, format!("{field}: {problem}"))
+        }
     }
 
     pub fn bad_request(detail: impl Into<String>) -> Self {

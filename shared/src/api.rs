@@ -104,6 +104,14 @@ pub struct Environment {
     pub team: Option<String>,
 }
 
+impl Environment {
+    /// A namespace of a cluster that does not answer. It stands under its own name, and in the stricter tier.
+    pub fn unread(cluster: &str, namespace: &str) -> Self {
+        let (cluster, namespace) = (cluster.to_owned(), namespace.to_owned());
+        Self { app: namespace.clone(), env: cluster.clone(), cluster, namespace, tier: Tier::Flight, team: None }
+    }
+}
+
 /// `GET /api/v1/apps` lists these, and `GET /api/v1/apps/{app}` gives one.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]

@@ -23,6 +23,7 @@ pub mod plan;
 pub mod playback;
 pub mod pod;
 pub mod recycle;
+pub mod queue;
 pub mod refusal;
 pub mod request;
 pub mod session;

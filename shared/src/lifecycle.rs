@@ -15,7 +15,7 @@ use crate::{
     exposure,
     limits::{EXTENSION_MINUTES, Times},
     person::{Actor, Person},
-    pod::PodFacts,
+    pod::{PodFacts, Stage},
     refusal::Refusal,
     request::{self, Mode},
     session::{Approval, CleanupNote, DebugTarget, EndReason, ReviewOutcome, Session, State, Verdict},
@@ -195,6 +195,24 @@ fn approve(session: &mut Session, approval: Approval, times: &Times) -> Result<V
     session.deadline = approval.at.plus_seconds(times.approval_expiry);
     session.approval = Some(approval);
     Ok(vec![EventKind::Approved])
+}
+
+/// The pod to start on, given the one that has the requested name now and the one that the requester picked.
+pub fn choose_target(
+    session: &Session,
+    named: Option<PodFacts>,
+    picked: Option<PodFacts>,
+) -> Result<PodFacts, Refusal> {
+    let is_the_one = |pod: &PodFacts| {
+        session.approval.is_none() || (pod.uid == session.target.uid && pod.stage != Stage::Terminating)
+    };
+    match (named.filter(is_the_one), picked) {
+        (Some(pod), Some(picked)) if picked.uid != pod.uid => {
+            Err(Refusal::invalid("pod", "the approved pod is still there, so no other may take its place"))
+        }
+        (Some(pod), _) | (None, Some(pod)) => Ok(pod),
+        (None, None) => Err(Refusal::conflict("The approved pod is gone. Pick one of its siblings, or request again.")),
+    }
 }
 
 /// Whether the session may start on the pod as it is now: an approval covers exactly what the approver saw.

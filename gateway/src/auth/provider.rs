@@ -70,7 +70,8 @@ impl Attempt {
     }
 }
 
-type Client = CoreClient<EndpointSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointMaybeSet, EndpointMaybeSet>;
+type Client =
+    CoreClient<EndpointSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointMaybeSet, EndpointMaybeSet>;
 
 /// The claims that the standard does not name, groups among them.
 #[derive(Debug, Serialize, Deserialize)]
@@ -121,9 +122,11 @@ impl Provider {
             .request_async(&call)
             .await
             .map_err(refused)?;
-        let token = tokens.extra_fields().id_token().ok_or_else(|| Problem::forbidden("The provider sent no ID token."))?;
+        let token =
+            tokens.extra_fields().id_token().ok_or_else(|| Problem::forbidden("The provider sent no ID token."))?;
         let subject = token.claims(&client.id_token_verifier(), &attempt.nonce).map_err(refused)?.subject().clone();
-        let mut claims = all_claims(&token.to_string()).ok_or_else(|| Problem::forbidden("The ID token is damaged."))?;
+        let mut claims =
+            all_claims(&token.to_string()).ok_or_else(|| Problem::forbidden("The ID token is damaged."))?;
         // Some providers put only the subject in the token, and the rest behind userinfo.
         let lacking = [self.config.groups_claim.as_str(), "email"].iter().any(|name| !claims.contains_key(*name));
         if lacking && let Ok(request) = client.user_info(tokens.access_token().clone(), Some(subject)) {
@@ -138,9 +141,10 @@ impl Provider {
     /// Asked at each sign-in, so Tower starts while the provider is down and follows its keys as they rotate.
     async fn discover(&self) -> Result<Client, Problem> {
         let call = |request| send(self.http.clone(), request);
-        let metadata = CoreProviderMetadata::discover_async(self.config.issuer.clone(), &call).await.map_err(|error| {
-            Problem::unavailable(format!("The identity provider does not answer: {:#}", anyhow::Error::new(error)))
-        })?;
+        let metadata =
+            CoreProviderMetadata::discover_async(self.config.issuer.clone(), &call).await.map_err(|error| {
+                Problem::unavailable(format!("The identity provider does not answer: {:#}", anyhow::Error::new(error)))
+            })?;
         let secret = self.config.client_secret.as_ref().map(|secret| ClientSecret::new(secret.expose().to_owned()));
         let id = ClientId::new(self.config.client_id.clone());
         Ok(CoreClient::from_provider_metadata(metadata, id, secret).set_redirect_uri(self.redirect.clone()))

@@ -75,7 +75,11 @@ pub async fn guard(State(app): State<App>, request: Request, next: Next) -> Resp
         (true, header::CACHE_CONTROL, "no-store"),
         (true, header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
         (true, header::REFERRER_POLICY, "same-origin"),
-        (status != StatusCode::NOT_MODIFIED, header::CONTENT_SECURITY_POLICY, "default-src 'none'; frame-ancestors 'none'"),
+        (
+            status != StatusCode::NOT_MODIFIED,
+            header::CONTENT_SECURITY_POLICY,
+            "default-src 'none'; frame-ancestors 'none'",
+        ),
         (https, header::STRICT_TRANSPORT_SECURITY, "max-age=31536000"),
         (status == StatusCode::TOO_MANY_REQUESTS, header::RETRY_AFTER, "1"),
     ] {

@@ -194,3 +194,29 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_sibling_is_taken_only_when_the_approved_pod_is_gone() {
+    let mut session = session("owner", Tier::Flight, request());
+    let approve = Step::Approve { by: actor("teammate"), note: None, keep_pod: false };
+    apply(&mut session, approve, &Times::default(), at(1)).unwrap();
+    let choose =
+        |named, picked| choose_target(&session, named, picked).map(|pod| pod.name).map_err(|why| why.to_string());
+    let leaving = PodFacts { stage: Stage::Terminating, ..pod("api-1") };
+    let namesake = PodFacts { uid: "another".into(), ..pod("api-1") };
+
+    assert_eq!(choose(Some(pod("api-1")), None).unwrap(), "api-1");
+    assert!(choose(Some(pod("api-1")), Some(pod("api-2"))).unwrap_err().contains("still there"));
+    for gone in [None, Some(leaving), Some(namesake)] {
+        assert!(choose(gone.clone(), None).unwrap_err().starts_with("The approved pod is gone."));
+        assert_eq!(choose(gone, Some(pod("api-2"))).unwrap(), "api-2");
+    }
+}
+
+#[test]
+fn a_session_that_was_to_start_at_once_and_did_not_has_failed() {
+    let (mut session, times) = (session("owner", Tier::Ground, request()), Times::default());
+    assert_eq!(next_timer(&session, &times), Some(at(120)));
+    apply(&mut session, Step::Tick, &times, at(120)).unwrap();
+    assert_eq!(session.end_reason, Some(EndReason::FailedToStart));
+}

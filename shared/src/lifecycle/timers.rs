@@ -47,7 +47,13 @@ pub(super) fn lapse_in_words(state: State) -> &'static str {
 }
 
 fn start_timeout(session: &Session, times: &Times) -> Option<Time> {
-    session.started_at.filter(|_| session.state == State::Starting).map(|at| at.plus_seconds(times.start_timeout))
+    let since = match session.state {
+        State::Starting => session.started_at,
+        // It was to start at once, so the gateway that took the request has died.
+        State::Approved if !session.needs_approval() => Some(session.requested_at),
+        _ => None,
+    };
+    since.map(|at| at.plus_seconds(times.start_timeout))
 }
 
 fn reminder(session: &Session, times: &Times) -> Option<Time> {
