@@ -16,13 +16,13 @@ pub const V2_ENTRY_VERSION: &str = "0.0.2";
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum LogError {
-    #[error("the log entry is not a hashedrekord with a SHA-256 and a P-256 key")]
+    #[error("the log entry is not a hashedrekord with a SHA-256")]
     UnreadableEntry,
     #[error("the log entry is for another record")]
     OtherRecord,
     #[error("the log entry holds another signature")]
     OtherSignature,
-    #[error("the log entry names a key that did not make its signature")]
+    #[error("the log entry names another key than the one that signed the record")]
     OtherKey,
     #[error("the entry and its proof disagree on the index")]
     OtherIndex,
@@ -46,12 +46,20 @@ pub enum LogError {
     KeyNotInUse,
 }
 
-/// That the entry holds this signature of this record.
-pub fn check_body(entry: &LogEntry, record: &[u8], signature: &[u8]) -> Result<(), LogError> {
+/// That the entry holds this signature of this record, under the name of `signer` if that is known.
+///
+/// One ECDSA signature verifies under a second key too, and an entry under that key would escape
+/// whoever watches the log for Tower's.
+pub fn check_body(
+    entry: &LogEntry,
+    record: &[u8],
+    signature: &[u8],
+    signer: Option<&SignerKey>,
+) -> Result<(), LogError> {
     let logged = Logged::read(entry).ok_or(LogError::UnreadableEntry)?;
     require(logged.digest == Digest::of(record), LogError::OtherRecord)?;
     require(logged.signature == signature, LogError::OtherSignature)?;
-    require(logged.key.signed(record, signature), LogError::OtherKey)
+    require(signer.is_none() || logged.key.as_ref() == signer, LogError::OtherKey)
 }
 
 /// That the proof leads from the entry to the root that the checkpoint states.
@@ -110,7 +118,8 @@ fn require(holds: bool, otherwise: LogError) -> Result<(), LogError> {
 struct Logged {
     digest: Digest,
     signature: Vec<u8>,
-    key: SignerKey,
+    /// `None` for a certificate, or another kind of key.
+    key: Option<SignerKey>,
 }
 
 impl Logged {
@@ -129,20 +138,21 @@ impl Logged {
 
     fn read_v1(spec: &Value) -> Option<Self> {
         let hash = Some(&spec["data"]["hash"]).filter(|hash| hash["algorithm"] == "sha256")?;
-        let pem = String::from_utf8(bytes(&spec["signature"]["publicKey"]["content"])?).ok()?;
+        let pem = bytes(&spec["signature"]["publicKey"]["content"]).and_then(|pem| String::from_utf8(pem).ok());
         Some(Self {
             digest: hash["value"].as_str()?.parse().ok()?,
             signature: bytes(&spec["signature"]["content"])?,
-            key: SignerKey::from_pem(&pem).ok()?,
+            key: pem.and_then(|pem| SignerKey::from_pem(&pem).ok()),
         })
     }
 
     fn read_v2(spec: &Value) -> Option<Self> {
         let data = Some(&spec["data"]).filter(|data| data["algorithm"] == SHA2_256)?;
+        let der = bytes(&spec["signature"]["verifier"]["publicKey"]["rawBytes"]);
         Some(Self {
             digest: Digest::from_slice(&bytes(&data["digest"])?)?,
             signature: bytes(&spec["signature"]["content"])?,
-            key: SignerKey::from_der(&bytes(&spec["signature"]["verifier"]["publicKey"]["rawBytes"])?).ok()?,
+            key: der.and_then(|der| SignerKey::from_der(&der).ok()),
         })
     }
 }

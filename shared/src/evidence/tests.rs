@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use p256::ecdsa::signature::Signer;
-use p256::ecdsa::{Signature, SigningKey};
+use p256::ecdsa::{Signature, SigningKey, VerifyingKey};
 use p256::pkcs8::EncodePublicKey;
 use serde_json::json;
 
@@ -214,6 +214,18 @@ fn a_sound_entry_of_something_else_anchors_nothing() {
     case.fails(|c| *c.entry() = Log::V2.entry(Digest::of(b"other"), &signature, &key, 1), &[InclusionProof]);
     case.fails(|c| *c.entry() = Log::V2.entry(digest, &strangers, &public(&stranger), 1), &[InclusionProof]);
     case.fails(|c| *c.entry() = Log::V2.entry(digest, &signature, &public(&stranger), 1), &[InclusionProof]);
+}
+
+#[test]
+fn an_entry_under_the_other_key_that_fits_the_signature_anchors_nothing() {
+    let case = Case::new(Log::V2, 1);
+    let (record, der) = (case.record.as_bytes(), case.bundle.signature());
+    let signature = Signature::from_der(der).unwrap();
+    let recover = |id: u8| VerifyingKey::recover_from_msg(record, &signature, id.try_into().unwrap()).unwrap();
+    let twin = [0, 1].map(recover).into_iter().find(|key| key != p256_key(1).verifying_key()).unwrap();
+    let twin = SignerKey::from(twin);
+    assert!(twin.signed(record, der));
+    case.fails(|c| *c.entry() = Log::V2.entry(Digest::of(record), der, &twin, 1), &[InclusionProof]);
 }
 
 #[test]

@@ -22,10 +22,12 @@ pub fn verify(evidence: &Evidence<'_>, trust: &Trust) -> Vec<Check> {
     let bundle = || bundle.as_ref().map_err(failed);
     let unanchored = || (Outcome::Missing, "the record is not anchored in a log".to_owned());
     let entry = || bundle()?.entry().ok_or_else(unanchored);
+    let signer = bundle().ok().and_then(|bundle| trusted_signer(evidence, bundle, trust));
+    let signer = signer.as_ref();
     let results = [
         (CheckKind::RecordingHash, check_recording(evidence)),
-        (CheckKind::Signature, bundle().and_then(|bundle| check_signature(evidence, bundle, trust))),
-        (CheckKind::InclusionProof, bundle().and_then(|bundle| check_inclusion(evidence, bundle, entry()?))),
+        (CheckKind::Signature, bundle().and_then(|bundle| check_signature(evidence, bundle, signer))),
+        (CheckKind::InclusionProof, bundle().and_then(|bundle| check_inclusion(evidence, bundle, entry()?, signer))),
         (CheckKind::Checkpoint, entry().and_then(|entry| check_checkpoint(entry, trust))),
     ];
     let to_check = |(kind, result): (CheckKind, Finding)| match result {
@@ -50,15 +52,17 @@ fn check_recording(evidence: &Evidence<'_>) -> Finding {
     }
 }
 
-fn check_signature(evidence: &Evidence<'_>, bundle: &Bundle, trust: &Trust) -> Finding {
+fn trusted_signer(evidence: &Evidence<'_>, bundle: &Bundle, trust: &Trust) -> Option<SignerKey> {
+    let mut keys = trust.signer_keys.iter().filter_map(|pem| SignerKey::from_pem(pem).ok());
+    keys.find(|key| key.signed(evidence.record, bundle.signature()))
+}
+
+fn check_signature(evidence: &Evidence<'_>, bundle: &Bundle, signer: Option<&SignerKey>) -> Finding {
     let stated = &bundle.message_signature.message_digest;
     if stated.algorithm != SHA2_256 || stated.digest != Digest::of(evidence.record).into() {
         return Err(failed(format!("{RECORD_FILE} is not the file that {BUNDLE_FILE} signs")));
     }
-    let mut keys = trust.signer_keys.iter().filter_map(|pem| SignerKey::from_pem(pem).ok());
-    let key = keys
-        .find(|key| key.signed(evidence.record, bundle.signature()))
-        .ok_or_else(|| failed("the signature was not made over this record by any trusted key"))?;
+    let key = signer.ok_or_else(|| failed("the signature was not made over this record by any trusted key"))?;
     if let Some(wanted) = evidence.session {
         let signed = Record::parse(evidence.record).map_err(failed)?.session;
         if signed != wanted {
@@ -68,8 +72,8 @@ fn check_signature(evidence: &Evidence<'_>, bundle: &Bundle, trust: &Trust) -> F
     Ok(format!("signed by the key {}", key.fingerprint()))
 }
 
-fn check_inclusion(evidence: &Evidence<'_>, bundle: &Bundle, entry: &LogEntry) -> Finding {
-    log::check_body(entry, evidence.record, bundle.signature()).map_err(failed)?;
+fn check_inclusion(evidence: &Evidence<'_>, bundle: &Bundle, entry: &LogEntry, signer: Option<&SignerKey>) -> Finding {
+    log::check_body(entry, evidence.record, bundle.signature(), signer).map_err(failed)?;
     log::check_inclusion(entry).map_err(failed)?;
     let proof = &entry.inclusion_proof;
     Ok(format!("the signature is at index {} in a tree of {}", proof.log_index.0, proof.tree_size.0))
