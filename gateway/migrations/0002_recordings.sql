@@ -24,7 +24,8 @@ CREATE TABLE evidence (
     -- Set from the seal until the anchor.
     anchor_due_at BIGINT,
     anchor_attempts BIGINT NOT NULL DEFAULT 0,
-    anchor_claimed_until BIGINT NOT NULL DEFAULT 0
+    -- The replica that is calling the log. The claim lapses with its heartbeat.
+    anchor_replica TEXT
 );
 
 CREATE INDEX evidence_to_anchor ON evidence (anchor_due_at) WHERE anchor_due_at IS NOT NULL;

@@ -20,9 +20,7 @@ use crate::{audit, sessions};
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 const AT_ONCE: usize = 8;
-const ATTEMPT_SECONDS: u32 = 60;
-/// Outlasts an attempt, so a claim lapses only when its replica has died.
-const CLAIM_SECONDS: u32 = ATTEMPT_SECONDS + 15;
+const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(60);
 const LONGEST_WAIT_SECONDS: u32 = 5 * 60;
 const WAIT_AFTER_FAILURE_SECONDS: u32 = 60 * 60;
 
@@ -68,9 +66,12 @@ pub async fn anchor_forever(app: App) {
 async fn anchor_due(app: &App, log: &Log, due_by: i64) -> sqlx::Result<()> {
     let query = sqlx::query_as(
         "SELECT session_id, anchor_attempts FROM evidence
-         WHERE anchor_due_at <= $1 AND anchor_claimed_until <= $2 ORDER BY anchor_due_at LIMIT 1000",
+         WHERE anchor_due_at <= $1
+           AND NOT EXISTS (SELECT 1 FROM replicas WHERE id = anchor_replica AND id <> $2 AND alive_until > $3)
+         ORDER BY anchor_due_at LIMIT 1000",
     );
-    let due: Vec<(String, i64)> = query.bind(due_by).bind(now().millis()).fetch_all(app.db.pool()).await?;
+    let query = query.bind(due_by).bind(&app.replica).bind(now().millis());
+    let due: Vec<(String, i64)> = query.fetch_all(app.db.pool()).await?;
     let anchor = |(session, attempts): (String, i64)| async move {
         let attempt = Attempt { app, session, number: attempts + 1 };
         if let Err(error) = attempt.run(log).await {
@@ -93,7 +94,7 @@ impl Attempt<'_> {
         if !self.claim().await? {
             return Ok(());
         }
-        let limited = tokio::time::timeout(Duration::from_secs(ATTEMPT_SECONDS.into()), self.anchor(log));
+        let limited = tokio::time::timeout(ATTEMPT_TIMEOUT, self.anchor(log));
         match self.app.shutdown.run_until_cancelled(limited).await {
             Some(Ok(Ok(()))) => Ok(()),
             Some(Ok(Err(setback))) => self.postpone(&setback).await,
@@ -104,11 +105,10 @@ impl Attempt<'_> {
     async fn claim(&self) -> sqlx::Result<bool> {
         let mut tx = self.app.db.write().await?;
         let query = sqlx::query(
-            "UPDATE evidence SET anchor_attempts = $1, anchor_claimed_until = $2
-             WHERE session_id = $3 AND anchor_attempts = $4",
+            "UPDATE evidence SET anchor_attempts = $1, anchor_replica = $2
+             WHERE session_id = $3 AND anchor_attempts = $4 AND anchor_due_at IS NOT NULL",
         );
-        let until = now().plus_seconds(CLAIM_SECONDS).millis();
-        let query = query.bind(self.number).bind(until).bind(&self.session).bind(self.number - 1);
+        let query = query.bind(self.number).bind(&self.app.replica).bind(&self.session).bind(self.number - 1);
         let claimed = query.execute(tx.conn()).await?.rows_affected() == 1;
         tx.commit_quietly().await?;
         Ok(claimed)
@@ -161,7 +161,7 @@ impl Attempt<'_> {
         let state = setback.state();
         let mut tx = self.app.db.write().await?;
         let query = sqlx::query(
-            "UPDATE evidence SET anchor_due_at = $1, anchor_claimed_until = 0
+            "UPDATE evidence SET anchor_due_at = $1, anchor_replica = NULL
              WHERE session_id = $2 AND anchor_attempts = $3 AND anchor_due_at IS NOT NULL",
         );
         let due = now().plus_seconds(wait_seconds(state, self.number)).millis();
