@@ -49,14 +49,14 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     ensure!(checks_audit || args.head.is_empty(), "--head needs --audit or --audit-file");
     let config = args.config.as_deref().map(Config::load).transpose()?;
     let mut known_heads = args.head.clone();
-    let mut not_passed = Vec::new();
+    let (mut not_passed, mut unanchored) = (Vec::new(), false);
 
     if let Some(path) = &args.evidence {
         let trust = trust_of(&args, config.as_ref())?;
         let files = files::read(path)?;
         let checks = evidence::verify(&files.evidence(), &trust);
         checks.iter().for_each(|check| report(check.outcome, check.kind.name(), &check.detail));
-        let unanchored = checks.iter().any(|check| is(check, CheckKind::InclusionProof, Outcome::Missing));
+        unanchored = checks.iter().any(|check| is(check, CheckKind::InclusionProof, Outcome::Missing));
         let excused = |check: &Check| args.allow_unanchored && unanchored && check.outcome == Outcome::Missing;
         not_passed
             .extend(checks.iter().filter(|check| !check.passed() && !excused(check)).map(|check| check.kind.name()));
@@ -73,7 +73,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
 
     if not_passed.is_empty() {
-        println!("Verified.");
+        println!("{}", if unanchored { "Verified, but not anchored." } else { "Verified." });
         return Ok(ExitCode::SUCCESS);
     }
     println!("NOT verified: {}.", not_passed.join(", "));
@@ -157,7 +157,8 @@ fn describe(record: &Record) {
 
 /// Text from the evidence must not move the cursor, or pass for a line of the report.
 fn one_line(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
+    let hidden = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars().map(|c| if hidden(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
 #[cfg(test)]
