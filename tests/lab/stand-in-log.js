@@ -7,20 +7,19 @@
 // It listens on loopback, keeps its state in DIR, writes DIR/trusted_root.json and prints its URL.
 // `PUT /stand-in/faults` takes a `Faults` object; `GET /stand-in/entries` lists the logged digests.
 
-import crypto from 'node:crypto';
-import { once } from 'node:events';
-import fs from 'node:fs';
-import http from 'node:http';
-import path from 'node:path';
-import { json } from 'node:stream/consumers';
-import { fileURLToPath } from 'node:url';
-import { parseArgs } from 'node:util';
+import crypto from "node:crypto";
+import { once } from "node:events";
+import fs from "node:fs";
+import http from "node:http";
+import path from "node:path";
+import { json } from "node:stream/consumers";
+import { fileURLToPath } from "node:url";
+import { parseArgs } from "node:util";
+import { HOST, P256, logKey, sha256, writeTrustedRoot } from "./log-key.js";
 
-const HOST = 'localhost';
 const V1_TREE_ID = 1n;
 /** Rekor v1 numbers entries across shards, so its two indexes differ. They do here too. */
 const V1_EARLIER_SHARDS = 1000;
-const P256 = 'PKIX_ECDSA_P256_SHA_256';
 
 /**
  * @typedef {object} Faults
@@ -31,16 +30,11 @@ const P256 = 'PKIX_ECDSA_P256_SHA_256';
 /** @typedef {{ body: string, digest: string, time: number }} Entry */
 /** @typedef {{ status: number, body: unknown, headers?: Record<string, string> }} Reply */
 
-/** @param {(Buffer | string)[]} parts */
-function sha256(...parts) {
-  return parts.reduce((hash, part) => hash.update(part), crypto.createHash('sha256')).digest();
-}
-
 /** @param {string} body */
 const leafHash = (body) => sha256(Buffer.of(0), body);
 
 /** @param {Buffer} bytes */
-const base64 = (bytes) => bytes.toString('base64');
+const base64 = (bytes) => bytes.toString("base64");
 
 /** @param {number} size */
 const leftSize = (size) => 2 ** (31 - Math.clz32(size - 1));
@@ -64,12 +58,9 @@ function pathOf(leaves, index) {
   if (leaves.length === 1) return [];
   const split = leftSize(leaves.length);
   const [left, right] = [leaves.slice(0, split), leaves.slice(split)];
-  return index < split
-    ? [...pathOf(left, index), rootOf(right)]
-    : [...pathOf(right, index - split), rootOf(left)];
+  return index < split ? [...pathOf(left, index), rootOf(right)] : [...pathOf(right, index - split), rootOf(left)];
 }
 
-/** One tree with its key: P-256 for v1 and Ed25519 for v2, as the public logs have. */
 class Tree {
   /**
    * @param {string} dir
@@ -77,29 +68,11 @@ class Tree {
    */
   constructor(dir, version) {
     this.version = version;
-    const keyFile = path.join(dir, `v${version}.key`);
-    if (!fs.existsSync(keyFile)) {
-      const { privateKey } =
-        version === 1
-          ? crypto.generateKeyPairSync('ec', { namedCurve: 'P-256' })
-          : crypto.generateKeyPairSync('ed25519');
-      fs.writeFileSync(keyFile, privateKey.export({ type: 'pkcs8', format: 'pem' }), {
-        mode: 0o600,
-      });
-    }
-    this.key = crypto.createPrivateKey(fs.readFileSync(keyFile));
-    this.spki = crypto.createPublicKey(this.key).export({ type: 'spki', format: 'der' });
-    this.id =
-      version === 1 ? sha256(this.spki) : sha256(`${HOST}\n\x01`, this.spki.subarray(-32));
+    this.key = logKey(dir, version);
     this.file = path.join(dir, `v${version}.jsonl`);
-    const lines = fs.existsSync(this.file) ? fs.readFileSync(this.file, 'utf8').split('\n') : [];
+    const lines = fs.existsSync(this.file) ? fs.readFileSync(this.file, "utf8").split("\n") : [];
     /** @type {Entry[]} */
     this.entries = lines.filter(Boolean).map((line) => JSON.parse(line));
-  }
-
-  /** @param {string} text */
-  sign(text) {
-    return crypto.sign(this.version === 1 ? 'sha256' : null, Buffer.from(text), this.key);
   }
 
   /**
@@ -109,7 +82,7 @@ class Tree {
   add(body, digest) {
     const known = this.entries.findIndex((entry) => entry.body === body);
     if (known >= 0) return { index: known, duplicate: true };
-    const entry = { body, digest: digest.toString('hex'), time: Math.floor(Date.now() / 1000) };
+    const entry = { body, digest: digest.toString("hex"), time: Math.floor(Date.now() / 1000) };
     fs.appendFileSync(this.file, `${JSON.stringify(entry)}\n`);
     return { index: this.entries.push(entry) - 1, duplicate: false };
   }
@@ -120,23 +93,9 @@ class Tree {
     const root = rootOf(leaves);
     const origin = this.version === 1 ? `${HOST} - ${V1_TREE_ID}` : HOST;
     const note = `${origin}\n${leaves.length}\n${base64(root)}\n`;
-    const signature = base64(Buffer.concat([this.id.subarray(0, 4), this.sign(note)]));
+    const signature = base64(Buffer.concat([this.key.id.subarray(0, 4), this.key.sign(note)]));
     const checkpoint = `${note}\n\u2014 ${HOST} ${signature}\n`;
     return { root, size: leaves.length, hashes: pathOf(leaves, index), checkpoint };
-  }
-
-  /** @param {string} baseUrl */
-  describe(baseUrl) {
-    return {
-      baseUrl,
-      hashAlgorithm: 'SHA2_256',
-      publicKey: {
-        rawBytes: base64(this.spki),
-        keyDetails: this.version === 1 ? P256 : 'PKIX_ED25519',
-        validFor: { start: '2020-01-01T00:00:00Z' },
-      },
-      logId: { keyId: base64(this.id) },
-    };
   }
 }
 
@@ -149,16 +108,15 @@ class Tree {
  * @param {unknown} signature
  */
 function checkEntry(digest, key, signature) {
-  if (digest.length !== 32) throw new Error('the digest is not a SHA-256');
-  if (key.asymmetricKeyDetails?.namedCurve !== 'prime256v1') throw new Error('not a P-256 key');
-  if (typeof signature !== 'string' || Buffer.from(signature, 'base64')[0] !== 0x30) {
-    throw new Error('the signature is not ASN.1 DER');
+  if (digest.length !== 32) throw new Error("the digest is not a SHA-256");
+  if (key.asymmetricKeyDetails?.namedCurve !== "prime256v1") throw new Error("not a P-256 key");
+  if (typeof signature !== "string" || Buffer.from(signature, "base64")[0] !== 0x30) {
+    throw new Error("the signature is not ASN.1 DER");
   }
 }
 
 /** @param {Entry} entry */
-const v1EntryId = (entry) =>
-  V1_TREE_ID.toString(16).padStart(16, '0') + leafHash(entry.body).toString('hex');
+const v1EntryId = (entry) => V1_TREE_ID.toString(16).padStart(16, "0") + leafHash(entry.body).toString("hex");
 
 /**
  * @param {Tree} tree
@@ -169,17 +127,17 @@ function v1Entry(tree, index) {
   const promise = {
     body: base64(Buffer.from(entry.body)),
     integratedTime: entry.time,
-    logID: tree.id.toString('hex'),
+    logID: tree.key.id.toString("hex"),
     logIndex: V1_EARLIER_SHARDS + index,
   };
   const proof = tree.prove(index);
   const verification = {
-    signedEntryTimestamp: base64(tree.sign(JSON.stringify(promise))),
+    signedEntryTimestamp: base64(tree.key.sign(JSON.stringify(promise))),
     inclusionProof: {
       logIndex: index,
       treeSize: proof.size,
-      rootHash: proof.root.toString('hex'),
-      hashes: proof.hashes.map((hash) => hash.toString('hex')),
+      rootHash: proof.root.toString("hex"),
+      hashes: proof.hashes.map((hash) => hash.toString("hex")),
       checkpoint: proof.checkpoint,
     },
   };
@@ -193,13 +151,13 @@ function v1Entry(tree, index) {
  */
 function addV1(tree, { apiVersion, kind, spec }) {
   const { algorithm, value } = spec.data.hash;
-  if (apiVersion !== '0.0.1' || kind !== 'hashedrekord' || algorithm !== 'sha256') {
-    throw new Error('only hashedrekord 0.0.1 with sha256 is supported');
+  if (apiVersion !== "0.0.1" || kind !== "hashedrekord" || algorithm !== "sha256") {
+    throw new Error("only hashedrekord 0.0.1 with sha256 is supported");
   }
-  const digest = Buffer.from(value, 'hex');
-  const key = crypto.createPublicKey(Buffer.from(spec.signature.publicKey.content, 'base64'));
+  const digest = Buffer.from(value, "hex");
+  const key = crypto.createPublicKey(Buffer.from(spec.signature.publicKey.content, "base64"));
   checkEntry(digest, key, spec.signature.content);
-  const pem = Buffer.from(key.export({ type: 'spki', format: 'pem' }));
+  const pem = Buffer.from(key.export({ type: "spki", format: "pem" }));
   const signature = { content: spec.signature.content, publicKey: { content: base64(pem) } };
   const canonical = { apiVersion, kind, spec: { data: { hash: { algorithm, value } }, signature } };
   const { index, duplicate } = tree.add(JSON.stringify(canonical), digest);
@@ -218,31 +176,31 @@ function addV1(tree, { apiVersion, kind, spec }) {
 function addV2(tree, { hashedRekordRequestV002: { digest, signature } }) {
   const { keyDetails, publicKey } = signature.verifier;
   if (keyDetails !== P256) throw new Error(`keyDetails must be ${P256}`);
-  const der = Buffer.from(publicKey.rawBytes, 'base64');
-  const key = crypto.createPublicKey({ key: der, type: 'spki', format: 'der' });
-  checkEntry(Buffer.from(digest, 'base64'), key, signature.content);
+  const der = Buffer.from(publicKey.rawBytes, "base64");
+  const key = crypto.createPublicKey({ key: der, type: "spki", format: "der" });
+  checkEntry(Buffer.from(digest, "base64"), key, signature.content);
   const verifier = { keyDetails, publicKey: { rawBytes: publicKey.rawBytes } };
   const hashedRekordV002 = {
-    data: { algorithm: 'SHA2_256', digest },
+    data: { algorithm: "SHA2_256", digest },
     signature: { content: signature.content, verifier },
   };
-  const kindVersion = { kind: 'hashedrekord', version: '0.0.2' };
+  const kindVersion = { kind: "hashedrekord", version: "0.0.2" };
   const body = JSON.stringify({
     apiVersion: kindVersion.version,
     kind: kindVersion.kind,
     spec: { hashedRekordV002 },
   });
-  const { index, duplicate } = tree.add(body, Buffer.from(digest, 'base64'));
+  const { index, duplicate } = tree.add(body, Buffer.from(digest, "base64"));
   if (duplicate) {
     const message = `an equivalent entry already exists in the transparency log with index ${index}`;
-    return { status: 409, headers: { 'x-log-index': String(index) }, body: { code: 6, message } };
+    return { status: 409, headers: { "x-log-index": String(index) }, body: { code: 6, message } };
   }
   const proof = tree.prove(index);
   const entry = {
     logIndex: String(index),
-    logId: { keyId: base64(tree.id) },
+    logId: { keyId: base64(tree.key.id) },
     kindVersion,
-    integratedTime: '0',
+    integratedTime: "0",
     inclusionPromise: null,
     inclusionProof: {
       logIndex: String(index),
@@ -265,7 +223,6 @@ const refusal = (status, message) => ({ status, body: { code: status, message } 
 
 /** @param {{ dir: string, port?: number }} options */
 export async function startStandInLog({ dir, port = 0 }) {
-  fs.mkdirSync(dir, { recursive: true });
   const [v1, v2] = [new Tree(dir, 1), new Tree(dir, 2)];
   /** @type {Faults} */
   let faults = {};
@@ -277,47 +234,40 @@ export async function startStandInLog({ dir, port = 0 }) {
    */
   async function answer(request) {
     const route = `${request.method} ${request.url}`;
-    if (route === 'PUT /stand-in/faults') {
+    if (route === "PUT /stand-in/faults") {
       faults = /** @type {Faults} */ (await json(request));
       return { status: 200, body: faults };
     }
-    if (route === 'GET /stand-in/entries') return { status: 200, body: digests() };
+    if (route === "GET /stand-in/entries") return { status: 200, body: digests() };
     const wanted = /^GET \/api\/v1\/log\/entries\/([0-9a-f]{64,80})$/.exec(route)?.[1];
     if (wanted) {
       const index = v1.entries.findIndex((entry) => v1EntryId(entry).endsWith(wanted));
-      return index < 0 ? refusal(404, 'no such entry') : { status: 200, body: v1Entry(v1, index) };
+      return index < 0 ? refusal(404, "no such entry") : { status: 200, body: v1Entry(v1, index) };
     }
     const version = /^POST \/api\/v([12])\/log\/entries$/.exec(route)?.[1];
-    if (!version) return refusal(404, 'the stand-in log has no such route');
+    if (!version) return refusal(404, "the stand-in log has no such route");
     const body = await json(request);
-    if (faults.status) return refusal(faults.status, 'the stand-in log was told to refuse');
-    const reply = version === '1' ? addV1(v1, body) : addV2(v2, body);
+    if (faults.status) return refusal(faults.status, "the stand-in log was told to refuse");
+    const reply = version === "1" ? addV1(v1, body) : addV2(v2, body);
     if (reply.status !== 201 || !faults.loseReplies) return reply;
     faults.loseReplies -= 1;
     return undefined;
   }
 
   const server = http.createServer(async (request, response) => {
-    const reply = await answer(request).catch((error) =>
-      refusal(400, `error processing entry: ${error.message}`),
-    );
+    const reply = await answer(request).catch((error) => refusal(400, `error processing entry: ${error.message}`));
     if (!reply) {
       response.destroy();
       return;
     }
-    response.writeHead(reply.status, { 'content-type': 'application/json', ...reply.headers });
+    response.writeHead(reply.status, { "content-type": "application/json", ...reply.headers });
     response.end(JSON.stringify(reply.body));
   });
-  await once(server.listen(port, '127.0.0.1'), 'listening');
+  await once(server.listen(port, "127.0.0.1"), "listening");
 
   const address = /** @type {import('node:net').AddressInfo} */ (server.address());
   const url = `http://${HOST}:${address.port}`;
-  const trustedRoot = path.join(dir, 'trusted_root.json');
-  const root = {
-    mediaType: 'application/vnd.dev.sigstore.trustedroot+json;version=0.1',
-    tlogs: [v1.describe(url), v2.describe(url)],
-  };
-  fs.writeFileSync(trustedRoot, `${JSON.stringify(root, null, 2)}\n`);
+  const trustedRoot = writeTrustedRoot(dir, url, [v1.key, v2.key]);
 
   return {
     url,
@@ -330,14 +280,14 @@ export async function startStandInLog({ dir, port = 0 }) {
     },
     async close() {
       server.closeAllConnections();
-      await once(server.close(), 'close');
+      await once(server.close(), "close");
     },
   };
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
-  const { values } = parseArgs({ options: { dir: { type: 'string' }, port: { type: 'string' } } });
-  if (!values.dir) throw new Error('usage: stand-in-log.js --dir DIR [--port PORT]');
+  const { values } = parseArgs({ options: { dir: { type: "string" }, port: { type: "string" } } });
+  if (!values.dir) throw new Error("usage: stand-in-log.js --dir DIR [--port PORT]");
   const log = await startStandInLog({ dir: values.dir, port: Number(values.port ?? 0) });
   console.log(log.url);
 }

@@ -12,3 +12,13 @@ export { clusterThrough, freePort, tcpProxy } from "./proxy.js";
 export { Terminal, openTerminal } from "./terminal.js";
 export { scratchFolder, uniqueName } from "./scratch.js";
 export { until } from "./wait.js";
+export { mc, sessionObject, storedVersions, tryMc } from "./bucket.js";
+export {
+  TAMPERINGS,
+  cosignVerify,
+  downloadEvidence,
+  evidenceFolder,
+  recordSession,
+  sha256,
+  towerVerify,
+} from "./evidence.js";
