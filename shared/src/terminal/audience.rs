@@ -165,3 +165,6 @@ impl Seat {
         self.stale = false;
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,11 +1,19 @@
 //! The end of a session's output, from which a browser redraws its screen.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
+
+const ESCAPE: u8 = 0x1b;
+/// The DEC private modes that a program sets once and then relies on: cursor keys, wrapping, the cursor, the
+/// alternate screen, the mouse and bracketed paste.
+const LASTING_MODES: [u16; 11] = [1, 7, 25, 47, 1000, 1002, 1003, 1006, 1047, 1049, 2004];
+const LONGEST_SEQUENCE: usize = 32;
 
 #[derive(Debug, Default)]
 pub struct Tail {
     bytes: VecDeque<u8>,
     cut: bool,
+    /// As they stood where the tail begins.
+    modes: Modes,
 }
 
 impl Tail {
@@ -14,6 +22,11 @@ impl Tail {
     pub fn push(&mut self, output: &[u8]) {
         let excess = (self.bytes.len() + output.len()).saturating_sub(Self::CAPACITY);
         let from_kept = excess.min(self.bytes.len());
+        let (front, back) = self.bytes.as_slices();
+        let from_front = from_kept.min(front.len());
+        for dropped in [&front[..from_front], &back[..from_kept - from_front], &output[..excess - from_kept]] {
+            self.modes.follow(dropped);
+        }
         self.bytes.drain(..from_kept);
         self.bytes.extend(&output[excess - from_kept..]);
         self.cut |= excess > 0;
@@ -21,9 +34,50 @@ impl Tail {
 
     /// Once its beginning has been dropped, it starts at a line or an escape sequence rather than inside one.
     pub fn replay(&self) -> Vec<u8> {
-        let boundary = || self.bytes.iter().position(|byte| matches!(byte, b'\n' | 0x1b));
-        let start = if self.cut { boundary().unwrap_or(0) } else { 0 };
-        self.bytes.range(start..).copied().collect()
+        let (front, back) = self.bytes.as_slices();
+        let bytes = [front, back].concat();
+        let start = if self.cut { memchr::memchr2(b'\n', ESCAPE, &bytes).unwrap_or(0) } else { 0 };
+        let mut modes = self.modes.clone();
+        modes.follow(&bytes[..start]);
+        [modes.to_sequences().as_bytes(), &bytes[start..]].concat()
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+struct Modes {
+    set: BTreeMap<u16, bool>,
+    /// What has followed an escape so far.
+    sequence: Option<Vec<u8>>,
+}
+
+impl Modes {
+    fn follow(&mut self, mut output: &[u8]) {
+        while let Some((&byte, rest)) = output.split_first() {
+            output = rest;
+            match (&mut self.sequence, byte) {
+                (_, ESCAPE) => self.sequence = Some(Vec::new()),
+                (None, _) => output = &output[memchr::memchr(ESCAPE, output).unwrap_or(output.len())..],
+                (Some(sequence), b'[' | b'?' | b';' | b'0'..=b'9') if sequence.len() < LONGEST_SEQUENCE => {
+                    sequence.push(byte);
+                }
+                (Some(_), last) => self.finish_sequence(last),
+            }
+        }
+    }
+
+    fn finish_sequence(&mut self, last: u8) {
+        match (&self.sequence.take().unwrap_or_default()[..], last) {
+            ([], b'c') => self.set.clear(),
+            ([b'[', b'?', numbers @ ..], b'h' | b'l') => {
+                let modes = str::from_utf8(numbers).unwrap_or_default().split(';').filter_map(|mode| mode.parse().ok());
+                self.set.extend(modes.filter(|mode| LASTING_MODES.contains(mode)).map(|mode| (mode, last == b'h')));
+            }
+            _ => {}
+        }
+    }
+
+    fn to_sequences(&self) -> String {
+        self.set.iter().map(|(mode, &set)| format!("\x1b[?{mode}{}", if set { 'h' } else { 'l' })).collect()
     }
 }
 
@@ -37,6 +91,16 @@ mod tests {
         tail.push(b"$ ls\r\n");
         tail.push(b"$ ");
         assert_eq!(tail.replay(), b"$ ls\r\n$ ");
+    }
+
+    #[test]
+    fn a_full_screen_program_keeps_the_modes_that_it_set_long_ago() {
+        for piece in [1, 7, 1 << 20] {
+            let mut tail = Tail::default();
+            let output = format!("\x1b[?2004h\x1bc\x1b[?1049;1h\x1b[?25h\x1b[?25l{}", "\x1b[Htop".repeat(30_000));
+            output.as_bytes().chunks(piece).for_each(|bytes| tail.push(bytes));
+            assert!(tail.replay().starts_with(b"\x1b[?1h\x1b[?25l\x1b[?1049h\x1b[Htop"));
+        }
     }
 
     #[test]

@@ -100,3 +100,61 @@ fn in_words(seconds: u32) -> String {
     let (count, unit) = if seconds.is_multiple_of(60) { (seconds / 60, "minute") } else { (seconds, "second") };
     format!("{count} {unit}{}", if count == 1 { "" } else { "s" })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cast::writer;
+
+    fn at(seconds: u32) -> Time {
+        Time::default().plus_seconds(seconds)
+    }
+
+    fn vigil() -> Vigil {
+        Vigil::new(Times::default(), 6400, None, at(0))
+    }
+
+    fn reason(vigil: &Vigil, seconds: u32) -> Option<EndReason> {
+        vigil.ending(at(seconds)).map(|ending| ending.reason)
+    }
+
+    #[test]
+    fn two_minutes_without_a_browser_end_it() {
+        assert_eq!(reason(&vigil(), 119), None);
+        let ending = Ending::new(EndReason::Disconnected, "No browser was connected for 2 minutes.");
+        assert_eq!(vigil().ending(at(120)), Some(ending));
+    }
+
+    #[test]
+    fn ten_minutes_without_a_key_end_it_after_a_minute_of_warning() {
+        let vigil = Vigil { last_present: at(600), ..vigil() };
+        assert_eq!((vigil.idle_ends_at(at(539)), vigil.idle_ends_at(at(540))), (None, Some(at(600))));
+        assert_eq!((reason(&vigil, 599), reason(&vigil, 600)), (None, Some(EndReason::Idle)));
+    }
+
+    #[test]
+    fn a_minute_without_the_store_ends_it_and_names_the_cause() {
+        let vigil = Vigil { store_failure: Some((at(10), "no route".into())), ..vigil() };
+        assert_eq!(reason(&vigil, 69), None);
+        let ending = Ending::new(EndReason::RecordingFailed, "Nothing could be stored for 1 minute: no route");
+        assert_eq!(vigil.ending(at(70)), Some(ending));
+    }
+
+    #[test]
+    fn the_nearer_size_limit_warns_from_80_percent() {
+        let used =
+            |recorded_bytes, logged_bytes| Vigil { recorded_bytes, logged_bytes, log_limit: Some(800), ..vigil() };
+        assert_eq!(used(5119, 559).size_percent(), None);
+        assert_eq!((used(5120, 0).size_percent(), used(5120, 630).size_percent()), (Some(80), Some(90)));
+        assert_eq!((reason(&used(6299, 0), 0), reason(&used(6300, 0), 0)), (None, Some(EndReason::SizeLimit)));
+    }
+
+    #[test]
+    fn the_worst_output_fits_into_the_room() {
+        let mut bytes = vec![0; vigil().room() as usize];
+        bytes[0] = 0xff;
+        let mut cast = Vec::new();
+        writer::output(&mut cast, 0, &bytes);
+        assert!(cast.len() <= 6400, "{}", cast.len());
+    }
+}

@@ -203,3 +203,6 @@ impl Link {
         })
     }
 }
+
+#[cfg(test)]
+mod tests;
