@@ -1,0 +1,90 @@
+//! Calls to the gateway.
+
+use std::fmt;
+
+use gloo_net::http::{Request, Response};
+use serde::{Serialize, de::DeserializeOwned};
+use tower_shared::{api::ProblemDetails, refusal::Refusal};
+
+use crate::live;
+
+/// Why a call gave no result, in words for the person who is looking.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Failure {
+    /// Absent when no answer came.
+    pub status: Option<u16>,
+    pub detail: String,
+}
+
+impl Failure {
+    fn unanswered(detail: impl Into<String>) -> Self {
+        Self { status: None, detail: detail.into() }
+    }
+
+    /// Whether the gateway said no, as opposed to being unable to say anything just now.
+    pub fn is_refusal(&self) -> bool {
+        matches!(self.status, Some(400 | 403 | 404 | 409 | 422))
+    }
+
+    pub fn is_signed_out(&self) -> bool {
+        self.status == Some(401)
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.detail)
+    }
+}
+
+impl From<Refusal> for Failure {
+    fn from(refusal: Refusal) -> Self {
+        Self::unanswered(refusal.to_string())
+    }
+}
+
+pub async fn get<T: DeserializeOwned>(path: &str) -> Result<T, Failure> {
+    parse(&get_text(path).await?)
+}
+
+pub async fn get_text(path: &str) -> Result<String, Failure> {
+    send(Request::get(path).build()).await
+}
+
+/// Gives the answer's body, for [`parse`] where the caller needs it.
+pub async fn post(path: &str, body: &impl Serialize) -> Result<String, Failure> {
+    let answer = send(Request::post(path).json(body)).await;
+    // Also after a refusal, which often means that the page showed an old state.
+    live::refresh();
+    answer
+}
+
+pub fn parse<T: DeserializeOwned>(body: &str) -> Result<T, Failure> {
+    serde_json::from_str(body).map_err(|error| {
+        Failure::unanswered(format!("This page can't read the gateway's answer ({error}). Reload to update it."))
+    })
+}
+
+async fn send(request: Result<Request, gloo_net::Error>) -> Result<String, Failure> {
+    let unreachable = |_| Failure::unanswered("Tower can't be reached. Check your connection.");
+    let response = request.map_err(unreachable)?.send().await.map_err(unreachable)?;
+    let body = response.text().await.map_err(unreachable)?;
+    if response.ok() || response.status() == 401 {
+        live::set_signed_in(response.ok());
+    }
+    if response.ok() { Ok(body) } else { Err(failure(&response, &body)) }
+}
+
+fn failure(response: &Response, body: &str) -> Failure {
+    let status = response.status();
+    // A proxy in front of the gateway answers with pages of its own.
+    let detail = serde_json::from_str::<ProblemDetails>(body)
+        .map_or_else(|_| format!("Tower answered with status {status}."), |problem| problem.detail);
+    Failure { status: Some(status), detail }
+}
+
+/// The WebSocket URL of a path on the gateway.
+pub fn socket_url(path: &str) -> String {
+    let origin = leptos::prelude::location().origin().unwrap_or_default();
+    format!("{}{path}", origin.replacen("http", "ws", 1))
+}
