@@ -14,11 +14,13 @@ pub struct Failure {
     /// Absent when no answer came.
     pub status: Option<u16>,
     pub detail: String,
+    /// The field of the request that is wrong.
+    pub field: Option<String>,
 }
 
 impl Failure {
     fn unanswered(detail: impl Into<String>) -> Self {
-        Self { status: None, detail: detail.into() }
+        Self { status: None, detail: detail.into(), field: None }
     }
 
     /// Whether the gateway said no, as opposed to being unable to say anything just now.
@@ -39,8 +41,21 @@ impl fmt::Display for Failure {
 
 impl From<Refusal> for Failure {
     fn from(refusal: Refusal) -> Self {
-        Self::unanswered(refusal.to_string())
+        let field = if let Refusal::Invalid { field, .. } = &refusal { Some((*field).to_owned()) } else { None };
+        Self { status: None, detail: in_words(&refusal.to_string(), field.as_deref()), field }
     }
+}
+
+/// Turns "process_access: needs live mode" into a sentence.
+fn in_words(detail: &str, field: Option<&str>) -> String {
+    let Some((field, problem)) = field.and_then(|field| Some((field, detail.strip_prefix(field)?))) else {
+        return detail.to_owned();
+    };
+    let mut sentence = format!("{}{}.", field.replace('_', " "), problem.trim_end_matches('.'));
+    if let Some(first) = sentence.get_mut(..1) {
+        first.make_ascii_uppercase();
+    }
+    sentence
 }
 
 pub async fn get<T: DeserializeOwned>(path: &str) -> Result<T, Failure> {
@@ -52,11 +67,15 @@ pub async fn get_text(path: &str) -> Result<String, Failure> {
 }
 
 /// Gives the answer's body, for [`parse`] where the caller needs it.
-pub async fn post(path: &str, body: &impl Serialize) -> Result<String, Failure> {
-    let answer = send(Request::post(path).json(body)).await;
+pub async fn post(path: &str, json: String) -> Result<String, Failure> {
+    let answer = send(Request::post(path).header("Content-Type", "application/json").body(json)).await;
     // Also after a refusal, which often means that the page showed an old state.
     live::refresh();
     answer
+}
+
+pub fn json(body: &impl Serialize) -> String {
+    serde_json::to_string(body).unwrap_or_default()
 }
 
 pub fn parse<T: DeserializeOwned>(body: &str) -> Result<T, Failure> {
@@ -77,10 +96,13 @@ async fn send(request: Result<Request, gloo_net::Error>) -> Result<String, Failu
 
 fn failure(response: &Response, body: &str) -> Failure {
     let status = response.status();
-    // A proxy in front of the gateway answers with pages of its own.
-    let detail = serde_json::from_str::<ProblemDetails>(body)
-        .map_or_else(|_| format!("Tower answered with status {status}."), |problem| problem.detail);
-    Failure { status: Some(status), detail }
+    match serde_json::from_str::<ProblemDetails>(body) {
+        Ok(ProblemDetails { detail, field, .. }) => {
+            Failure { status: Some(status), detail: in_words(&detail, field.as_deref()), field }
+        }
+        // A proxy in front of the gateway answers with pages of its own.
+        Err(_) => Failure { status: Some(status), detail: format!("Tower answered with status {status}."), field: None },
+    }
 }
 
 /// The WebSocket URL of a path on the gateway.

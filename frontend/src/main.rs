@@ -1,9 +1,18 @@
-//! Tower's browser app.
+//! Tower's browser app. It holds no rule of its own: what is allowed and what is exposed come from `tower_shared`.
 
+mod api;
+mod clock;
+mod live;
+mod pages;
 mod player;
+mod preference;
+mod remote;
+mod shell;
 mod ui;
+mod urls;
+mod viewer;
 mod xterm;
 
 fn main() {
-    leptos::mount::mount_to_body(ui::loading);
+    leptos::mount::mount_to_body(shell::app);
 }

@@ -55,6 +55,12 @@ impl<T: DeserializeOwned + Clone + PartialEq + Send + Sync> Remote<T> {
         let ready = move || Some(ready(latest(self.value.get_untracked()?, move || self.value.get())));
         self.fetch.view(is_ready, Box::new(ready))
     }
+
+    /// As [`Self::view`], for a page whose heading comes from the value.
+    pub fn page(self, ready: impl Fn(Memo<T>) -> AnyView + Send + Sync + 'static) -> AnyView {
+        let heading = || view! { <h1 class="sr-only">{document().title()}</h1> }.into_any();
+        (ui::show(move || self.value.with(Option::is_none), heading), self.view(ready)).into_any()
+    }
 }
 
 /// Follows `current`, and keeps its last value while it has none.

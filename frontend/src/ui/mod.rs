@@ -1,7 +1,25 @@
 //! The parts that every screen shares.
 
+mod button;
+mod dialog;
+mod form;
 mod icon;
+mod list;
+mod page;
 mod surface;
+pub mod time;
 
+pub use button::{Button, link, link_button};
+pub use dialog::dialog;
+pub use form::{Call, Choice, Field, form};
 pub use icon::Icon;
-pub use surface::{Tone, badge, card, empty, facts, loading, notice, padded, text};
+pub use list::{keyed, remount, rows, show};
+pub use page::{Head, columns, set_title, tier_badge};
+pub use surface::{Tone, badge, card, code, empty, facts, group, hint, loading, notice, padded, row, stack, subsection, text, written};
+
+/// An id that no other element of the page has.
+fn fresh_id() -> String {
+    use std::sync::atomic::{AtomicU32, Ordering};
+    static NEXT: AtomicU32 = AtomicU32::new(0);
+    format!("id-{}", NEXT.fetch_add(1, Ordering::Relaxed))
+}

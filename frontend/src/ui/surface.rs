@@ -39,6 +39,35 @@ pub fn text(text: impl Into<String>) -> AnyView {
     text.into().into_any()
 }
 
+pub fn code(text: &str) -> AnyView {
+    view! { <code>{text.to_owned()}</code> }.into_any()
+}
+
+pub fn hint(text: impl Into<String>) -> AnyView {
+    paragraph("hint", text.into())
+}
+
+/// What a person wrote.
+pub fn written(text: &str) -> AnyView {
+    paragraph("written", text.to_owned())
+}
+
+fn paragraph(class: &'static str, text: String) -> AnyView {
+    view! { <p class=class>{text}</p> }.into_any()
+}
+
+pub fn row(parts: Vec<AnyView>) -> AnyView {
+    group("row", parts)
+}
+
+pub fn stack(parts: Vec<AnyView>) -> AnyView {
+    group("stack", parts)
+}
+
+pub fn group(class: &'static str, parts: Vec<AnyView>) -> AnyView {
+    view! { <div class=class>{parts}</div> }.into_any()
+}
+
 pub fn badge(tone: Tone, icon: Option<Icon>, label: &str) -> AnyView {
     view! { <span class=format!("badge {}", tone.class())>{icon.map(Icon::view)} {label.to_owned()}</span> }.into_any()
 }
@@ -65,6 +94,20 @@ pub fn card(title: &str, beside_title: Option<AnyView>, body: AnyView) -> AnyVie
             </div>
             {body}
         </section>
+    }
+    .into_any()
+}
+
+/// A titled part of a card.
+pub fn subsection(title: &str, beside_title: AnyView, body: AnyView) -> AnyView {
+    view! {
+        <div role="group" aria-label=title.to_owned()>
+            <div class="subsection-head">
+                <h3>{title.to_owned()}</h3>
+                {beside_title}
+            </div>
+            {body}
+        </div>
     }
     .into_any()
 }

@@ -1,0 +1,170 @@
+//! The queue across all apps, then the apps.
+
+use leptos::prelude::*;
+use tower_shared::{
+    access::{self, Action},
+    api::{AppSummary, Environment, Queue, SessionView},
+    time::Time,
+};
+
+use super::summary;
+use crate::{
+    remote::Remote,
+    ui::{self, Field, Icon, Tone, time},
+    urls, viewer,
+};
+
+/// With fewer, all of them fit on the screen.
+const APPS_WORTH_A_FILTER: usize = 7;
+
+struct Group {
+    title: &'static str,
+    sessions: fn(&Queue) -> &Vec<SessionView>,
+    next_step: fn(&SessionView) -> Vec<AnyView>,
+}
+
+static GROUPS: [Group; 5] = [
+    Group { title: "To approve", sessions: |queue| &queue.to_approve, next_step: answer },
+    Group { title: "To start", sessions: |queue| &queue.to_start, next_step: start },
+    Group { title: "Waiting for approval", sessions: |queue| &queue.waiting, next_step: wait },
+    Group { title: "Running", sessions: |queue| &queue.running, next_step: join },
+    Group { title: "To review", sessions: |queue| &queue.to_review, next_step: review },
+];
+
+pub fn page() -> AnyView {
+    ui::set_title("Home");
+    let queue = expect_context::<Remote<Queue>>().view(queue);
+    let apps = Remote::<Vec<AppSummary>>::new("/api/v1/apps").view(apps);
+    view! {
+        <h1 class="sr-only">"Home"</h1>
+        <div class="stack loose">
+            {ui::card("Queue", None, queue)}
+            <section class="stack" aria-label="Apps">
+                {apps}
+            </section>
+        </div>
+    }
+    .into_any()
+}
+
+fn queue(queue: Memo<Queue>) -> AnyView {
+    let is_empty = move || queue.with(|queue| GROUPS.iter().all(|group| (group.sessions)(queue).is_empty()));
+    let explanation = "Requests to approve, sessions to start, running sessions and due reviews appear here.";
+    let groups: Vec<_> = GROUPS.iter().map(|group| queue_group(queue, group)).collect();
+    (groups, ui::show(is_empty, move || ui::empty("Nothing waits for you", explanation))).into_any()
+}
+
+fn queue_group(queue: Memo<Queue>, group: &'static Group) -> AnyView {
+    let sessions = Memo::new(move |_| queue.with(|queue| (group.sessions)(queue).clone()));
+    let row = move |view: &SessionView| summary::row(&view.session, Some((group.next_step)(view).into_any()));
+    ui::show(
+        move || !sessions.with(Vec::is_empty),
+        move || {
+            let count = (move || sessions.with(Vec::len).to_string()).into_any();
+            ui::subsection(group.title, count, ui::rows(ui::keyed(sessions, |view| view.session.id.clone(), row)))
+        },
+    )
+}
+
+fn time_left(deadline: Time) -> AnyView {
+    view! { <span class="hint">{time::countdown(deadline)} " left"</span> }.into_any()
+}
+
+fn open(view: &SessionView, label: &str) -> AnyView {
+    ui::link_button("primary", urls::session(&view.session.id), None, label)
+}
+
+fn answer(view: &SessionView) -> Vec<AnyView> {
+    vec![time_left(view.session.deadline), open(view, "Answer")]
+}
+
+fn start(view: &SessionView) -> Vec<AnyView> {
+    vec![time_left(view.session.deadline), open(view, "Go to start")]
+}
+
+fn wait(view: &SessionView) -> Vec<AnyView> {
+    vec![time_left(view.session.deadline)]
+}
+
+fn join(view: &SessionView) -> Vec<AnyView> {
+    [Some(time_left(view.session.deadline)), summary::terminal_link(&view.session)].into_iter().flatten().collect()
+}
+
+fn review(view: &SessionView) -> Vec<AnyView> {
+    vec![if view.no_one_else_can_review {
+        ui::badge(Tone::Danger, Some(Icon::Warning), "No one else can review")
+    } else if !viewer::may(&view.session, Action::Review) {
+        ui::hint("Someone else reviews it")
+    } else if view.session.ended_at.is_none() {
+        ui::hint("Reviewed once it ends")
+    } else {
+        open(view, "Review")
+    }]
+}
+
+fn apps(all: Memo<Vec<AppSummary>>) -> AnyView {
+    let wanted = RwSignal::new(String::new());
+    let shown = Memo::new(move |_| {
+        let wanted = wanted.get().trim().to_lowercase();
+        let mut apps = all.get();
+        apps.retain(|app| {
+            app.name.to_lowercase().contains(&wanted) || app.environments.iter().any(|env| env.namespace.contains(&wanted))
+        });
+        let (own, others): (Vec<_>, Vec<_>) = apps.into_iter().partition(|app| app.environments.iter().any(is_open));
+        [own, others].concat()
+    });
+    let filter = ui::show(
+        move || all.with(Vec::len) >= APPS_WORTH_A_FILTER,
+        move || ui::group("push filter", vec![Field::new("Find an app", wanted).line("search")]),
+    );
+    let none = move || match (all.with(Vec::is_empty), shown.with(Vec::is_empty)) {
+        (true, _) => Some(ui::empty("No apps yet", "A namespace appears here once it has Tower's app and env labels.")),
+        (false, true) => Some(ui::empty("No app matches", "Try a part of its name, or of a namespace.")),
+        (false, false) => None,
+    };
+    view! {
+        <div class="row">
+            <h2 class="section-title">"Apps"</h2>
+            {filter}
+        </div>
+        <div class="apps">{ui::keyed(shown, |app| app.name.clone(), app_card)}</div>
+        {none}
+    }
+    .into_any()
+}
+
+fn is_open(environment: &Environment) -> bool {
+    access::may_see_app(&viewer::me().actor, environment.team.as_deref()).is_ok()
+}
+
+fn app_card(app: &AppSummary) -> AnyView {
+    let team = app.environments.iter().find_map(|environment| environment.team.as_deref());
+    view! {
+        <div class="card">
+            <div class="card-head">
+                <h3>{ui::link(urls::app(&app.name), &app.name)}</h3>
+                <span class="hint push">{team.unwrap_or("No owner").to_owned()}</span>
+            </div>
+            {environments(app)}
+        </div>
+    }
+    .into_any()
+}
+
+pub fn environments(app: &AppSummary) -> AnyView {
+    let row = |environment: &Environment| {
+        let locked = (!is_open(environment)).then(|| ui::badge(Tone::Neutral, Some(Icon::Lock), "No access"));
+        view! {
+            <li class="environment-row">
+                <a class="row-link" href=urls::environment(&environment.cluster, &environment.namespace)>
+                    <strong>{environment.env.clone()}</strong>
+                    " "
+                    <span class="hint">{format!("{} on {}", environment.namespace, environment.cluster)}</span>
+                </a>
+                {locked}
+                {ui::tier_badge(environment.tier)}
+            </li>
+        }
+    };
+    ui::rows(app.environments.iter().map(row).collect_view().into_any())
+}

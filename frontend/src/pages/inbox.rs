@@ -1,0 +1,63 @@
+//! The viewer's notices.
+
+use leptos::prelude::*;
+use tower_shared::notice::{Inbox, InboxItem, MarkRead};
+
+use super::feed;
+use crate::{
+    remote::Remote,
+    shell::Notifications,
+    ui::{self, Button, Call, Head, Icon, time},
+};
+
+pub fn page() -> AnyView {
+    let head = Head {
+        actions: vec![browser_notifications()],
+        ..Head::titled("Inbox", "Approvals, broken glass and reviews that concern you.")
+    };
+    ui::stack(vec![head.view(), expect_context::<Remote<Inbox>>().view(notices)])
+}
+
+fn browser_notifications() -> AnyView {
+    let notifications = expect_context::<Notifications>();
+    let label = move || format!("Turn {} browser notifications", if notifications.are_on() { "off" } else { "on" });
+    Button::changing(Signal::derive(label), Signal::stored(""))
+        .icon(Icon::Bell)
+        .off_when(Memo::new(move |_| notifications.why_unavailable().map(String::from)))
+        .on_click(move || notifications.toggle())
+}
+
+fn notices(inbox: Memo<Inbox>) -> AnyView {
+    let items = Memo::new(move |_| inbox.get().items);
+    let call = Call::default();
+    let mark_read = Callback::new(move |ids| call.post("/api/v1/inbox/read".into(), &MarkRead { ids }, |_| ()));
+    let mark_all = Button::new("Mark all as read")
+        .style("quiet")
+        .off_when(Memo::new(move |_| inbox.with(|inbox| (inbox.unread == 0).then(|| "Nothing is unread.".to_owned()))))
+        .during(call)
+        .on_click(move || mark_read.run(items.get_untracked().iter().map(|item| item.id).collect()));
+    let rows = ui::rows(ui::keyed(items, |item| item.id.to_string(), move |item| notice(item, mark_read)));
+    let none = || ui::empty("No notices", "You are told here when a request or a review needs you.");
+    let list = (rows, ui::show(move || items.with(Vec::is_empty), none)).into_any();
+    ui::stack(vec![call.problem(), ui::card("Notices", Some(ui::group("row push tips", vec![mark_all])), list)])
+}
+
+fn notice(item: &InboxItem, mark_read: Callback<Vec<i64>>) -> AnyView {
+    let InboxItem { id, read, notice } = item.clone();
+    let tone = feed::tone(notice.severity);
+    view! {
+        <li class=format!("inbox-row {} {}", tone.class(), if read { "read" } else { "unread" })>
+            {tone.icon().view()}
+            <div>
+                <a class="row-link" href=notice.path on:click=move |_| mark_read.run(vec![id])>
+                    <span class="sr-only">{if read { "" } else { "Unread: " }}</span>
+                    {notice.title}
+                </a>
+                {ui::hint(notice.body)}
+                {notice.quote.as_deref().map(ui::written)}
+            </div>
+            <span class="hint">{time::ago(notice.at)}</span>
+        </li>
+    }
+    .into_any()
+}

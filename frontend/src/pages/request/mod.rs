@@ -1,0 +1,180 @@
+//! The request panel: what to ask for, and beside it what that would expose.
+
+mod draft;
+
+use draft::Draft;
+pub use draft::remember_words;
+use leptos::prelude::*;
+use leptos_router::{NavigateOptions, hooks::use_navigate};
+use tower_shared::{
+    access,
+    api::{Environment, SessionView},
+    exposure,
+    limits::LENGTHS_IN_MINUTES,
+    pod::PodFacts,
+    request::{Mode, Options},
+    tier::Tier,
+};
+
+use super::summary;
+use crate::{
+    api::{self, Failure},
+    remote,
+    ui::{self, Button, Call, Choice, Field, Tone},
+    urls, viewer,
+};
+
+const POD_GONE: &str = "This pod is gone. Close this panel and choose another.";
+
+pub fn panel(environment: Memo<Environment>, pods: Memo<Vec<PodFacts>>, name: String, dismiss: Callback<()>) -> AnyView {
+    let title = format!("Debug {name}");
+    let current = Memo::new(move |_| pods.with(|pods| pods.iter().find(|pod| pod.name == name).cloned()));
+    let body = match current.get_untracked() {
+        Some(first) => {
+            let draft = Draft::new(environment, remote::latest(first, move || current.get()));
+            form(draft, Memo::new(move |_| current.with(Option::is_none)))
+        }
+        None => ui::empty("No such pod", POD_GONE),
+    };
+    let tier = (move || ui::tier_badge(environment.with(|environment| environment.tier))).into_any();
+    ui::dialog("request", title, tier, dismiss, body)
+}
+
+fn form(draft: Draft, pod_is_gone: Memo<bool>) -> AnyView {
+    let call = Call::default();
+    let tier = Memo::new(move |_| draft.environment.with(|environment| environment.tier));
+    let options = Memo::new(move |_| draft.request().options(tier.get()));
+    let confirmation = RwSignal::new(String::new());
+    let why_off = Memo::new(move |_| match pod_is_gone.get() {
+        true => Some(POD_GONE.to_owned()),
+        false => obstacle(draft, options.get(), &confirmation.get()),
+    });
+    let statements = move || {
+        let container = draft.container.get();
+        summary::statements(&draft.pod.with(|pod| exposure::describe(pod, &container, &options.get(), tier.get())))
+    };
+    let choices = ui::stack(vec![
+        Field::new("Reason", draft.reason)
+            .placeholder("What is wrong, and what you need to look at")
+            .checked_by(call, "reason")
+            .autofocus()
+            .lines(),
+        modes(draft),
+        ui::group("field-pair", vec![lengths(draft), containers(draft)]),
+        option_list(draft, options),
+        Field::new("Ticket link (optional)", draft.ticket).placeholder("https://").checked_by(call, "ticket").line("url"),
+        ui::show(move || draft.tier_has(|request| request.glass_broken = true), move || glass(draft, confirmation)),
+    ]);
+    let body = view! {
+        <div class="request-body">
+            {choices}
+            <section class="exposure stack tight" aria-label="What this exposes">
+                <h3>"What this exposes"</h3>
+                <div aria-live="polite">{statements}</div>
+            </section>
+        </div>
+    };
+    let foot = ui::group("dialog-foot", vec![call.problem(), submit(draft, tier, why_off, call)]);
+    ui::form("request-form", sender(draft, why_off, call), vec![body.into_any(), foot])
+}
+
+/// What stands in the way, apart from the texts: those are checked on sending, where the field can be marked.
+fn obstacle(draft: Draft, options: Options, confirmation: &str) -> Option<String> {
+    let Environment { namespace, tier, team, .. } = draft.environment.get();
+    let glass_broken = draft.glass_broken.get();
+    let refusal = access::may_request(&viewer::me().actor, team.as_deref(), glass_broken)
+        .and_then(|()| draft.pod.with(|pod| exposure::admit(pod, &draft.container.get(), &options, tier)));
+    let unconfirmed = (glass_broken && confirmation.trim() != namespace).then(|| format!("Type {namespace} to confirm."));
+    refusal.err().map(|refusal| Failure::from(refusal).detail).or(unconfirmed)
+}
+
+fn sender(draft: Draft, why_off: Memo<Option<String>>, call: Call) -> Callback<()> {
+    let navigate = use_navigate();
+    Callback::new(move |()| {
+        if why_off.get_untracked().is_some() {
+            return;
+        }
+        let navigate = navigate.clone();
+        let go_on = move |body: &str| match api::parse::<SessionView>(body) {
+            Ok(SessionView { session, .. }) => {
+                let page = if session.is_running() { urls::terminal } else { urls::session };
+                navigate(&page(&session.id), NavigateOptions { replace: true, ..NavigateOptions::default() });
+            }
+            Err(failure) => call.fail(failure),
+        };
+        match untrack(|| draft.request()).validated() {
+            Ok(request) => call.post("/api/v1/sessions".into(), &request, go_on),
+            Err(refusal) => call.fail(refusal.into()),
+        }
+    })
+}
+
+fn submit(draft: Draft, tier: Memo<Tier>, why_off: Memo<Option<String>>, call: Call) -> AnyView {
+    let label = Signal::derive(move || {
+        String::from(match (draft.glass_broken.get(), tier.get()) {
+            (true, _) => "Break the glass and start",
+            (false, Tier::Flight) => "Request approval",
+            (false, Tier::Ground) => "Start session",
+        })
+    });
+    let style = Signal::derive(move || if draft.glass_broken.get() { "primary danger large" } else { "primary large" });
+    let shortcut = view! { <span class="hint wide-only push"><kbd>"Ctrl"</kbd> " + " <kbd>"Enter"</kbd></span> };
+    ui::row(vec![Button::changing(label, style).off_when(why_off).during(call).submit(), shortcut.into_any()])
+}
+
+fn modes(draft: Draft) -> AnyView {
+    let copy = Choice::new("Copy", "A new pod made from this one. It gets no traffic.");
+    let live = Choice::new("Live", "A container inside this pod, beside the running app.");
+    Choice::tiles("Mode", draft.mode, vec![(Mode::Copy, copy), (Mode::Live, live)])
+}
+
+fn lengths(draft: Draft) -> AnyView {
+    let lengths = LENGTHS_IN_MINUTES.map(|minutes| (minutes, Choice::new(&format!("{minutes} min"), "")));
+    Choice::tiles("Length", draft.minutes, lengths.into())
+}
+
+fn containers(draft: Draft) -> AnyView {
+    let names = draft.pod.get_untracked().containers.into_iter().map(|container| container.name);
+    Field::new("Container", draft.container).select(names.map(|name| (name.clone(), name)).collect())
+}
+
+fn option_list(draft: Draft, options: Memo<Options>) -> AnyView {
+    let is_live = move || draft.mode.get() == Mode::Live;
+    let hold = move || {
+        let held = Signal::derive(move || options.get().hold);
+        Choice::new("Hold the app", "The copy runs none of the app's code.")
+            .bound_checkbox(held, Callback::new(move |hold| draft.hold.set(Some(hold))))
+    };
+    let process_access = move || {
+        let hint = "Reads the app's environment and token, and can write to its files and signal it.";
+        Choice::new("Process access", hint).checkbox(draft.process_access)
+    };
+    let recycle = move || {
+        Choice::new("Recycle even the last ready pod", "The app is then down until its replacement is ready.")
+            .checkbox(draft.recycle_last_pod)
+    };
+    let choices = vec![
+        ui::show(move || !is_live(), hold),
+        ui::show(is_live, process_access),
+        Choice::new("Volume access", "Mounts the container's volumes read-only under /pod-volumes.")
+            .checkbox(draft.volume_access),
+        ui::show(move || is_live() && draft.tier_has(|request| request.recycle_last_pod = true), recycle),
+    ];
+    Choice::list("Options", choices)
+}
+
+/// Breaking the glass takes a tick and the namespace's name, so that habit alone never does it.
+fn glass(draft: Draft, confirmation: RwSignal<String>) -> AnyView {
+    let Environment { namespace, team, .. } = draft.environment.get_untracked();
+    let refusal = access::may_request(&viewer::me().actor, team.as_deref(), true).err();
+    let confirm = move || {
+        let consequences = "Everyone is told at once, even if the start then fails. \
+            It is audited as critical, and someone else will review it.";
+        let field = Field::new(&format!("Type {namespace} to confirm"), confirmation).line("text");
+        ui::notice(Tone::Danger, ui::group("stack tight", vec![ui::text(consequences), field]))
+    };
+    let choice = Choice::new("Break the glass", "Start now, without approval.")
+        .off_because(refusal.map(|refusal| refusal.to_string()))
+        .checkbox(draft.glass_broken);
+    ui::group("stack tight glass", vec![choice, ui::show(move || draft.glass_broken.get(), confirm)])
+}

@@ -1,0 +1,91 @@
+//! The navigation, and the viewer's menu.
+
+use leptos::prelude::*;
+use leptos_router::hooks::use_location;
+use tower_shared::{api::Queue, notice::Inbox};
+
+use crate::{
+    remote::Remote,
+    ui::{self, Button, Call, Choice},
+    viewer,
+};
+
+pub fn mark() -> AnyView {
+    view! {
+        <svg class="mark" viewBox="6 3 20 25" aria-hidden="true">
+            <path class="mark-cab" d="M7 10h18l-3 7H10z" />
+            <path d="M13 19h6l1 8h-8zM15 4.5h2V8h-2z" />
+        </svg>
+    }
+    .into_any()
+}
+
+pub fn view(queue: Remote<Queue>, inbox: Remote<Inbox>, theme: RwSignal<String>) -> AnyView {
+    let waiting = Signal::derive(move || queue.with(|queue| queue.to_approve.len() + queue.to_start.len()));
+    let unread = Signal::derive(move || inbox.with(|inbox| inbox.unread));
+    let links = vec![
+        tab("/", "Home", Some((waiting, " waiting for you"))),
+        tab("/inbox", "Inbox", Some((unread, " unread"))),
+        tab("/history", "History", None),
+        tab("/verify", "Verify", None),
+        tab("/health", "Health", None),
+    ];
+    view! {
+        <div class="top-bar">
+            <a class="brand" href="/">
+                {mark()}
+                <span>"Tower"</span>
+            </a>
+            <nav aria-label="Main">{links}</nav>
+            {account(theme)}
+        </div>
+    }
+    .into_any()
+}
+
+fn tab(href: &'static str, title: &'static str, count: Option<(Signal<Option<usize>>, &'static str)>) -> AnyView {
+    let path = use_location().pathname;
+    let count = move || {
+        let (count, meaning) = count?;
+        let count = count.get().filter(|&count| count > 0)?;
+        Some(view! { <span class="count">{count.to_string()} <span class="sr-only">{meaning}</span></span> })
+    };
+    view! {
+        <a href=href aria-current=move || (path.get() == href).then_some("page")>
+            {title}
+            {count}
+        </a>
+    }
+    .into_any()
+}
+
+fn account(theme: RwSignal<String>) -> AnyView {
+    let actor = &viewer::me().actor;
+    let name = actor.person.name.clone();
+    let roles = [(actor.admin, "Admin"), (actor.fallback_reviewer, "Fallback reviewer"), (actor.auditor, "Auditor")];
+    let roles: Vec<_> = roles.into_iter().filter_map(|(held, role)| held.then_some(role)).collect();
+    let listed = |list: String| ui::text(if list.is_empty() { "None".to_owned() } else { list });
+    let themes = [("", "System"), ("light", "Light"), ("dark", "Dark")];
+    let call = Call::default();
+    let sign_out = move || call.post("/auth/logout".into(), &serde_json::json!({}), |_| drop(location().set_href("/")));
+    let menu = ui::stack(vec![
+        ui::facts(vec![
+            ("Account", ui::text(actor.person.email.as_ref().unwrap_or(&name))),
+            ("Teams", listed(actor.teams.join(", "))),
+            ("Roles", listed(roles.join(", "))),
+        ]),
+        Choice::tiles("Theme", theme, themes.map(|(value, title)| (value.to_owned(), Choice::new(title, ""))).into()),
+        call.problem(),
+        Button::new("Sign out").during(call).on_click(sign_out),
+    ]);
+    view! {
+        <button type="button" class="button quiet account" popovertarget="account" aria-label=format!("Account: {name}")>
+            <span class="avatar">{name.chars().take(1).collect::<String>()}</span>
+            <span class="account-name">{name.clone()}</span>
+        </button>
+        <div id="account" class="card menu" popover="auto">
+            {menu}
+        </div>
+    }
+    .into_any()
+}

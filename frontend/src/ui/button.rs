@@ -1,0 +1,90 @@
+//! Buttons, and links.
+
+use leptos::{ev::MouseEvent, prelude::*};
+
+use super::{Call, Icon, fresh_id};
+
+pub struct Button {
+    label: Signal<String>,
+    style: Signal<&'static str>,
+    icon: Option<Icon>,
+    why_off: Option<Memo<Option<String>>>,
+    call: Option<Call>,
+}
+
+impl Button {
+    pub fn new(label: &str) -> Self {
+        Self::changing(Signal::stored(label.to_owned()), Signal::stored(""))
+    }
+
+    pub fn changing(label: Signal<String>, style: Signal<&'static str>) -> Self {
+        Self { label, style, icon: None, why_off: None, call: None }
+    }
+
+    /// Classes from `controls.css`.
+    pub fn style(self, style: &'static str) -> Self {
+        Self { style: Signal::stored(style), ..self }
+    }
+
+    pub fn icon(self, icon: Icon) -> Self {
+        Self { icon: Some(icon), ..self }
+    }
+
+    /// Turns it off for as long as there is a reason, and shows the reason.
+    pub fn off_when(self, why_off: Memo<Option<String>>) -> Self {
+        Self { why_off: Some(why_off), ..self }
+    }
+
+    /// Shows it as busy while the call is under way.
+    pub fn during(self, call: Call) -> Self {
+        Self { call: Some(call), ..self }
+    }
+
+    pub fn on_click(self, act: impl Fn() + 'static) -> AnyView {
+        self.view("button", Box::new(act))
+    }
+
+    pub fn submit(self) -> AnyView {
+        self.view("submit", Box::new(|| ()))
+    }
+
+    // `aria-disabled` and not `disabled`: the button keeps the focus, and a screen reader can reach its reason.
+    fn view(self, kind: &'static str, act: Box<dyn Fn()>) -> AnyView {
+        let Self { label, style, icon, why_off, call } = self;
+        let why = move || why_off.and_then(|why| why.get());
+        let busy = move || call.is_some_and(Call::is_busy);
+        let off = move || busy() || why().is_some();
+        let click = move |event: MouseEvent| if untrack(off) { event.prevent_default() } else { act() };
+        let id = fresh_id();
+        view! {
+            <button
+                type=kind
+                class=move || format!("button {}{}", style.get(), if busy() { " busy" } else { "" })
+                aria-disabled=move || off().then_some("true")
+                aria-describedby=id.clone()
+                on:click=click
+            >
+                {icon.map(Icon::view)}
+                <span>{label}</span>
+            </button>
+            <span class="hint why-off" id=id hidden=move || why().is_none()>
+                {why}
+            </span>
+        }
+        .into_any()
+    }
+}
+
+pub fn link(href: String, label: &str) -> AnyView {
+    view! { <a href=href>{label.to_owned()}</a> }.into_any()
+}
+
+pub fn link_button(style: &str, href: String, icon: Option<Icon>, label: &str) -> AnyView {
+    view! {
+        <a class=format!("button {style}") href=href>
+            {icon.map(Icon::view)}
+            {label.to_owned()}
+        </a>
+    }
+    .into_any()
+}
