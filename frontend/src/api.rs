@@ -23,6 +23,10 @@ impl Failure {
         Self { status: None, detail: detail.into(), field: None }
     }
 
+    pub fn unreachable() -> Self {
+        Self::unanswered("Tower can't be reached. Check your connection.")
+    }
+
     /// Whether the gateway said no, as opposed to being unable to say anything just now.
     pub fn is_refusal(&self) -> bool {
         matches!(self.status, Some(400 | 403 | 404 | 409 | 422))
@@ -85,7 +89,7 @@ pub fn parse<T: DeserializeOwned>(body: &str) -> Result<T, Failure> {
 }
 
 async fn send(request: Result<Request, gloo_net::Error>) -> Result<String, Failure> {
-    let unreachable = |_| Failure::unanswered("Tower can't be reached. Check your connection.");
+    let unreachable = |_| Failure::unreachable();
     let response = request.map_err(unreachable)?.send().await.map_err(unreachable)?;
     let body = response.text().await.map_err(unreachable)?;
     if response.ok() || response.status() == 401 {
@@ -101,7 +105,9 @@ fn failure(response: &Response, body: &str) -> Failure {
             Failure { status: Some(status), detail: in_words(&detail, field.as_deref()), field }
         }
         // A proxy in front of the gateway answers with pages of its own.
-        Err(_) => Failure { status: Some(status), detail: format!("Tower answered with status {status}."), field: None },
+        Err(_) => {
+            Failure { status: Some(status), detail: format!("Tower answered with status {status}."), field: None }
+        }
     }
 }
 

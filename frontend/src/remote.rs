@@ -119,7 +119,9 @@ impl Fetch {
             (None, false) => Some(ui::loading()),
             // The bar at the top of the page says so once for every view.
             (Some(_), true) if live::link() != live::Link::Up => None,
-            (Some(failure), true) => Some(ui::notice(Tone::Warn, ui::text(format!("This may be out of date. {failure}")))),
+            (Some(failure), true) => {
+                Some(ui::notice(Tone::Warn, ui::text(format!("This may be out of date. {failure}"))))
+            }
             (Some(failure), false) => Some(failed(failure)),
         };
         let content = move || if is_ready.get() { untrack(&ready) } else { None };

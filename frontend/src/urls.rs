@@ -12,6 +12,10 @@ pub fn environment(cluster: &str, namespace: &str) -> String {
     format!("/env/{}/{}", encode(cluster), encode(namespace))
 }
 
+pub fn environment_api(cluster: &str, namespace: &str) -> String {
+    format!("/api/v1/environments/{}/{}", encode(cluster), encode(namespace))
+}
+
 pub fn request(cluster: &str, namespace: &str, pod: &str) -> String {
     format!("{}?pod={}", environment(cluster, namespace), encode(pod))
 }

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use leptos::prelude::*;
 use tower_shared::{
     access::{self, Action},
-    api::{Me, SessionView},
+    api::Me,
     lifecycle,
     person::Person,
     session::Session,
@@ -33,9 +33,9 @@ pub fn may(session: &Session, action: Action) -> bool {
 }
 
 /// Why the viewer can't do this right now.
-pub fn why_not(view: Memo<SessionView>, action: Action) -> Memo<Option<String>> {
+pub fn why_not(session: Memo<Session>, action: Action) -> Memo<Option<String>> {
     Memo::new(move |_| {
-        let refusal = view.with(|view| lifecycle::check(&me().actor, &view.session, action, clock::now())).err();
+        let refusal = session.with(|session| lifecycle::check(&me().actor, session, action, clock::now())).err();
         refusal.map(|refusal| Failure::from(refusal).detail)
     })
 }

@@ -21,8 +21,7 @@ use crate::{
 
 pub fn page(cluster: &str, namespace: &str) -> AnyView {
     ui::set_title(namespace);
-    let path = format!("/api/v1/environments/{}/{}", urls::encode(cluster), urls::encode(namespace));
-    Remote::<EnvironmentDetail>::new(path).page(|detail| {
+    Remote::<EnvironmentDetail>::new(urls::environment_api(cluster, namespace)).page(|detail| {
         let environment = Memo::new(move |_| detail.with(|detail| detail.environment.clone()));
         let pods = Memo::new(move |_| detail.with(|detail| detail.pods.clone()));
         let sessions = Memo::new(move |_| detail.get().sessions.into_iter().map(|view| view.session).collect());
@@ -118,7 +117,7 @@ fn pod_row(pod: &PodFacts, why_off: Memo<Option<String>>, choose: Callback<Optio
     .into_any()
 }
 
-pub fn status(pod: &PodFacts) -> AnyView {
+fn status(pod: &PodFacts) -> AnyView {
     match (pod.ready, pod.status.as_str()) {
         (true, status) => ui::badge(Tone::Ok, Some(Icon::Check), status),
         (false, "Running") => ui::badge(Tone::Warn, Some(Icon::Warning), "Not ready"),

@@ -9,7 +9,8 @@ use crate::{
 };
 
 pub fn page() -> AnyView {
-    let head = Head::titled("Health", "Whether the clusters, the store and the channels are set up as Tower needs them.");
+    let head =
+        Head::titled("Health", "Whether the clusters, the store and the channels are set up as Tower needs them.");
     let body = Remote::<Report>::new("/api/v1/health").view(|current| (move || current.with(report)).into_any());
     ui::stack(vec![head.view(), body])
 }

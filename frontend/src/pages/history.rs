@@ -62,7 +62,8 @@ pub fn page() -> AnyView {
     };
     let path = move || format!("/api/v1/sessions{}", search.with("cursor", &search.get("cursor")));
     let results = Remote::<HistoryPage>::following(path).view(move |page| {
-        let none = ("No sessions match", "Try fewer filters. Person needs the requester's whole name or e-mail address.");
+        let none =
+            ("No sessions match", "Try fewer filters. Person needs the requester's whole name or e-mail address.");
         let pager = move || pager(search, page.with(|page| page.next_cursor.clone()));
         (summary::list(Memo::new(move |_| page.get().sessions), none), pager).into_any()
     });
@@ -125,7 +126,8 @@ fn filters(search: Search) -> AnyView {
 }
 
 fn pager(search: Search, next_cursor: Option<String>) -> Option<AnyView> {
-    let link = |cursor: &str, label| ui::link_button("", format!("/history{}", search.with("cursor", cursor)), None, label);
+    let link =
+        |cursor: &str, label| ui::link_button("", format!("/history{}", search.with("cursor", cursor)), None, label);
     let newest = (!search.get("cursor").is_empty()).then(|| link("", "Newest"));
     let links: Vec<_> = [newest, next_cursor.map(|cursor| link(&cursor, "Older"))].into_iter().flatten().collect();
     (!links.is_empty()).then(|| ui::group("row card-foot", links))

@@ -4,13 +4,12 @@ use leptos::prelude::*;
 use tower_shared::{
     access::{self, Action},
     api::{AppSummary, Environment, Queue, SessionView},
-    time::Time,
 };
 
-use super::summary;
+use super::summary::{self, time_left};
 use crate::{
     remote::Remote,
-    ui::{self, Field, Icon, Tone, time},
+    ui::{self, Field, Icon, Tone},
     urls, viewer,
 };
 
@@ -66,10 +65,6 @@ fn queue_group(queue: Memo<Queue>, group: &'static Group) -> AnyView {
     )
 }
 
-fn time_left(deadline: Time) -> AnyView {
-    view! { <span class="hint">{time::countdown(deadline)} " left"</span> }.into_any()
-}
-
 fn open(view: &SessionView, label: &str) -> AnyView {
     ui::link_button("primary", urls::session(&view.session.id), None, label)
 }
@@ -108,7 +103,8 @@ fn apps(all: Memo<Vec<AppSummary>>) -> AnyView {
         let wanted = wanted.get().trim().to_lowercase();
         let mut apps = all.get();
         apps.retain(|app| {
-            app.name.to_lowercase().contains(&wanted) || app.environments.iter().any(|env| env.namespace.contains(&wanted))
+            app.name.to_lowercase().contains(&wanted)
+                || app.environments.iter().any(|env| env.namespace.contains(&wanted))
         });
         let (own, others): (Vec<_>, Vec<_>) = apps.into_iter().partition(|app| app.environments.iter().any(is_open));
         [own, others].concat()

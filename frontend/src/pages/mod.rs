@@ -1,6 +1,7 @@
 //! One module for each page, and the pieces that several of them show.
 
 mod app;
+mod ending;
 mod environment;
 mod feed;
 mod health;

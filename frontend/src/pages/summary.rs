@@ -6,6 +6,7 @@ use tower_shared::{
     exposure::Statement,
     request::{Mode, Options},
     session::{EndReason, Session, State, Verdict},
+    time::Time,
 };
 
 use crate::{
@@ -17,7 +18,7 @@ pub fn place(session: &Session) -> String {
     format!("{} / {}", session.app, session.env)
 }
 
-pub fn mode_title(options: &Options) -> &'static str {
+fn mode_title(options: &Options) -> &'static str {
     match options.mode {
         Mode::Copy if options.hold => "Held copy",
         Mode::Copy => "Copy",
@@ -29,6 +30,21 @@ pub fn mode_title(options: &Options) -> &'static str {
 pub fn what(session: &Session) -> String {
     let relation = if session.options.mode == Mode::Live { "in" } else { "of" };
     format!("{} {relation} {}", mode_title(&session.options), session.target.name)
+}
+
+/// Such as "Live, with process access".
+pub fn access(options: &Options) -> String {
+    let extras = match (options.process_access, options.volume_access) {
+        (true, true) => ", with process access and volume access",
+        (true, false) => ", with process access",
+        (false, true) => ", with volume access",
+        (false, false) => "",
+    };
+    format!("{}{extras}", mode_title(options))
+}
+
+pub fn time_left(deadline: Time) -> AnyView {
+    view! { <span class="hint">{time::countdown(deadline)} " left"</span> }.into_any()
 }
 
 pub fn end_tone(reason: Option<EndReason>) -> Tone {

@@ -5,7 +5,13 @@ use leptos::{html, prelude::*};
 use super::{Button, Icon};
 
 /// Open for as long as it is in the page. `dismiss` is asked to take it out.
-pub fn dialog(class: &'static str, title: String, beside_title: AnyView, dismiss: Callback<()>, body: AnyView) -> AnyView {
+pub fn dialog(
+    class: &'static str,
+    title: String,
+    beside_title: AnyView,
+    dismiss: Callback<()>,
+    body: AnyView,
+) -> AnyView {
     let element = NodeRef::<html::Dialog>::new();
     Effect::new(move || {
         if let Some(element) = element.get() {

@@ -6,9 +6,13 @@ use leptos::{
     task::spawn_local,
 };
 use serde::Serialize;
+use tower_shared::{access::Action, api::ActionBody, session::Session};
 
 use super::{Tone, fresh_id, notice, text};
-use crate::api::{self, Failure};
+use crate::{
+    api::{self, Failure},
+    urls,
+};
 
 /// A write to the gateway: whether one is under way, and why the last one failed.
 #[derive(Clone, Copy, Default)]
@@ -28,7 +32,18 @@ impl Call {
 
     /// Calls `done` with the answer, unless the view has gone by then.
     pub fn post(self, path: String, body: &impl Serialize, done: impl FnOnce(&str) + 'static) {
-        self.send(path, api::json(body), Box::new(done));
+        let if_still_here = move |answer: &str| {
+            if !self.busy.is_disposed() {
+                done(answer);
+            }
+        };
+        self.send(path, api::json(body), Box::new(if_still_here));
+    }
+
+    /// Takes a step on a session. The step often replaces the view that took it, so `done` is called all the same.
+    pub fn act(self, session: Memo<Session>, action: Action, body: &ActionBody, done: impl FnOnce() + 'static) {
+        let path = session.with_untracked(|session| urls::session_action(&session.id, action.as_str()));
+        self.send(path, api::json(body), Box::new(|_| done()));
     }
 
     fn send(self, path: String, body: String, done: Box<dyn FnOnce(&str)>) {
@@ -39,10 +54,7 @@ impl Call {
         self.failure.set(None);
         spawn_local(async move {
             let answer = api::post(&path, body).await;
-            if self.busy.is_disposed() {
-                return;
-            }
-            self.busy.set(false);
+            self.busy.try_set(false);
             match answer {
                 Ok(body) => done(&body),
                 Err(failure) => self.fail(failure),

@@ -19,7 +19,6 @@ pub enum Icon {
     Lock,
     Stop,
     Terminal,
-    Theme,
     Warning,
 }
 
@@ -41,7 +40,6 @@ impl Icon {
             Self::Lock => "M5 11h14v10H5zM8 11V7a4 4 0 0 1 8 0v4",
             Self::Stop => "M3 12a9 9 0 1 0 18 0 9 9 0 1 0-18 0M9 9l6 6M15 9l-6 6",
             Self::Terminal => "M4 6l6 6-6 6M13 18h7",
-            Self::Theme => "M3 12a9 9 0 1 0 18 0 9 9 0 1 0-18 0M12 3v18M12 9l5-4M12 14.5l8-6M12 20l9-7",
             Self::Warning => "M12 3.5L2.5 20h19zM12 10v4M12 17v.01",
         }
     }

@@ -15,7 +15,9 @@ pub use form::{Call, Choice, Field, form};
 pub use icon::Icon;
 pub use list::{keyed, remount, rows, show};
 pub use page::{Head, columns, set_title, tier_badge};
-pub use surface::{Tone, badge, card, code, empty, facts, group, hint, loading, notice, padded, row, stack, subsection, text, written};
+pub use surface::{
+    Tone, badge, card, code, empty, facts, group, hint, loading, notice, padded, row, stack, subsection, text, written,
+};
 
 /// An id that no other element of the page has.
 fn fresh_id() -> String {

@@ -53,7 +53,7 @@ fn date(at: Time) -> String {
     format!("{}-{:02}-{:02}", local.get_full_year(), local.get_month() + 1, local.get_date())
 }
 
-fn time_of_day(at: Time) -> String {
+pub fn time_of_day(at: Time) -> String {
     let local = local(at);
     format!("{:02}:{:02}:{:02}", local.get_hours(), local.get_minutes(), local.get_seconds())
 }

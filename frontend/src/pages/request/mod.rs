@@ -26,7 +26,12 @@ use crate::{
 
 const POD_GONE: &str = "This pod is gone. Close this panel and choose another.";
 
-pub fn panel(environment: Memo<Environment>, pods: Memo<Vec<PodFacts>>, name: String, dismiss: Callback<()>) -> AnyView {
+pub fn panel(
+    environment: Memo<Environment>,
+    pods: Memo<Vec<PodFacts>>,
+    name: String,
+    dismiss: Callback<()>,
+) -> AnyView {
     let title = format!("Debug {name}");
     let current = Memo::new(move |_| pods.with(|pods| pods.iter().find(|pod| pod.name == name).cloned()));
     let body = match current.get_untracked() {
@@ -62,7 +67,10 @@ fn form(draft: Draft, pod_is_gone: Memo<bool>) -> AnyView {
         modes(draft),
         ui::group("field-pair", vec![lengths(draft), containers(draft)]),
         option_list(draft, options),
-        Field::new("Ticket link (optional)", draft.ticket).placeholder("https://").checked_by(call, "ticket").line("url"),
+        Field::new("Ticket link (optional)", draft.ticket)
+            .placeholder("https://")
+            .checked_by(call, "ticket")
+            .line("url"),
         ui::show(move || draft.tier_has(|request| request.glass_broken = true), move || glass(draft, confirmation)),
     ]);
     let body = view! {
@@ -84,7 +92,8 @@ fn obstacle(draft: Draft, options: Options, confirmation: &str) -> Option<String
     let glass_broken = draft.glass_broken.get();
     let refusal = access::may_request(&viewer::me().actor, team.as_deref(), glass_broken)
         .and_then(|()| draft.pod.with(|pod| exposure::admit(pod, &draft.container.get(), &options, tier)));
-    let unconfirmed = (glass_broken && confirmation.trim() != namespace).then(|| format!("Type {namespace} to confirm."));
+    let unconfirmed =
+        (glass_broken && confirmation.trim() != namespace).then(|| format!("Type {namespace} to confirm."));
     refusal.err().map(|refusal| Failure::from(refusal).detail).or(unconfirmed)
 }
 

@@ -1,0 +1,106 @@
+//! A session's record. The same page is where it is answered, started and reviewed.
+
+mod aftermath;
+mod answer;
+mod particulars;
+mod start;
+
+use leptos::prelude::*;
+use tower_shared::{
+    access::Action,
+    api::SessionView,
+    audit::Timeline,
+    session::{Session, State},
+};
+
+use super::{ending, feed, summary};
+use crate::{
+    remote::Remote,
+    ui::{self, Head, time},
+    urls, viewer,
+};
+
+pub fn page(id: String) -> AnyView {
+    ui::set_title("Session");
+    Remote::<SessionView>::new(urls::session_api(&id)).page(move |view| {
+        let session = Memo::new(move |_| view.with(|view| view.session.clone()));
+        let state = Memo::new(move |_| session.with(|session| session.state));
+        let next_step = move || {
+            let state = state.get();
+            untrack(|| next_step(state, view, session))
+        };
+        ui::stack(vec![
+            head(session),
+            ending::notice(session),
+            aftermath::recording(session),
+            ui::columns(
+                vec![particulars::request(session), particulars::exposure(session)],
+                vec![
+                    next_step.into_any(),
+                    aftermath::review(view, session),
+                    aftermath::cleanup(session),
+                    timeline(&id),
+                ],
+            ),
+        ])
+    })
+}
+
+fn head(session: Memo<Session>) -> AnyView {
+    let badges = move || session.with(|session| (summary::state_badge(session), summary::marks(session)));
+    let first = session.get_untracked();
+    let summary = view! {
+        {move || session.with(summary::what)}
+        ", requested by "
+        <bdi>{first.requester.name.clone()}</bdi>
+        " "
+        {time::ago(first.requested_at)}
+    };
+    Head {
+        title: summary::place(&first),
+        trail: vec![
+            ("/".into(), "Apps".into()),
+            (urls::app(&first.app), first.app.clone()),
+            (urls::environment(&first.cluster, &first.namespace), first.env.clone()),
+        ],
+        tier: Some(first.tier),
+        badges: vec![badges.into_any()],
+        actions: vec![ending::debug_again(session)],
+        summary: Some(summary.into_any()),
+    }
+    .view()
+}
+
+fn next_step(state: State, view: Memo<SessionView>, session: Memo<Session>) -> Option<AnyView> {
+    let may = |action| session.with(|session| viewer::may(session, action));
+    let (title, body) = match state {
+        State::Requested if may(Action::Approve) => ("Your answer", answer::form(session)),
+        State::Requested => ("Waiting for approval", answer::waiting(view, session)),
+        State::Approved => ("Ready to start", start::view(session)),
+        State::Starting | State::Active => ("Running", running(session)),
+        State::Ended => return None,
+    };
+    let left = move || summary::time_left(session.with(|session| session.deadline));
+    Some(ui::group(
+        "next-step",
+        vec![ui::card(title, Some(ui::group("push", vec![left.into_any()])), ui::padded(body))],
+    ))
+}
+
+fn running(session: Memo<Session>) -> AnyView {
+    let way_in = session.with(summary::terminal_link);
+    let who = session.with(|session| match viewer::is(&session.requester) {
+        true => "Your shell is open, and is being recorded.".to_owned(),
+        false => format!("{} has a shell, which is being recorded.", session.requester.name),
+    });
+    ui::stack(vec![ui::text(who), ui::row(way_in.into_iter().chain([ending::button(session)]).collect())])
+}
+
+fn timeline(id: &str) -> AnyView {
+    let entries = Remote::<Timeline>::new(urls::session_action(id, "timeline")).view(|timeline| {
+        let shortened = || ui::padded(ui::hint("Older plays, downloads and refusals are only in the audit log."));
+        let entries = feed::view(Memo::new(move |_| timeline.get().entries), false);
+        (entries, ui::show(move || timeline.with(|timeline| timeline.shortened), shortened)).into_any()
+    });
+    ui::card("Timeline", None, entries)
+}

@@ -1,0 +1,73 @@
+//! What was asked for, and what that exposes. An approval covers exactly this.
+
+use leptos::prelude::*;
+use tower_shared::session::Session;
+
+use crate::{
+    pages::summary,
+    ui::{self, Icon, time},
+};
+
+pub fn request(session: Memo<Session>) -> AnyView {
+    let (reason, ticket) = session.with_untracked(|session| (session.reason.clone(), session.ticket.clone()));
+    let ticket = ticket.map(|href| {
+        view! {
+            <a class="ticket" href=href.clone() target="_blank" rel="noopener noreferrer">
+                {Icon::Link.view()}
+                <bdi>{href.clone()}</bdi>
+            </a>
+        }
+    });
+    let why = view! { <blockquote class="reason stack tight">{ui::written(&reason)} {ticket}</blockquote> };
+    ui::card("Request", None, ui::padded((why, move || session.with(facts)).into_any()))
+}
+
+fn facts(session: &Session) -> AnyView {
+    let Session { target, requester, .. } = session;
+    let container = target.container(&session.container);
+    let or_unknown = |value: Option<&str>| value.map_or_else(|| ui::text("Not known"), ui::code);
+    let person =
+        requester.email.as_ref().map_or(requester.name.clone(), |email| format!("{} ({email})", requester.name));
+    let replaced = session.replaced_pod.as_ref();
+    let replaced =
+        replaced.map(|pod| ui::hint(format!("A sibling of the approved pod {pod}, which was gone at Start.")));
+    let extension = if session.extended { ", extended once" } else { "" };
+    let ran = session.active_at.zip(session.ended_at).map(|(from, to)| time::length(from.seconds_until(to)));
+    let rows = [
+        ("Requester", Some(ui::text(person))),
+        ("Approval", Some(approval(session))),
+        ("Namespace", Some((ui::code(&session.namespace), ui::text(" on "), ui::code(&session.cluster)).into_any())),
+        ("Pod", Some((ui::code(&target.name), replaced).into_any())),
+        ("Container", Some(ui::code(&session.container))),
+        ("Version", target.version.as_deref().map(ui::code)),
+        ("Image", Some(or_unknown(container.map(|container| container.image.as_str())))),
+        ("Digest", Some(or_unknown(container.and_then(|container| container.digest.as_deref())))),
+        ("Mode", Some(ui::text(summary::access(&session.options)))),
+        ("Length", Some(ui::text(format!("{} min{extension}", session.minutes)))),
+        ("Ran for", ran.map(ui::text)),
+        ("Debug image", Some(ui::code(&session.image))),
+        ("Shell", session.debug.as_ref().map(|debug| ui::code(&format!("{}/{}", debug.pod, debug.container)))),
+        ("Session", Some(ui::code(&session.id))),
+    ];
+    ui::facts(rows.into_iter().filter_map(|(name, value)| Some((name, value?))).collect())
+}
+
+fn approval(session: &Session) -> AnyView {
+    let Some(approval) = &session.approval else {
+        return ui::text(match (session.glass_broken, session.needs_approval(), session.ended_at) {
+            (true, ..) => "None: the glass was broken",
+            (_, false, _) => "Not needed on Ground",
+            (.., None) => "Not yet",
+            (.., Some(_)) => "Not given",
+        });
+    };
+    let waiver = if approval.keep_pod { ", who chose to keep the pod" } else { "" };
+    (ui::text(format!("By {}{waiver}", approval.by.name)), approval.note.as_deref().map(ui::written)).into_any()
+}
+
+pub fn exposure(session: Memo<Session>) -> AnyView {
+    let statements = Memo::new(move |_| session.with(|session| session.exposure.clone()));
+    let list = move || ui::padded((move || statements.with(|list| summary::statements(list))).into_any());
+    // A session whose pod could never be read has none.
+    ui::show(move || !statements.with(Vec::is_empty), move || ui::card("What this exposes", None, list()))
+}

@@ -1,0 +1,78 @@
+//! An approved request: its Start button, and the choice of a sibling once its pod is gone.
+
+use leptos::prelude::*;
+use leptos_router::{NavigateOptions, hooks::use_navigate};
+use tower_shared::{
+    access::Action,
+    api::{ActionBody, EnvironmentDetail},
+    pod::{PodFacts, Stage},
+    session::Session,
+};
+
+use crate::{
+    pages::ending,
+    remote::Remote,
+    ui::{self, Button, Call, Choice, Icon, Tone},
+    urls, viewer,
+};
+
+pub fn view(session: Memo<Session>) -> AnyView {
+    let first = session.get_untracked();
+    let approved = first.approver().map(|approver| format!("Approved by {}. ", approver.name)).unwrap_or_default();
+    if !viewer::is(&first.requester) {
+        let waiting = format!("{approved}Nothing touches the cluster until {} starts it.", first.requester.name);
+        return ui::stack(vec![ui::text(waiting), ui::row(vec![ending::button(session)])]);
+    }
+    let environment = Remote::<EnvironmentDetail>::new(urls::environment_api(&first.cluster, &first.namespace));
+    let is_there = move |pod: &PodFacts| pod.uid == first.target.uid && pod.stage != Stage::Terminating;
+    let pod_is_gone = Memo::new(move |_| environment.with(|detail| !detail.pods.iter().any(&is_there)) == Some(true));
+    let sibling = RwSignal::new(None);
+    let call = Call::default();
+    ui::stack(vec![
+        ui::text(format!("{approved}Your {} minutes begin when you start.", first.minutes)),
+        ui::show(move || pod_is_gone.get(), move || siblings(session, sibling)),
+        call.problem(),
+        ui::row(vec![button(session, pod_is_gone, sibling, call), ending::button(session)]),
+    ])
+}
+
+fn button(session: Memo<Session>, pod_is_gone: Memo<bool>, sibling: RwSignal<Option<String>>, call: Call) -> AnyView {
+    let refusal = viewer::why_not(session, Action::Start);
+    let lacks_pod = move || (pod_is_gone.get() && sibling.with(Option::is_none)).then(|| "It needs a pod.".to_owned());
+    let (navigate, terminal) = (use_navigate(), session.with_untracked(|session| urls::terminal(&session.id)));
+    let start = move || {
+        let (navigate, terminal) = (navigate.clone(), terminal.clone());
+        let record = location().pathname().ok();
+        // The news that it runs can take this button away before the answer is here.
+        let go_on = move || {
+            if location().pathname().ok() == record {
+                navigate(&terminal, NavigateOptions::default());
+            }
+        };
+        let pod = sibling.get_untracked().filter(|_| pod_is_gone.get_untracked());
+        call.act(session, Action::Start, &ActionBody { pod, ..ActionBody::default() }, go_on);
+    };
+    let why_off = Memo::new(move |_| refusal.get().or_else(lacks_pod));
+    Button::new("Start session").style("primary").icon(Icon::Terminal).off_when(why_off).during(call).on_click(start)
+}
+
+fn siblings(session: Memo<Session>, chosen: RwSignal<Option<String>>) -> AnyView {
+    let (id, gone) = session.with_untracked(|session| (session.id.clone(), session.target.name.clone()));
+    let choices = Remote::<Vec<PodFacts>>::new(urls::session_action(&id, "siblings")).view(move |pods| {
+        let names = Memo::new(move |_| pods.get().into_iter().map(|pod| (pod.name, pod.status)).collect::<Vec<_>>());
+        Effect::new(move || {
+            let names = names.get();
+            chosen.update(|chosen| drop(chosen.take_if(|chosen| names.iter().all(|(name, _)| name != chosen))));
+        });
+        let tile = |(name, status): (String, String)| (Some(name.clone()), Choice::new(&name, &status));
+        let tiles = move || match names.get() {
+            names if names.is_empty() => {
+                ui::hint("No pod has its controller, template and digests now. Wait, or request again.")
+            }
+            names => Choice::tiles("Use a sibling", chosen, names.into_iter().map(tile).collect()),
+        };
+        tiles.into_any()
+    });
+    let news = format!("The pod {gone} is gone. The approval also covers a sibling that runs the same release.");
+    ui::stack(vec![ui::notice(Tone::Warn, ui::text(news)), choices])
+}

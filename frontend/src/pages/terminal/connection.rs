@@ -1,0 +1,190 @@
+//! Joins an xterm.js terminal to a session's socket, and keeps it joined.
+
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+};
+
+use futures::StreamExt;
+use gloo_net::websocket::{Message, futures::WebSocket};
+use leptos::prelude::*;
+use tower_shared::terminal::{
+    FromBrowser, FromGateway, MAX_FRAME_BYTES, MAX_WAITING_INPUT, PROTOCOL, Role, Size, Status, TICKET_PREFIX, Ticket,
+};
+
+use crate::{
+    api::{self, Failure},
+    live, urls,
+    xterm::Terminal,
+};
+
+/// While output is backed up, one ack covers about this much.
+const ACK_BYTES: u64 = 16 * 1024;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Phase {
+    #[default]
+    Connecting,
+    Open,
+    Reconnecting,
+    /// Trying again is the viewer's choice, for this reason.
+    Stopped(String),
+    Ended,
+}
+
+/// What the page shows of the connection.
+#[derive(Clone, Copy, Default)]
+pub struct Report {
+    pub phase: RwSignal<Phase>,
+    pub status: RwSignal<Status>,
+    /// The last input was too large, and none of it was sent.
+    pub paste_refused: RwSignal<bool>,
+}
+
+/// One socket. Output is counted from its opening, as acks are.
+struct Wire {
+    socket: web_sys::WebSocket,
+    received: Cell<u64>,
+    handled: Cell<u64>,
+    acked: Cell<u64>,
+    /// Output up to here redraws the past, and a program that asked the terminal something has had its answer.
+    replay_ends: Cell<u64>,
+}
+
+impl Wire {
+    // A send fails only on a socket that is closing, which the reader is about to notice.
+    fn tell(&self, message: FromBrowser) {
+        let _ = self.socket.send_with_str(&api::json(&message));
+    }
+
+    fn send_input(&self, bytes: &[u8]) {
+        if self.handled.get() >= self.replay_ends.get() {
+            bytes.chunks(MAX_FRAME_BYTES).for_each(|frame| drop(self.socket.send_with_u8_array(frame)));
+        }
+    }
+
+    fn send_size(&self, (cols, rows): (u16, u16)) {
+        self.tell(FromBrowser::Resize { cols: cols.clamp(1, Size::MAX), rows: rows.clamp(1, Size::MAX) });
+    }
+
+    /// Acks only what xterm.js has drawn, so the shell never runs far ahead of the screen.
+    fn has_handled(&self, bytes: u64) {
+        self.handled.set(bytes);
+        if bytes == self.received.get() || bytes - self.acked.get() >= ACK_BYTES {
+            self.acked.set(bytes);
+            self.tell(FromBrowser::Ack { bytes });
+        }
+    }
+}
+
+pub struct Connection {
+    id: String,
+    role: Role,
+    terminal: Rc<Terminal>,
+    /// Absent while disconnected. Keys are dropped then: they would reach a screen that the typist has not seen.
+    wire: Rc<RefCell<Option<Rc<Wire>>>>,
+    report: Report,
+}
+
+impl Connection {
+    pub fn new(id: String, role: Role, terminal: Rc<Terminal>, report: Report) -> Self {
+        let wire = Rc::<RefCell<Option<Rc<Wire>>>>::default();
+        if role == Role::Requester {
+            let (for_input, for_size) = (wire.clone(), wire.clone());
+            terminal.on_input(move |bytes| {
+                let refused = bytes.len() > MAX_WAITING_INPUT;
+                report.paste_refused.try_maybe_update(|was| (std::mem::replace(was, refused) != refused, ()));
+                for_input.borrow().iter().filter(|_| !refused).for_each(|wire| wire.send_input(&bytes));
+            });
+            terminal.fit_to_parent(move |cols, rows| {
+                for_size.borrow().iter().for_each(|wire| wire.send_size((cols, rows)))
+            });
+        } else {
+            terminal.scale_to_parent();
+        }
+        Self { id, role, terminal, wire, report }
+    }
+
+    /// Connects, and reconnects, until the session ends or the gateway says to stop.
+    pub async fn run(&self) {
+        self.report.phase.set(Phase::Connecting);
+        let mut failures = 0;
+        loop {
+            let last = match self.open().await {
+                Ok(socket) => self.serve(socket).await,
+                Err(failure) => failure.is_refusal().then_some(Phase::Stopped(failure.detail)),
+            };
+            failures = if self.wire.take().is_some() { 0 } else { failures + 1 };
+            if let Some(last) = last {
+                self.report.phase.set(last);
+                return live::refresh();
+            }
+            self.report.phase.set(Phase::Reconnecting);
+            live::backoff(failures).await;
+        }
+    }
+
+    async fn open(&self) -> Result<web_sys::WebSocket, Failure> {
+        let Ticket { ticket } = api::parse(&api::post(&urls::session_action(&self.id, "ticket"), "{}".into()).await?)?;
+        let route = if self.role == Role::Requester { "terminal" } else { "watch" };
+        let protocols = js_sys::Array::of2(&PROTOCOL.into(), &format!("{TICKET_PREFIX}{ticket}").into());
+        let url = api::socket_url(&urls::session_action(&self.id, route));
+        web_sys::WebSocket::new_with_str_sequence(&url, &protocols).map_err(|_| Failure::unreachable())
+    }
+
+    /// Gives the phase to stay in, or nothing if the socket was merely lost.
+    async fn serve(&self, socket: web_sys::WebSocket) -> Option<Phase> {
+        let mut messages = WebSocket::try_from(socket.clone()).ok()?;
+        let counter = Cell::default;
+        let wire =
+            Rc::new(Wire { socket, received: counter(), handled: counter(), acked: counter(), replay_ends: counter() });
+        while let Some(Ok(message)) = messages.next().await {
+            match message {
+                Message::Bytes(output) => self.show(&wire, &output),
+                // A newer gateway may say things that this page does not know.
+                Message::Text(json) => {
+                    if let Some(last) = serde_json::from_str(&json).ok().and_then(|message| self.obey(&wire, message)) {
+                        return Some(last);
+                    }
+                }
+            }
+        }
+        None
+    }
+
+    fn show(&self, wire: &Rc<Wire>, output: &[u8]) {
+        let (wire, total) = (wire.clone(), wire.received.get() + output.len() as u64);
+        wire.received.set(total);
+        self.terminal.write(output, move || wire.has_handled(total));
+    }
+
+    fn obey(&self, wire: &Rc<Wire>, message: FromGateway) -> Option<Phase> {
+        match message {
+            FromGateway::Hello { .. } => {
+                wire.send_size(self.terminal.size());
+                self.wire.replace(Some(wire.clone()));
+                self.report.phase.set(Phase::Open);
+            }
+            FromGateway::Restore { cols, rows, bytes } => {
+                wire.replay_ends.set(wire.received.get() + bytes);
+                self.terminal.reset();
+                self.follow_size(cols, rows);
+            }
+            FromGateway::Size { cols, rows } => self.follow_size(cols, rows),
+            FromGateway::Status(status) => self.report.status.set(status),
+            FromGateway::Ended { .. } => return Some(Phase::Ended),
+            FromGateway::Replaced => return Some(Phase::Stopped("This terminal is now open in another tab.".into())),
+            FromGateway::Refused { message } => return Some(Phase::Stopped(format!("The gateway hung up: {message}"))),
+        }
+        None
+    }
+
+    /// A watcher takes the shell's size at the point of the output where it changed.
+    fn follow_size(&self, cols: u16, rows: u16) {
+        if self.role == Role::Watcher {
+            let terminal = Rc::downgrade(&self.terminal);
+            self.terminal
+                .write(&[], move || terminal.upgrade().iter().for_each(|terminal| terminal.resize(cols, rows)));
+        }
+    }
+}

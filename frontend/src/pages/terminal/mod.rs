@@ -1,0 +1,181 @@
+//! A running session: the requester's terminal, or a watcher's view of it.
+
+mod connection;
+mod status;
+
+use std::{cell::Cell, rc::Rc};
+
+use connection::{Connection, Phase, Report};
+use futures::{StreamExt, channel::mpsc, future::abortable};
+use leptos::{ev, html, prelude::*, task::spawn_local};
+use leptos_router::{NavigateOptions, hooks::use_navigate};
+use tower_shared::{
+    access::Action,
+    api::{ActionBody, SessionView},
+    limits::EXTENSION_MINUTES,
+    session::{Session, State},
+    terminal::Role,
+};
+
+use super::{ending, summary};
+use crate::{
+    preference,
+    remote::Remote,
+    ui::{self, Button, Call, Icon, Tone},
+    urls, viewer,
+    xterm::{Mode, Terminal},
+};
+
+/// Tab belongs to the shell, so the way out of the terminal is the key that moves between a window's panes.
+const LEAVE_KEY: &str = "F6";
+
+pub fn page(id: String) -> AnyView {
+    ui::set_title("Terminal");
+    Remote::<SessionView>::new(urls::session_api(&id)).page(move |view| {
+        let session = Memo::new(move |_| view.with(|view| view.session.clone()));
+        match session.with_untracked(role) {
+            Some(role) => console(session, role),
+            None => {
+                let (navigate, record) = (use_navigate(), urls::session(&id));
+                Effect::new(move || navigate(&record, NavigateOptions { replace: true, ..NavigateOptions::default() }));
+                ui::loading()
+            }
+        }
+    })
+}
+
+fn role(session: &Session) -> Option<Role> {
+    let roles = [(Action::Type, Role::Requester), (Action::Watch, Role::Watcher)];
+    roles.into_iter().find(|&(action, _)| session.is_running() && viewer::may(session, action)).map(|(_, role)| role)
+}
+
+/// The parts of the page that the terminal talks to.
+#[derive(Clone, Copy)]
+struct Surroundings {
+    bar: NodeRef<html::Div>,
+    screen: NodeRef<html::Div>,
+    screen_reader: RwSignal<String>,
+    /// Gives the keyboard back to the terminal.
+    refocus: Trigger,
+    report: Report,
+}
+
+fn console(session: Memo<Session>, role: Role) -> AnyView {
+    let first = session.get_untracked();
+    ui::set_title(&format!("{} · {}", first.tier.title(), summary::place(&first)));
+    let around = Surroundings {
+        bar: NodeRef::new(),
+        screen: NodeRef::new(),
+        screen_reader: preference::remembered("screen-reader"),
+        refocus: Trigger::new(),
+        report: Report::default(),
+    };
+    let reconnect = attach(first.id.clone(), role, around);
+    let ended = Memo::new(move |_| session.with(|session| session.state == State::Ended));
+    let call = Call::default();
+    let watching = (role == Role::Watcher)
+        .then(|| ui::badge(Tone::Info, Some(Icon::Eye), &format!("Watching {}, read-only", first.requester.name)));
+    let record = urls::session(&first.id);
+    let afterwards = move || {
+        let open_record = ui::link_button("primary", record.clone(), None, "Open the record");
+        ui::group("row push", vec![ending::debug_again(session), open_record])
+    };
+    view! {
+        <div class="console" data-tier=first.tier.as_str()>
+            <div class="console-bar row" tabindex="-1" node_ref=around.bar>
+                {ui::tier_badge(first.tier)}
+                <h1>{ui::link(urls::session(&first.id), &summary::place(&first))}</h1>
+                <span class="hint console-what">{summary::what(&first)}</span>
+                {summary::marks(&first)}
+                {watching}
+                {ui::show(move || !ended.get(), move || controls(session, role, call, around.refocus))}
+                {ui::show(move || ended.get(), afterwards)}
+            </div>
+            <div class="console-stage">
+                <div class="console-screen" role="group" aria-label="Terminal" node_ref=around.screen></div>
+                <div class="console-notices stack tight">
+                    {ending::notice(session)}
+                    {call.problem()}
+                    {ui::show(move || !ended.get(), move || status::warnings(session, around.report, reconnect))}
+                </div>
+            </div>
+            {status::bar(ended, role, around.report, around.screen_reader)}
+        </div>
+    }
+    .into_any()
+}
+
+fn controls(session: Memo<Session>, role: Role, call: Call, refocus: Trigger) -> AnyView {
+    let extend = (role == Role::Requester).then(|| {
+        let extend = move || call.act(session, Action::Extend, &ActionBody::default(), move || refocus.notify());
+        let button = Button::new(&format!("Extend {EXTENSION_MINUTES} min")).icon(Icon::Clock).during(call);
+        button.off_when(viewer::why_not(session, Action::Extend)).on_click(extend)
+    });
+    ui::group("row push tips", vec![status::countdown(session), extend.into_any(), ending::button(session)])
+}
+
+/// Runs the terminal for as long as the page is there. The callback connects again after [`Phase::Stopped`].
+fn attach(id: String, role: Role, around: Surroundings) -> Callback<()> {
+    let (retry, mut retries) = mpsc::unbounded();
+    let (mounted, mut elements) = mpsc::unbounded();
+    around.screen.on_load(move |element| drop(mounted.unbounded_send(element)));
+    let opened = StoredValue::new_local(None);
+    follow_the_page(opened, around);
+    let on_key = key_filter(around);
+    let (task, handle) = abortable(async move {
+        let Some(element) = elements.next().await else { return };
+        let terminal =
+            match Terminal::open(&element, if role == Role::Requester { Mode::Live } else { Mode::Watch }).await {
+                Ok(terminal) => Rc::new(terminal),
+                Err(problem) => return around.report.phase.set(Phase::Stopped(problem)),
+            };
+        terminal.on_key(on_key);
+        opened.set_value(Some(terminal.clone()));
+        let connection = Connection::new(id, role, terminal, around.report);
+        loop {
+            around.refocus.notify();
+            connection.run().await;
+            if retries.next().await.is_none() {
+                return;
+            }
+        }
+    });
+    spawn_local(async move { task.await.unwrap_or_default() });
+    on_cleanup(move || handle.abort());
+    // With the task gone, xterm.js never arrived, and only a reload fetches it again.
+    Callback::new(move |()| retry.unbounded_send(()).unwrap_or_else(|_| drop(location().reload())))
+}
+
+fn follow_the_page(opened: StoredValue<Option<Rc<Terminal>>, LocalStorage>, around: Surroundings) {
+    Effect::new(move || {
+        around.refocus.track();
+        let screen_reader = around.screen_reader.get() == "on";
+        if let Some(terminal) = opened.get_value() {
+            terminal.set_screen_reader(screen_reader);
+            terminal.focus();
+        }
+    });
+}
+
+fn key_filter(around: Surroundings) -> impl Fn(&ev::KeyboardEvent) -> bool + 'static {
+    // Ctrl-W erases a word in a shell, but a browser keeps it for closing the tab. All that a page can do is ask.
+    let control_is_down = Rc::new(Cell::new(false));
+    let guard = window_event_listener(ev::beforeunload, {
+        let control_is_down = control_is_down.clone();
+        move |event| {
+            if control_is_down.take() {
+                event.prevent_default();
+            }
+        }
+    });
+    on_cleanup(move || guard.remove());
+    move |event| {
+        control_is_down.set(event.ctrl_key());
+        let leaves = event.key() == LEAVE_KEY;
+        if leaves {
+            event.prevent_default();
+            let _ = around.bar.get_untracked().map(|bar| bar.focus());
+        }
+        !leaves
+    }
+}

@@ -1,0 +1,146 @@
+//! What surrounds the terminal: the time left, the state of the link and the recording, and warnings.
+
+use leptos::prelude::*;
+use tower_shared::{
+    request::Mode,
+    session::{Session, State},
+    terminal::{Checkpoint, LinkState, MAX_WAITING_INPUT, Role},
+    time::Time,
+};
+
+use super::{
+    LEAVE_KEY,
+    connection::{Phase, Report},
+};
+use crate::{
+    clock,
+    ui::{self, Button, Choice, Icon, Tone, time},
+    viewer,
+};
+
+/// In minutes of the session's length.
+const NEARLY_OVER: u32 = 2;
+
+fn is_nearly_over(session: Memo<Session>) -> bool {
+    let left = clock::now().seconds_until(session.with(|session| session.deadline));
+    left <= u64::from(NEARLY_OVER * viewer::me().times.minute)
+}
+
+pub fn countdown(session: Memo<Session>) -> AnyView {
+    let class = move || if is_nearly_over(session) { "countdown danger" } else { "countdown" };
+    let left = move || time::countdown(session.with(|session| session.deadline));
+    view! { <span class=class role="timer">{left} <span class="hint">" left"</span></span> }.into_any()
+}
+
+pub fn bar(ended: Memo<bool>, role: Role, report: Report, screen_reader: RwSignal<String>) -> AnyView {
+    let link = Memo::new(move |_| match (report.phase.get(), report.status.with(|status| status.link)) {
+        _ if ended.get() => (Tone::Neutral, "Ended"),
+        (Phase::Ended, _) | (Phase::Open, LinkState::Ending) => (Tone::Neutral, "Ending"),
+        (Phase::Connecting, _) => (Tone::Info, "Connecting"),
+        (Phase::Open, LinkState::Starting) => (Tone::Info, "Starting"),
+        (Phase::Open, LinkState::Connected) => (Tone::Ok, "Connected"),
+        (Phase::Reconnecting, _) | (Phase::Open, LinkState::Reconnecting) => (Tone::Warn, "Reconnecting"),
+        (Phase::Stopped(_), _) => (Tone::Warn, "Not connected"),
+    });
+    let connected = move || !ended.get() && report.phase.get() == Phase::Open;
+    let recording = move || connected().then(|| checkpoint(report.status.with(|status| status.checkpoint)));
+    let watchers = Memo::new(move |_| report.status.with(|status| status.watchers.join(", ")));
+    let watchers = move || {
+        let names = Some(watchers.get()).filter(|names| connected() && !names.is_empty());
+        names.map(|names| ui::badge(Tone::Info, Some(Icon::Eye), &format!("Watched by {names}")))
+    };
+    let way_out = (role == Role::Requester)
+        .then(|| view! { <span class="wide-only"><kbd>{LEAVE_KEY}</kbd> " leaves the terminal"</span> });
+    let reader = Choice::new("Screen reader mode", "").bound_checkbox(
+        Signal::derive(move || screen_reader.get() == "on"),
+        Callback::new(move |on| screen_reader.set(if on { "on" } else { "" }.into())),
+    );
+    view! {
+        <div class="console-status row" role="group" aria-label="Session status">
+            <span class=move || format!("lamp {}", link.get().0.class()) role="status">{move || link.get().1}</span>
+            {recording}
+            <span role="status">{watchers}</span>
+            {ui::group("row push", vec![way_out.into_any(), reader])}
+        </div>
+    }
+    .into_any()
+}
+
+fn checkpoint(checkpoint: Checkpoint) -> AnyView {
+    let (tone, words) = match checkpoint {
+        Checkpoint { failing_until: Some(_), .. } => (Tone::Danger, "Recording, but the store is away".into()),
+        Checkpoint { pending: true, stored_at: Some(at), .. } => {
+            (Tone::Info, format!("Recording, stored up to {}", time::time_of_day(at)))
+        }
+        Checkpoint { pending: true, .. } => (Tone::Info, "Recording, checkpoint pending".into()),
+        Checkpoint { .. } => (Tone::Ok, "Recording, all stored".into()),
+    };
+    view! { <span class=format!("lamp {}", tone.class())>{words}</span> }.into_any()
+}
+
+pub fn warnings(session: Memo<Session>, report: Report, reconnect: Callback<()>) -> AnyView {
+    let Report { phase, status, paste_refused } = report;
+    let when = |condition: Memo<bool>, tone, words: String| {
+        ui::show(move || condition.get(), move || ui::notice(tone, ui::text(words.clone())))
+    };
+    let starting = match session.with_untracked(|session| session.options.mode) {
+        Mode::Copy => "Starting the copy of the pod…",
+        Mode::Live => "Adding the debug container to the pod…",
+    };
+    let is_starting = move |_: Option<&bool>| {
+        session.with(|session| session.state == State::Starting)
+            && status.with(|status| status.link == LinkState::Starting)
+    };
+    let far_link = move |_: Option<&bool>| {
+        phase.get() == Phase::Open && status.with(|status| status.link == LinkState::Reconnecting)
+    };
+    let too_large = format!("That paste is over {} MB, so none of it was sent.", MAX_WAITING_INPUT >> 20);
+    let size = Memo::new(move |_| status.with(|status| status.size_percent));
+    let size = move || {
+        size.get().map(|used| {
+            ui::notice(
+                Tone::Warn,
+                ui::text(format!("{used}% of this session's output limit is used. It ends at the limit.")),
+            )
+        })
+    };
+    let stopped = move || {
+        let Phase::Stopped(why) = phase.get() else { return None };
+        let again = Button::new("Connect here").on_click(move || reconnect.run(()));
+        Some(ui::notice(Tone::Warn, ui::row(vec![ui::text(why), again])))
+    };
+    let notices = vec![
+        when(Memo::new(is_starting), Tone::Info, starting.into()),
+        when(
+            Memo::new(move |_| phase.get() == Phase::Reconnecting),
+            Tone::Warn,
+            "The connection dropped. Reconnecting… Keys are ignored until then.".into(),
+        ),
+        when(
+            Memo::new(far_link),
+            Tone::Warn,
+            "Tower lost its link to the pod. Reconnecting… What you type is kept.".into(),
+        ),
+        when(Memo::new(move |_| paste_refused.get()), Tone::Warn, too_large),
+        when(Memo::new(move |_| is_nearly_over(session)), Tone::Warn, "This session's time is nearly up.".into()),
+        ends_in(
+            Tone::Warn,
+            "Nothing has been typed for a while.",
+            Memo::new(move |_| status.with(|status| status.idle_ends_at)),
+        ),
+        ends_in(
+            Tone::Danger,
+            "The recording can't be stored.",
+            Memo::new(move |_| status.with(|status| status.checkpoint.failing_until)),
+        ),
+        size.into_any(),
+        stopped.into_any(),
+    ];
+    view! { <div class="stack tight" aria-live="polite">{notices}</div> }.into_any()
+}
+
+fn ends_in(tone: Tone, why: &'static str, at: Memo<Option<Time>>) -> AnyView {
+    // A timer is not read out at every tick.
+    let words = move |at| view! { {why} " Unless that changes, the session ends in " <span role="timer">{time::countdown(at)}</span> "." };
+    (move || at.get().map(|at| ui::notice(tone, words(at).into_any()))).into_any()
+}
