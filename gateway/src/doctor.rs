@@ -23,6 +23,7 @@ use crate::{
     auth::SignedIn,
     cluster::Cluster,
     http::Json,
+    notify,
     problem::Problem,
     recording,
 };
@@ -81,6 +82,8 @@ async fn report(app: &App) -> Report {
         }
     };
     report.findings.push(anchors(app).await);
+    report.findings.extend(notify::findings(app).await);
+    report.findings.extend(app.catalog.findings());
     report
 }
 

@@ -1,4 +1,5 @@
 // What the black-box tests share. They need a running lab and a built gateway: see docs/lab.md.
+export { expire, runReaper } from "./backstop.js";
 export { signInPage } from "./browser.js";
 export { Client, signIn } from "./client.js";
 export { apply, canI, kubeGet, kubectl, leftovers, readyPods, tryKubectl } from "./cluster.js";

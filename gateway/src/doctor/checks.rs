@@ -38,8 +38,11 @@ const NAMESPACES_SEARCHED: usize = 50;
 
 pub async fn examine(config: &Config, cluster: &Cluster) -> Vec<Finding> {
     let area = format!("Cluster {}", cluster.name);
-    let identity = match in_time(async { Ok(cluster.identity().await?.to_string()) }).await {
-        Ok(identity) => identity,
+    let client = &cluster.client();
+    // The gateway remembers its name, so only the version shows that the cluster answers now.
+    let greeting = async { Ok((client.apiserver_version().await?.git_version, cluster.identity().await?)) };
+    let (version, identity) = match in_time(greeting).await {
+        Ok(answers) => answers,
         Err(error) => {
             let fix = "Check this cluster's kubeconfig, that its credential is valid, and the network on the way.";
             return vec![Diagnosis::failure(format!("Tower cannot sign in: {error}."), fix).of(&area, "Identity")];
@@ -50,7 +53,8 @@ pub async fn examine(config: &Config, cluster: &Cluster) -> Vec<Finding> {
     let labels = labels.map(|(name, key)| (name.to_owned(), key.clone())).into();
     let expected = Expected { identity: &identity, tier: cluster.tier, image: &config.debug.image, labels };
 
-    let client = &cluster.client();
+    let who =
+        Diagnosis::ok(format!("Tower is {identity}, on Kubernetes {version} listed as {}.", cluster.tier.title()));
     let (missing, excess, installed, signature, proof, backstop) = tokio::join!(
         in_time(held(client, rights::NEEDED, false)),
         in_time(excess_rights(cluster)),
@@ -65,7 +69,7 @@ pub async fn examine(config: &Config, cluster: &Cluster) -> Vec<Finding> {
         Diagnosis::failure(format!("This could not be checked: {error}."), fix)
     };
     [
-        ("Identity", Some(Ok(Diagnosis::ok(format!("Tower is {identity}, on {}.", cluster.tier.title()))))),
+        ("Identity", Some(Ok(who))),
         ("Needed rights", Some(missing.map(|missing| rights::diagnose_missing(&missing)))),
         ("Excess rights", Some(excess)),
         ("Policies", Some(installed.map(|installed| policies::diagnose(&installed, &expected)))),
@@ -83,9 +87,9 @@ pub async fn examine(config: &Config, cluster: &Cluster) -> Vec<Finding> {
 async fn in_time<T>(check: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
     let outcome = tokio::time::timeout(PATIENCE, check).await;
     outcome.map_err(|_| anyhow!("no answer in {} s", PATIENCE.as_secs()))?.map_err(|error| match error.downcast_ref() {
-        Some(kube::Error::Api(status)) => anyhow!("{}", status.message),
+        Some(kube::Error::Api(status)) => anyhow!("{}", status.message.trim().trim_end_matches('.')),
         Some(_) => anyhow!("{}", error.root_cause()),
-        None => error,
+        None => anyhow!("{}", error.to_string().trim_end_matches('.')),
     })
 }
 
