@@ -6,9 +6,17 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::tools::{cache, command, find, run, step};
+use crate::tools::{cache, command, find, root, run, step};
 
 const MICROMAMBA_RELEASES: &str = "https://github.com/mamba-org/micromamba-releases/releases/latest/download";
+
+/// The prefix that holds the `wanted` packages of `environment.yml`.
+pub fn environment(wanted: impl Fn(&str) -> bool) -> Result<PathBuf> {
+    let file = fs::read_to_string(root().join("environment.yml")).context("cannot read environment.yml")?;
+    let dependencies = file.lines().skip_while(|line| *line != "dependencies:");
+    let specs = dependencies.filter_map(|line| line.trim().strip_prefix("- ")).filter(|spec| wanted(spec));
+    prefix("env", &specs.collect::<Vec<_>>())
+}
 
 /// The prefix `name`, holding every package in `specs` (each `package=version`). Installs what it lacks.
 pub fn prefix(name: &str, specs: &[&str]) -> Result<PathBuf> {

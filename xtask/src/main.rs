@@ -1,24 +1,68 @@
 //! `cargo xtask`: builds Tower, runs its lab and its checks.
 
+mod build;
+mod checks;
 mod conda;
+mod dist;
+mod lab;
 mod tools;
 mod web;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{Parser, Subcommand};
+
+use crate::build::Profile;
 
 /// Builds Tower, runs its lab and its checks. Each task installs what it lacks.
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Build everything, start the lab and print its URL. Ctrl-C removes it all
+    Demo,
+    /// Start or remove the lab in the background
+    #[command(subcommand)]
+    Lab(LabTask),
+    /// Run every check: the linters, the Rust tests, and the black-box tests in the lab
+    Test,
+    /// Run the linters alone, which needs neither root nor the lab
+    Lint,
+    /// Run the whole fault suite in the lab
+    Faults,
+    /// Measure the release build beside its peers
+    Bench {
+        /// Passed on to tests/bench/run.js
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        args: Vec<String>,
+    },
     /// Build the frontend
     Web,
+    /// Make the release archive in target/dist
+    Dist {
+        #[arg(long, value_enum, default_value = "release")]
+        profile: Profile,
+    },
+}
+
+#[derive(Subcommand)]
+enum LabTask {
+    /// Start the lab, or bring a running one up to date
+    Up,
+    /// Stop the lab and remove all that it made
+    Down,
 }
 
 fn main() -> ExitCode {
     let result = match Task::parse() {
+        Task::Demo => lab::demo(),
+        Task::Lab(LabTask::Up) => lab::up(),
+        Task::Lab(LabTask::Down) => lab::down(),
+        Task::Test => checks::test(),
+        Task::Lint => checks::lint(),
+        Task::Faults => checks::faults(),
+        Task::Bench { args } => checks::bench(&args),
         Task::Web => web::build(),
+        Task::Dist { profile } => dist::build(profile),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

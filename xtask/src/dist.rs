@@ -1,0 +1,50 @@
+//! The release archive: the binary, its completions, a commented config, the charts and the bucket's set-up.
+
+use std::env::consts::{ARCH, OS};
+use std::fs;
+
+use anyhow::{Context, Result};
+use sha2::{Digest, Sha256};
+
+use crate::build::{self, Profile};
+use crate::conda;
+use crate::tools::{command, find, output, root, run, step};
+
+const COMPLETIONS: [(&str, &str); 3] = [("bash", "tower.bash"), ("zsh", "_tower"), ("fish", "tower.fish")];
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+pub fn build(profile: Profile) -> Result<()> {
+    let helm = match find("helm") {
+        Some(helm) => helm,
+        None => conda::environment(|spec| spec.starts_with("kubernetes-helm="))?.join("bin/helm"),
+    };
+    build::tower(profile, &["--locked"])?;
+
+    let name = format!("tower-{VERSION}-{ARCH}-{OS}{}", if profile == Profile::Dev { "-dev" } else { "" });
+    step(&format!("Packing {name}"));
+    let dist = root().join("target/dist");
+    let folder = dist.join(&name);
+    if folder.exists() {
+        fs::remove_dir_all(&folder)?;
+    }
+    fs::create_dir_all(folder.join("completions"))?;
+    let binary = profile.binary();
+    fs::copy(&binary, folder.join("tower")).with_context(|| format!("cannot copy {}", binary.display()))?;
+    run(command("cp").args(["-R", "LICENSE", "deploy/tower.example.toml", "deploy/bucket", "docs"]).arg(&folder))?;
+    for (shell, file) in COMPLETIONS {
+        let script = output(command(&binary).args(["completions", shell]))?;
+        fs::write(folder.join("completions").join(file), script + "\n")?;
+    }
+    let versions = ["--version", VERSION, "--app-version", VERSION];
+    let mut package = command(helm);
+    package.args(["package", "policies", "deploy/chart"]).args(versions);
+    output(package.arg("--destination").arg(folder.join("charts")))?;
+
+    let archive = format!("{name}.tar.gz");
+    run(command("tar").current_dir(&dist).args(["-czf", &archive, &name]))?;
+    fs::remove_dir_all(&folder)?;
+    let digest = hex::encode(Sha256::digest(fs::read(dist.join(&archive))?));
+    fs::write(dist.join(format!("{archive}.sha256")), format!("{digest}  {archive}\n"))?;
+    println!("{}", dist.join(archive).display());
+    Ok(())
+}
