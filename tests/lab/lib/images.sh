@@ -16,6 +16,13 @@ add_program() {
   done <<< "$libraries"
 }
 
+# add_built_program ROOT NAME: adds one of Tower's own programs.
+add_built_program() {
+  [ -x "$built/$2" ] || fail "$built/$2 is missing: run \`cargo build\`"
+  add_program "$1" "$built/$2" "/usr/local/bin/$2"
+  strip "$1/usr/local/bin/$2"
+}
+
 # push ROOT BASE NAME [crane mutate flags]: adds ROOT as a layer and prints the pinned image.
 push() {
   local layer=$1.tar base=(--base "$2") architecture
@@ -59,8 +66,7 @@ build_debug_image() {
   step "Building the debug image"
   local layer image
   layer=$(new_layer)
-  (cd "$root" && cargo rustc --package tower-shell --bin tower-shell --profile "${profile/debug/dev}" -- -C target-feature=+crt-static)
-  install -D "$built/tower-shell" "$layer/usr/local/bin/tower-shell"
+  add_built_program "$layer" tower-shell
   image=$(push "$layer" "$registry/debug-tools:1" debug:lab --user 65532:65532 --entrypoint /usr/local/bin/tower-shell --cmd=)
   echo "$image" >> "$state/debug-images"
 }
@@ -69,9 +75,7 @@ build_gateway_image() {
   step "Building the gateway's image"
   local layer image
   layer=$(new_layer)
-  [ -x "$built/tower" ] || fail "$built/tower is missing: run \`cargo build\`"
-  add_program "$layer" "$built/tower" /usr/local/bin/tower
-  strip "$layer/usr/local/bin/tower"
+  add_built_program "$layer" tower
   # The gateway's HTTP clients refuse to start without a root certificate.
   install -D -m 644 "$tools/ssl/cacert.pem" "$layer/etc/ssl/certs/ca-certificates.crt"
   image=$(push "$layer" "$registry/busybox:1" tower:lab --user 65532:65532 --entrypoint /usr/local/bin/tower --cmd=--help)
