@@ -2,10 +2,11 @@
 
 use std::env;
 use std::path::PathBuf;
+use std::process::Command;
 
 use anyhow::Result;
 
-use crate::tools::{command, root, run, step};
+use crate::tools::{command, root, run, side_by_side, step};
 use crate::web;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -16,6 +17,13 @@ pub enum Profile {
 }
 
 impl Profile {
+    fn name(self) -> &'static str {
+        match self {
+            Profile::Dev => "dev",
+            Profile::Release => "release",
+        }
+    }
+
     pub fn folder_name(self) -> &'static str {
         match self {
             Profile::Dev => "debug",
@@ -32,16 +40,19 @@ impl Profile {
     }
 }
 
-pub fn tower(profile: Profile, cargo_args: &[&str]) -> Result<()> {
-    web::build()?;
-    step("Building the gateway");
-    let mut cargo = command("cargo");
-    cargo.arg("build").args(cargo_args);
-    if profile == Profile::Release {
-        // Without this, the gateway's build script would build the frontend a second time.
-        cargo
-            .arg("--release")
-            .env("TOWER_WEB_DIR", env::var_os("TOWER_WEB_DIR").unwrap_or_else(|| "target/web".into()));
+/// Builds the frontend and the binaries. Where it can, `install` runs beside the compiler.
+pub fn beside<T>(install: impl FnOnce() -> Result<T>, profile: Profile, cargo_args: &[&str]) -> Result<T> {
+    let install_then_web = || install().and_then(|installed| web::build().map(|()| installed));
+    let build = |cargo: &mut Command| {
+        step("Building the gateway");
+        run(cargo.arg("build").args(["--profile", profile.name()]).args(cargo_args))
+    };
+    if profile == Profile::Dev {
+        let (installed, built) = side_by_side(install_then_web, || build(&mut command("cargo")));
+        return installed.and_then(|installed| built.map(|()| installed));
     }
-    run(&mut cargo)
+    // A release build embeds the frontend, and would build it a second time unless told where it is.
+    let installed = install_then_web()?;
+    let frontend = env::var_os("TOWER_WEB_DIR").unwrap_or_else(|| "target/web".into());
+    build(command("cargo").env("TOWER_WEB_DIR", frontend)).map(|()| installed)
 }

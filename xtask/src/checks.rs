@@ -1,6 +1,6 @@
 //! The checks and the measurements. A check that fails does not hide the ones after it.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 use std::{env, fs};
@@ -8,110 +8,83 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 
 use crate::build::{self, Profile};
-use crate::lab::{self, Lab, Toolbox};
-use crate::tools::{command, find, output, root, run, step};
-use crate::web::wasm_cargo;
+use crate::lab::{self, Lab};
+use crate::lint::linters;
+use crate::toolbox::Toolbox;
+use crate::tools::{command, root, run, side_by_side, step};
 
-const DENY_WARNINGS: [&str; 3] = ["--", "-D", "warnings"];
+/// The tests and the binary are built with one set of features, so that nothing is compiled twice.
+const ALL_FEATURES: &str = "--all-features";
 
-#[derive(Default)]
-struct Tally {
-    failed: Vec<String>,
+/// A check's name, and whether it passed.
+type Outcome = (&'static str, bool);
+
+fn check(name: &'static str, check: impl FnOnce() -> Result<()>) -> Outcome {
+    let started = Instant::now();
+    let result = check();
+    match &result {
+        Ok(()) => step(&format!("{name}: passed in {} s", started.elapsed().as_secs())),
+        Err(error) => step(&format!("{name}: FAILED: {error:#}")),
+    }
+    (name, result.is_ok())
 }
 
-impl Tally {
-    fn check(&mut self, name: &str, check: impl FnOnce() -> Result<()>) {
-        step(name);
-        let started = Instant::now();
-        match check() {
-            Ok(()) => eprintln!("    {name}: passed in {} s", started.elapsed().as_secs()),
-            Err(error) => {
-                eprintln!("    {name}: FAILED: {error:#}");
-                self.failed.push(name.to_owned());
-            }
-        }
-    }
-
-    fn finish(self) -> Result<()> {
-        ensure!(self.failed.is_empty(), "these checks failed: {}", self.failed.join(", "));
-        step("Every check passed");
-        Ok(())
-    }
+fn conclude(outcomes: &[Outcome]) -> Result<()> {
+    let failed: Vec<_> = outcomes.iter().filter(|(_, passed)| !passed).map(|(name, _)| *name).collect();
+    ensure!(failed.is_empty(), "these checks failed: {}", failed.join(", "));
+    step("Every check passed");
+    Ok(())
 }
 
 pub fn lint() -> Result<()> {
-    let mut tally = Tally::default();
-    run_linters(&Toolbox::install()?, &mut tally);
-    tally.finish()
+    let linters = linters(&Toolbox::install()?)?.into_iter();
+    conclude(&linters.map(|(name, mut linter)| check(name, || run(&mut linter))).collect::<Vec<_>>())
 }
 
 pub fn test() -> Result<()> {
-    let toolbox = prepare_for_browser()?;
-    let mut tally = Tally::default();
-    run_linters(&toolbox, &mut tally);
-    // With the tests in the same build, every dependency is compiled once, with one set of features.
-    build::tower(Profile::Dev, &["--all-targets"])?;
-    tally.check("xtask's tests", || run(command("cargo").args(["test", "--package", "xtask"])));
+    let toolbox = prepare(Profile::Dev, &["--all-targets", ALL_FEATURES])?;
+    let linters = linters(&toolbox)?;
+    let mut outcomes = vec![check("xtask's tests", || run(command("cargo").args(["test", "--package", "xtask"])))];
     if env::var_os("TOWER_VECTORS").is_some() {
-        tally.check("Outside test vectors", check_vectors);
+        outcomes.push(check("Outside test vectors", check_vectors));
     }
     lab::within(&toolbox, Profile::Dev, |lab| {
-        tally.check("Rust tests", || lab.run(lab.command("cargo").args(["test", "--no-fail-fast"])));
-        tally.check("Black-box tests", || lab.run(&mut playwright(lab)));
-        tally.finish()
+        let cargo_test = ["test", "--no-fail-fast", ALL_FEATURES];
+        outcomes.push(check("Rust tests", || lab.run(lab.command("cargo").args(cargo_test))));
+        // The black-box tests spend much of their time waiting, and the linters get only that time.
+        let (black_box, linted) = side_by_side(
+            || check("Black-box tests", || lab.run(&mut playwright(lab))),
+            || {
+                // On Linux this lowers one thread and its children. Should it fail, they only compete.
+                let _ = rustix::process::nice(19);
+                linters.into_iter().map(|(name, mut linter)| check(name, || lab.run(&mut linter))).collect::<Vec<_>>()
+            },
+        );
+        outcomes.push(black_box);
+        outcomes.extend(linted);
+        conclude(&outcomes)
     })
 }
 
 pub fn faults() -> Result<()> {
-    let toolbox = prepare_for_browser()?;
-    build::tower(Profile::Dev, &[])?;
+    let toolbox = prepare(Profile::Dev, &[])?;
     lab::within(&toolbox, Profile::Dev, |lab| lab.run(playwright(lab).arg("tests/faults").env("TOWER_FAULTS", "all")))
 }
 
 pub fn bench(args: &[String]) -> Result<()> {
-    let toolbox = prepare_for_browser()?;
-    build::tower(Profile::Release, &[])?;
+    let toolbox = prepare(Profile::Release, &[])?;
     lab::within(&toolbox, Profile::Release, |lab| lab.run(lab.command("node").arg("tests/bench/run.js").args(args)))
+}
+
+fn prepare(profile: Profile, cargo_args: &[&str]) -> Result<Toolbox> {
+    lab::check_host()?;
+    build::beside(Toolbox::install_with_browser, profile, cargo_args)
 }
 
 fn playwright(lab: &Lab) -> Command {
     let mut playwright = lab.command("playwright");
     playwright.arg("test");
     playwright
-}
-
-fn run_linters(toolbox: &Toolbox, tally: &mut Tally) {
-    let tool = |program, args: &[&str]| run(toolbox.command(program).args(args));
-    tally.check("rustfmt", || run(command("cargo").args(["fmt", "--all", "--check"])));
-    tally.check("prettier", || tool("prettier", &["--check", "--log-level", "warn", "**/*.js"]));
-    tally.check("eslint", || tool("eslint", &["--max-warnings", "0"]));
-    tally.check("tsc", || tool("tsc", &[]));
-    tally.check("shellcheck", || {
-        let flags = ["--external-sources", "--check-sourced", "--source-path", "SCRIPTDIR"];
-        run(toolbox.command("shellcheck").args(flags).args(shell_scripts()?))
-    });
-    tally.check("helm lint", || {
-        tool("helm", &["lint", "--quiet", "--strict", "policies", "--values", "tests/lab/lint/policies.yaml"])?;
-        tool("helm", &["lint", "--quiet", "--strict", "deploy/chart", "--values", "tests/lab/lint/gateway.yaml"])
-    });
-    tally.check("hadolint", || tool("hadolint", &["Dockerfile", "image/Dockerfile"]));
-    tally.check("actionlint", || tool("actionlint", &[]));
-    tally.check("cargo-deny", || tool("cargo-deny", &["--workspace", "--locked", "check", "licenses", "sources"]));
-    tally.check("clippy", || {
-        run(command("cargo").args(["clippy", "--all-targets"]).args(DENY_WARNINGS))?;
-        run(command("cargo").args(["clippy", "--all-targets", "--package", "xtask"]).args(DENY_WARNINGS))
-    });
-    tally.check("clippy for wasm32", || {
-        let packages = ["--package", "tower-frontend", "--package", "tower-worker"];
-        let targets = ["--all-targets", "--target", "wasm32-unknown-unknown"];
-        run(wasm_cargo()?.arg("clippy").args(packages).args(targets).args(DENY_WARNINGS))
-    });
-}
-
-/// The tracked files that start as a shell script does. What they source is checked with them.
-fn shell_scripts() -> Result<Vec<PathBuf>> {
-    let is_script = |path: &PathBuf| fs::read(path).is_ok_and(|text| text.starts_with(b"#!/bin/"));
-    Ok(output(command("git").arg("ls-files"))?.lines().map(|file| root().join(file)).filter(is_script).collect())
 }
 
 /// Runs each `shared/examples/*_vectors.rs`, which reads the folder that `TOWER_VECTORS` names.
@@ -123,18 +96,4 @@ fn check_vectors() -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn prepare_for_browser() -> Result<Toolbox> {
-    lab::check_host()?;
-    let names = ["chromium", "chromium-browser", "google-chrome"];
-    if env::var_os("TOWER_CHROMIUM").is_none() && names.into_iter().find_map(find).is_none() {
-        step("Installing Chromium");
-        let apt =
-            |args: &[&str]| run(command("apt-get").env("DEBIAN_FRONTEND", "noninteractive").arg("-qq").args(args));
-        apt(&["update"])
-            .and_then(|()| apt(&["install", "-y", "--no-install-recommends", "chromium", "fonts-dejavu-core"]))
-            .context("Chromium is missing: install it, or name its binary in TOWER_CHROMIUM")?;
-    }
-    Toolbox::install()
 }

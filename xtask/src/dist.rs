@@ -2,6 +2,7 @@
 
 use std::env::consts::{ARCH, OS};
 use std::fs;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
@@ -14,11 +15,7 @@ const COMPLETIONS: [(&str, &str); 3] = [("bash", "tower.bash"), ("zsh", "_tower"
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 pub fn build(profile: Profile) -> Result<()> {
-    let helm = match find("helm") {
-        Some(helm) => helm,
-        None => conda::environment(|spec| spec.starts_with("kubernetes-helm="))?.join("bin/helm"),
-    };
-    build::tower(profile, &["--locked"])?;
+    let helm = build::beside(helm, profile, &["--locked"])?;
 
     let name = format!("tower-{VERSION}-{ARCH}-{OS}{}", if profile == Profile::Dev { "-dev" } else { "" });
     step(&format!("Packing {name}"));
@@ -47,4 +44,11 @@ pub fn build(profile: Profile) -> Result<()> {
     fs::write(dist.join(format!("{archive}.sha256")), format!("{digest}  {archive}\n"))?;
     println!("{}", dist.join(archive).display());
     Ok(())
+}
+
+fn helm() -> Result<PathBuf> {
+    match find("helm") {
+        Some(helm) => Ok(helm),
+        None => Ok(conda::environment(|spec| spec.starts_with("kubernetes-helm="))?.join("bin/helm")),
+    }
 }

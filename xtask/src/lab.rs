@@ -1,6 +1,5 @@
 //! Drives `tests/lab/lab`, after installing and building what it needs.
 
-use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::sync::Arc;
@@ -12,30 +11,11 @@ use anyhow::{Context, Result, bail, ensure};
 use rustix::process::{Pid, Signal, geteuid, kill_process};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use crate::build::Profile;
-use crate::tools::{command, describe, node, npm_install, path_with, root, run};
-use crate::{build, conda};
+use crate::build::{self, Profile};
+use crate::toolbox::Toolbox;
+use crate::tools::{command, describe, root, run};
 
 const POLL: Duration = Duration::from_millis(100);
-
-/// The installed tools of `environment.yml` and `package.json`.
-pub struct Toolbox {
-    path: OsString,
-}
-
-impl Toolbox {
-    pub fn install() -> Result<Self> {
-        let mut folders = vec![conda::environment(|_| true)?.join("bin"), npm_install()?.join(".bin")];
-        folders.extend(node()?);
-        Ok(Self { path: path_with(&folders)? })
-    }
-
-    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
-        let mut command = command(program);
-        command.env("PATH", &self.path);
-        command
-    }
-}
 
 /// A running lab. From its start on, Ctrl-C ends the current command and not this process, which has to clean up.
 pub struct Lab<'a> {
@@ -92,9 +72,7 @@ fn script() -> std::path::PathBuf {
 
 fn prepare() -> Result<Toolbox> {
     check_host()?;
-    let toolbox = Toolbox::install()?;
-    build::tower(Profile::Dev, &[])?;
-    Ok(toolbox)
+    build::beside(Toolbox::install, Profile::Dev, &[])
 }
 
 fn start(toolbox: &Toolbox, profile: Profile) -> Result<Lab<'_>> {

@@ -5,6 +5,8 @@ mod checks;
 mod conda;
 mod dist;
 mod lab;
+mod lint;
+mod toolbox;
 mod tools;
 mod web;
 

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::{env, fs};
+use std::{env, fs, panic, thread};
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -58,6 +58,14 @@ pub fn output(command: &mut Command) -> Result<String> {
         command.stderr(Stdio::inherit()).output().with_context(|| format!("cannot run {}", describe(command)))?;
     ensure!(output.status.success(), "{} failed ({})", describe(command), output.status);
     Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+}
+
+/// Does both at once. The second has a thread of its own.
+pub fn side_by_side<A, B: Send>(first: impl FnOnce() -> A, second: impl FnOnce() -> B + Send) -> (A, B) {
+    thread::scope(|scope| {
+        let second = scope.spawn(second);
+        (first(), second.join().unwrap_or_else(|cause| panic::resume_unwind(cause)))
+    })
 }
 
 /// The start of a command line, for an error.

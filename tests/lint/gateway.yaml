@@ -1,0 +1,8 @@
+# Values under which `helm lint` renders the optional parts of deploy/chart.
+image: registry.example.com/tower:1
+config: |
+  public_url = "https://tower.example.com"
+secrets: [tower]
+replicas: 2
+postgres: { secretName: tower-database }
+ingress: { enabled: true, className: nginx, tlsSecretName: tower-tls }
