@@ -46,6 +46,7 @@ prepare_cluster() {
   local token
   await "$1" "the API server of $1" kube "$1" get --raw /readyz
   kube "$1" create namespace tower > /dev/null
+  kube "$1" label namespace tower pod-security.kubernetes.io/enforce=restricted > /dev/null
   kube "$1" -n tower create serviceaccount "gateway-$1" > /dev/null
   token=$(kube "$1" -n tower create token "gateway-$1" --duration 8760h)
   kubeconfig "$1" "$token" default > "$state/$1/gateway.conf"

@@ -1,0 +1,64 @@
+# The gateway's image, best pinned by digest.
+image: ""
+imagePullSecrets: []
+
+# The text of tower.toml: `--set-file config=tower.toml`. The chart adds `listen` and `database`.
+# It goes into a ConfigMap, so it may hold secrets only as { file = "name" } or { env = "NAME" }.
+config: ""
+
+# Existing Secrets and ConfigMaps, by name. Each of their keys becomes a file beside tower.toml.
+secrets: []
+configMaps: []
+
+# More environment variables, as in a container's spec.
+env: []
+
+# More than one needs PostgreSQL.
+replicas: 1
+
+# An existing Secret that holds a postgres:// URL. Without one, the gateway uses SQLite.
+postgres:
+  secretName: ""
+  key: url
+
+# The volume for SQLite. It outlasts `helm uninstall`.
+sqlite:
+  size: 5Gi
+  storageClassName: ""
+  existingClaim: ""
+
+# Who the gateway is on this cluster. It gets its rights from the policies chart.
+serviceAccount:
+  create: true
+  # The release's name when empty.
+  name: ""
+  annotations: {}
+
+service:
+  type: ClusterIP
+  annotations: {}
+
+# For the host of the config's `public_url`.
+ingress:
+  enabled: false
+  className: ""
+  tlsSecretName: ""
+  # A terminal's WebSocket lasts as long as its session, and the page's live updates must not be buffered.
+  annotations:
+    nginx.ingress.kubernetes.io/proxy-read-timeout: "4500"
+    nginx.ingress.kubernetes.io/proxy-send-timeout: "4500"
+    nginx.ingress.kubernetes.io/proxy-buffering: "off"
+
+# Set this where pods have IPv6 addresses only.
+ipv6: false
+
+resources:
+  requests: { cpu: 50m, memory: 128Mi }
+  limits: { memory: 1Gi }
+
+podAnnotations: {}
+podLabels: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
