@@ -23,4 +23,5 @@ dependencies:
   - redis-server=8
   - runc=1.4
   - shellcheck=0.11
+  - sqlite=3
   - ttyd=1.7
