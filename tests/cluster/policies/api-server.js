@@ -1,18 +1,14 @@
-// Straight HTTPS to a lab cluster: a kubectl process for each of some hundred cases would take minutes.
-import { execFileSync } from "node:child_process";
+// Straight HTTPS to a cluster: a kubectl process for each of some hundred cases would take minutes.
+import { readFileSync } from "node:fs";
 import { Agent, request } from "node:https";
-import { join } from "node:path";
-import { lab } from "../../support/index.js";
 
 export const REAPER = "system:serviceaccount:tower:tower-breakglass-reaper";
 
 const CONTENT_TYPES = { PATCH: "application/strategic-merge-patch+json" };
 
-/** @param {"dev" | "prod"} name */
-export function apiServer(name) {
-  const { kubeconfig, subject } = lab.clusters[name];
-  const view = ["--kubeconfig", kubeconfig, "config", "view", "--raw", "--flatten", "--minify", "-o", "json"];
-  const { clusters, users } = JSON.parse(execFileSync(join(lab.bin, "kubectl"), view, { encoding: "utf8" }));
+/** @param {{kubeconfig: string, subject: string}} cluster its admin's kubeconfig, as JSON, and the gateway's name */
+export function apiServer({ kubeconfig, subject }) {
+  const { clusters, users } = JSON.parse(readFileSync(kubeconfig, "utf8"));
   const { server, "certificate-authority-data": authority } = clusters[0].cluster;
   const agent = new Agent({ keepAlive: true, maxSockets: 4, ca: Buffer.from(authority, "base64") });
 
@@ -35,7 +31,7 @@ export function apiServer(name) {
     return new Promise((resolve, reject) => {
       const outgoing = request(server + path, { method, agent, headers }, async (response) => {
         const text = Buffer.concat(await response.toArray()).toString();
-        const parsed = response.headers["content-type"]?.includes("json") ? JSON.parse(text) : {};
+        const parsed = response.headers["content-type"]?.includes("json") ? JSON.parse(text) : { text };
         resolve({ status: response.statusCode ?? 0, body: parsed, message: parsed.message ?? "" });
       });
       outgoing.on("error", reject).end(body && JSON.stringify(body));

@@ -1,5 +1,5 @@
 // The namespaces and objects that the cases act on, and the requests that they are written in.
-import { uniqueName } from "../../support/index.js";
+import { lab, uniqueName } from "../../support/index.js";
 import { apiServer, bindingsIn, podsIn } from "./api-server.js";
 import { APP_LABELS, ID, PROCESS_ACCESS, TOKEN_PATH, TTL } from "./objects.js";
 import { appContainer, copy, debugContainer, grant, pod } from "./objects.js";
@@ -63,7 +63,7 @@ function earlierContainers() {
 }
 
 export async function makeWorld() {
-  const servers = { dev: apiServer("dev"), prod: apiServer("prod") };
+  const servers = { dev: apiServer(lab.clusters.dev), prod: apiServer(lab.clusters.prod) };
   const suffix = uniqueName("");
   const place = (name) => ({ api: servers[PLACES[name][0]], namespace: `policies-${name}-${suffix}` });
 
