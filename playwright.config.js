@@ -13,7 +13,7 @@ export default defineConfig({
   testMatch: "**/*.spec.js",
   outputDir: "target/test-results",
   forbidOnly: true,
-  workers: 1,
+  workers: 2,
   reporter: "list",
   timeout: 240_000,
   expect: { timeout: 60_000 },

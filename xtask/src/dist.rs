@@ -27,7 +27,7 @@ pub fn build(profile: Profile) -> Result<()> {
     fs::create_dir_all(folder.join("completions"))?;
     let binary = profile.binary();
     fs::copy(&binary, folder.join("tower")).with_context(|| format!("cannot copy {}", binary.display()))?;
-    run(command("cp").args(["-R", "LICENSE", "deploy/tower.example.toml", "deploy/bucket", "docs"]).arg(&folder))?;
+    run(command("cp").args(["-R", "LICENSE", "deploy", "docs"]).arg(&folder))?;
     for (shell, file) in COMPLETIONS {
         let script = output(command(&binary).args(["completions", shell]))?;
         fs::write(folder.join("completions").join(file), script + "\n")?;
