@@ -87,6 +87,13 @@ impl Db {
     }
 }
 
+/// Connects without making a file or changing a table, so it also works for an account that may only read.
+pub async fn open_to_read(url: &str) -> anyhow::Result<AnyPool> {
+    sqlx::any::install_default_drivers();
+    let url = url.replace("?mode=rwc", "?mode=ro");
+    AnyPoolOptions::new().acquire_timeout(PATIENCE).connect(&url).await.context("could not connect")
+}
+
 /// Rolls back when dropped.
 pub struct Tx<'a> {
     db: &'a Db,

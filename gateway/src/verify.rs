@@ -10,10 +10,9 @@ use clap::ArgGroup;
 use tower_shared::audit::Head;
 use tower_shared::evidence::{self, Check, CheckKind, Outcome, Record, SignerKey, Trust, TrustedRoot};
 
-use crate::audit;
 use crate::config::{Config, read_text};
-use crate::db::Db;
 use crate::recording::Signer;
+use crate::{audit, db};
 
 #[derive(clap::Args)]
 #[command(group(ArgGroup::new("subject").required(true).multiple(true).args(["evidence", "audit", "audit_file"])))]
@@ -112,7 +111,7 @@ async fn check_audit_log(export: Option<&Path>, config: Option<&Config>, known: 
         Some(path) => audit::verify_file(path, known).await?,
         None => {
             let config = config.context("--audit needs --config")?;
-            let db = Db::open(&config.database_url()).await;
+            let db = db::open_to_read(&config.database_url()).await;
             audit::verify(&db.with_context(|| format!("{}: database", config.path.display()))?, known).await?
         }
     };

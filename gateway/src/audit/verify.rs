@@ -7,16 +7,14 @@ use futures::TryStreamExt;
 use tokio_util::codec::{FramedRead, LinesCodec};
 use tower_shared::audit::{Break, Head, Verifier};
 
-use crate::db::Db;
-
 /// Several times the largest entry that Tower writes.
 const MAX_LINE_BYTES: usize = 1 << 20;
 
 /// The outer error says that the log could not be read, and the inner one that it is not what was written.
-pub async fn verify(db: &Db, known: Vec<Head>) -> anyhow::Result<Result<Head, Break>> {
+pub async fn verify(db: &sqlx::AnyPool, known: Vec<Head>) -> anyhow::Result<Result<Head, Break>> {
     let mut verifier = Verifier::new(known);
     let query = sqlx::query_as("SELECT seq, session_id, app, is_step, body FROM audit ORDER BY seq");
-    let mut rows = query.fetch(db.pool());
+    let mut rows = query.fetch(db);
     while let Some((seq, session, app, is_step, body)) =
         rows.try_next().await.context("could not read the audit log")?
     {
