@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { createHash, generateKeyPairSync } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { tower } from "./gateway.js";
@@ -18,6 +18,16 @@ const FILES = /** @type {const} */ ([
 
 /** @param {string | Buffer} content */
 export const sha256 = (content) => createHash("sha256").update(content).digest("hex");
+
+/** Makes a key for `evidence.signing_key`, and gives the files of its two halves. */
+export function newSigningKey() {
+  const { privateKey, publicKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
+  const folder = scratchFolder();
+  const files = { secret: join(folder, "signer.key"), public: join(folder, "signer.pub") };
+  writeFileSync(files.secret, privateKey.export({ type: "pkcs8", format: "pem" }));
+  writeFileSync(files.public, publicKey.export({ type: "spki", format: "pem" }));
+  return files;
+}
 
 /**
  * Runs one command in a held copy, ends the session, and gives it once it is sealed.

@@ -19,6 +19,7 @@ export {
   cosignVerify,
   downloadEvidence,
   evidenceFolder,
+  newSigningKey,
   recordSession,
   sha256,
   towerVerify,
