@@ -87,7 +87,7 @@ async fn get_environment(
     };
     let environment = with_owner(&app, environment);
     if let Err(refusal) = access::may_see_app(&actor, environment.team.as_deref()) {
-        return Err(sessions::refused(&app, &actor, "see", None, refusal).await);
+        return Err(sessions::refused(&app, &actor, "see_app", None, refusal).await);
     }
     let pods = cluster.pods(&namespace).await?;
     let mut latest = sessions::latest_in(&app, &cluster.name, &namespace).await?;

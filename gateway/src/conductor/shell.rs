@@ -87,10 +87,15 @@ async fn attend(
     Some(Closed { ending: ending.unwrap_or((reason, detail)), complete })
 }
 
-/// Makes the grant, then the container or the copy. A cluster that is away is tried until the session ends.
+/// Makes the grant, then the container or the copy. A service that is away is tried until the session ends.
 async fn launch(app: &App, cluster: &Cluster, session: &Session, ended: &CancellationToken) -> Result<(), String> {
-    let args = stream::shell_args(app, session).await.map_err(|problem| problem.detail)?;
     let mut backoff = Backoff::new();
+    let args = loop {
+        match stream::shell_args(app, session).await {
+            Ok(args) => break args,
+            Err(problem) => ended.run_until_cancelled(backoff.wait()).await.ok_or(problem.detail)?,
+        }
+    };
     loop {
         let launched = async {
             cluster.grant(session).await?;

@@ -62,9 +62,19 @@ fn check(app: &App, request: &Request) -> Result<(), Problem> {
     Ok(())
 }
 
+/// axum's own extractors refuse in plain text.
+async fn as_problem(response: Response) -> Response {
+    let (status, content_type) = (response.status(), response.headers().get(header::CONTENT_TYPE));
+    if !status.is_client_error() || !content_type.is_some_and(|value| value.as_bytes().starts_with(b"text/plain")) {
+        return response;
+    }
+    let text = axum::body::to_bytes(response.into_body(), 4096).await.unwrap_or_default();
+    Problem::new(status, String::from_utf8_lossy(&text)).into_response()
+}
+
 pub async fn guard(State(app): State<App>, request: Request, next: Next) -> Response {
     let mut response = match check(&app, &request) {
-        Ok(()) => next.run(request).await,
+        Ok(()) => as_problem(next.run(request).await).await,
         Err(problem) => problem.into_response(),
     };
     let status = response.status();
