@@ -72,10 +72,10 @@ async fn attend(
     let outcome = tokio::select! {
         outcome = &mut stream => outcome,
         seen = &mut seen_in_cluster => {
-            let (reason, detail) = seen.clone();
-            ending = Some(seen);
-            // The first ending is the true one, and whatever the stream says after the stop follows from it.
-            drop(sessions::advance(app, &session.id, Step::Finish { reason, detail }).await);
+            ending = Some(seen.clone());
+            // The record should say why before the shell stops, but a database that is away must not keep it running.
+            let mut recording = AbortOnDropHandle::new(tokio::spawn(finish(app.clone(), session.id.clone(), seen)));
+            drop(timeout(SECOND_OPINION, &mut recording).await);
             ended.cancel();
             stream.await
         }
@@ -85,6 +85,13 @@ async fn attend(
         ending = timeout(SECOND_OPINION, seen_in_cluster).await.ok();
     }
     Some(Closed { ending: ending.unwrap_or((reason, detail)), complete })
+}
+
+async fn finish(app: App, id: String, (reason, detail): Ending) {
+    let mut backoff = Backoff::new();
+    while sessions::advance(&app, &id, Step::Finish { reason, detail: detail.clone() }).await.is_err() {
+        backoff.wait().await;
+    }
 }
 
 /// Makes the grant, then the container or the copy. A service that is away is tried until the session ends.
