@@ -19,7 +19,6 @@ pub mod notice;
 pub mod person;
 #[cfg(feature = "kubernetes")]
 pub mod plan;
-#[cfg(feature = "playback")]
 pub mod playback;
 pub mod pod;
 pub mod recycle;
