@@ -125,10 +125,10 @@ impl Connection {
     }
 
     async fn open(&self) -> Result<web_sys::WebSocket, Failure> {
-        let Ticket { ticket } = api::parse(&api::post(&urls::session_action(&self.id, "ticket"), "{}".into()).await?)?;
-        let route = if self.role == Role::Requester { "terminal" } else { "watch" };
+        let issuer = urls::session_action(&self.id, if self.role == Role::Requester { "ticket" } else { "watch" });
+        let Ticket { ticket } = api::parse(&api::post(&issuer, "{}".into()).await?)?;
         let protocols = js_sys::Array::of2(&PROTOCOL.into(), &format!("{TICKET_PREFIX}{ticket}").into());
-        let url = api::socket_url(&urls::session_action(&self.id, route));
+        let url = api::socket_url(&urls::session_action(&self.id, "terminal"));
         web_sys::WebSocket::new_with_str_sequence(&url, &protocols).map_err(|_| Failure::unreachable())
     }
 
