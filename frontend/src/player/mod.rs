@@ -1,17 +1,15 @@
-//! The recording player and the evidence checks.
+//! The recording player and the evidence checks. A worker does all reading, hashing and emulating; this draws.
 
-use leptos::prelude::*;
-use tower_shared::session::Session;
+mod checks;
+mod controls;
+mod keys;
+mod link;
+mod model;
+mod panel;
+mod recording;
+mod stage;
+mod timeline;
+mod verify;
 
-use crate::ui;
-
-#[component]
-pub fn Recording(session: Memo<Session>) -> impl IntoView {
-    let digest = session.with_untracked(|session| session.recording.sha256.clone()).unwrap_or_default();
-    ui::card("Recording", None, ui::padded(ui::code(&digest)))
-}
-
-#[component]
-pub fn VerifyPage() -> impl IntoView {
-    ui::empty("Use the command line", "Run tower verify on the evidence file.")
-}
+pub use recording::Recording;
+pub use verify::VerifyPage;

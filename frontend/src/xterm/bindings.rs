@@ -8,6 +8,8 @@ extern "C" {
     pub fn load() -> Promise;
 
     pub fn prepare(terminal: &xterm_js_rs::Terminal);
+
+    pub fn present(terminal: &xterm_js_rs::Terminal);
 }
 
 #[wasm_bindgen]

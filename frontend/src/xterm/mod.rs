@@ -72,6 +72,9 @@ impl Terminal {
         let xterm = xterm_js_rs::Terminal::construct(Some(options(parent, mode).unchecked_ref()));
         bindings::prepare(&xterm);
         xterm.open(parent.clone());
+        if mode == Mode::Replay {
+            bindings::present(&xterm);
+        }
         let terminal = Self {
             xterm: Rc::new(xterm),
             parent: parent.clone(),
@@ -154,18 +157,6 @@ impl Terminal {
     /// Clears the screen and every mode, after the output that is queued.
     pub fn reset(&self) {
         self.write(b"\x18\x1bc", || ());
-    }
-
-    pub fn selection(&self) -> String {
-        self.xterm.get_selection()
-    }
-
-    pub fn paste(&self, text: &str) {
-        self.xterm.paste(text);
-    }
-
-    pub fn set_read_only(&self, read_only: bool) {
-        set_option(&self.xterm, "disableStdin", read_only.into());
     }
 
     pub fn set_screen_reader(&self, on: bool) {

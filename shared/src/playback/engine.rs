@@ -85,7 +85,15 @@ impl Playback {
         self.seek(position);
         let (previous_change, next_change) = self.tape.changes_around(position);
         let paint = self.painter.paint(&self.screen);
-        Some(Frame { size: self.screen.size(), paint, time, position, previous_change, next_change })
+        Some(Frame {
+            size: self.screen.size(),
+            paint,
+            time,
+            position,
+            previous_change,
+            next_change,
+            loaded: self.loaded,
+        })
     }
 
     fn seek(&mut self, target: u32) {

@@ -52,9 +52,10 @@ pub enum Reply {
     /// The text comes with this message, as a blob.
     Transcript,
     Report(Report),
-    /// The cast cannot be played, or not to its end.
+    /// The file is a cast alone, so there will be no report.
+    NoEvidence,
     Unplayable(String),
-    /// There will be no report on the recording's hash.
+    /// Why the checks cannot be finished.
     Unchecked(String),
 }
 
@@ -95,6 +96,8 @@ pub struct Frame {
     /// When the screen last changed before it became this one.
     pub previous_change: Option<u32>,
     pub next_change: Option<u32>,
+    /// The whole recording had arrived, so without a next change this is its last screen.
+    pub loaded: bool,
 }
 
 /// A command or a marker in the outline, or a line of keystrokes.

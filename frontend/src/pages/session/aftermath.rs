@@ -19,10 +19,9 @@ fn has_run(session: Memo<Session>) -> bool {
 }
 
 pub fn recording(session: Memo<Session>) -> AnyView {
-    let why_not = viewer::why_not(session, Action::Play);
+    let is_sealed = move || session.with(|session| session.recording.sha256.is_some());
     let absent = move || {
         let (title, why) = session.with(|session| match &session.recording.problem {
-            _ if !viewer::may(session, Action::Play) => ("You can't play this", why_not.get().unwrap_or_default()),
             Some(problem) => ("Not sealed yet", format!("Tower keeps trying. {problem}")),
             None => ("Sealing the recording…", "It appears here in a moment.".to_owned()),
         });
@@ -30,11 +29,8 @@ pub fn recording(session: Memo<Session>) -> AnyView {
     };
     let player = move || view! { <Recording session /> }.into_any();
     let parts = (
-        ui::show(move || has_run(session) && why_not.with(Option::is_none), player),
-        ui::show(
-            move || has_run(session) && why_not.with(Option::is_some),
-            move || ui::card("Recording", None, absent.into_any()),
-        ),
+        ui::show(move || has_run(session) && is_sealed(), player),
+        ui::show(move || has_run(session) && !is_sealed(), move || ui::card("Recording", None, absent.into_any())),
     );
     parts.into_any()
 }

@@ -1,0 +1,146 @@
+//! What the browser found: the verdict, each check by itself, and what the signed record says.
+
+use leptos::prelude::*;
+use tower_shared::evidence::{Check, CheckKind, Outcome};
+use tower_shared::playback::message::{Signed, Standing};
+
+use super::model::Player;
+use crate::ui::{self, Icon, Tone, time};
+
+pub const OFFLINE: [CheckKind; 4] =
+    [CheckKind::RecordingHash, CheckKind::Signature, CheckKind::InclusionProof, CheckKind::Checkpoint];
+
+fn is_reading(player: Player) -> bool {
+    player.started.get() && player.unchecked.with(Option::is_none)
+}
+
+pub fn standing(player: Player) -> Memo<Standing> {
+    Memo::new(move |_| {
+        player.report.with(|report| match report {
+            Some(report) => report.standing(is_reading(player)),
+            None if player.no_evidence.get() || player.unchecked.with(Option::is_some) => Standing::Partial,
+            None => Standing::Checking,
+        })
+    })
+}
+
+fn find(player: Player, kind: CheckKind) -> Option<Check> {
+    player.report.with(|report| report.as_ref()?.check(kind).cloned())
+}
+
+pub fn badge(player: Player) -> AnyView {
+    let standing = standing(player);
+    let passed = move |kind| find(player, kind).is_some_and(|check| check.passed());
+    let badge = move || {
+        let (name, tone, icon, label) = match standing.get() {
+            Standing::Checking => ("checking", Tone::Neutral, Icon::Clock, "Checking…"),
+            Standing::Verified => ("verified", Tone::Ok, Icon::Check, "Verified"),
+            Standing::Partial if passed(CheckKind::RecordingHash) && passed(CheckKind::Signature) => {
+                ("partial", Tone::Warn, Icon::Warning, "Signed, not anchored")
+            }
+            Standing::Partial => ("partial", Tone::Warn, Icon::Warning, "Not verified"),
+            Standing::Failed => ("failed", Tone::Danger, Icon::Stop, "Failed its checks"),
+        };
+        let signed = player.report.with(|report| report.as_ref()?.signed.clone());
+        let incomplete = signed.is_some_and(|signed| !signed.complete);
+        view! {
+            <span data-standing=name>{ui::badge(tone, Some(icon), label)}</span>
+            {incomplete.then(|| ui::badge(Tone::Warn, Some(Icon::Warning), "Incomplete"))}
+        }
+    };
+    view! { <span class="row" role="status">{badge}</span> }.into_any()
+}
+
+/// Names each failed check above the screen, and says why the checks could not be finished.
+pub fn alarm(player: Player) -> AnyView {
+    let failed = Memo::new(move |_| {
+        let checks = player.report.with(|report| report.as_ref().map(|report| report.checks.clone()));
+        checks.into_iter().flatten().filter(|check| check.outcome == Outcome::Failed).collect::<Vec<_>>()
+    });
+    let alarm = move || {
+        let failed = failed.get();
+        let title = match failed.first()?.kind {
+            CheckKind::RecordingHash => "This recording does not match its record.",
+            CheckKind::ObjectLock => "This recording is not protected from deletion.",
+            _ => "This evidence does not hold.",
+        };
+        let names: Vec<_> = failed.iter().map(|check| check.kind.name()).collect();
+        let body = view! {
+            <strong>{title}</strong>
+            <p>{format!("Failed: {}. Keep the evidence, and tell whoever runs Tower.", names.join(", "))}</p>
+        };
+        Some(ui::group("player-alarm", vec![ui::notice(Tone::Danger, body.into_any())]))
+    };
+    let unchecked = move || player.unchecked.get().map(|why| ui::notice(Tone::Danger, ui::text(why)));
+    (alarm, unchecked).into_any()
+}
+
+/// `note` comes under the checks.
+pub fn card(player: Player, kinds: Vec<CheckKind>, beside_title: Vec<AnyView>, note: AnyView) -> AnyView {
+    let rows: Vec<_> = kinds.into_iter().map(|kind| row(player, kind)).collect();
+    let signed = move || match player.report.with(|report| report.as_ref().map(|report| report.signed.clone())) {
+        Some(Some(signed)) => statement(signed),
+        Some(None) => ui::hint("Nothing is shown from the record, since its signature does not hold."),
+        None => ui::hint("This appears once the signature has been checked."),
+    };
+    let body = view! {
+        <div class="evidence">
+            <div class="stack">
+                <ul class="checks">{rows}</ul>
+                {note}
+            </div>
+            <div class="stack tight" role="group" aria-label="The signed record">
+                <h3>"The signed record"</h3>
+                {signed}
+            </div>
+        </div>
+    };
+    ui::card("Evidence", Some(beside_title.into_any()), body.into_any())
+}
+
+fn row(player: Player, kind: CheckKind) -> AnyView {
+    let row = move || {
+        let check = find(player, kind);
+        let to_come =
+            is_reading(player) || (player.report.with(Option::is_none) && player.unchecked.with(Option::is_none));
+        let (outcome, tone, icon, label) = match check.as_ref().map(|check| check.outcome) {
+            Some(Outcome::Passed) => ("passed", Tone::Ok, Icon::Check, "Passed"),
+            Some(Outcome::Failed) => ("failed", Tone::Danger, Icon::Stop, "Failed"),
+            None if to_come => ("checking", Tone::Neutral, Icon::Clock, "Checking…"),
+            Some(Outcome::Missing) | None => ("missing", Tone::Warn, Icon::Warning, "Not checked"),
+        };
+        let detail = match check {
+            Some(check) => check.detail,
+            None if !player.started.get() && !to_come => "it is hashed as it is played".into(),
+            None => String::new(),
+        };
+        view! {
+            <li data-check=key(kind) data-outcome=outcome>
+                <strong>{kind.name()}</strong>
+                {ui::badge(tone, Some(icon), label)}
+                {ui::hint(detail)}
+            </li>
+        }
+    };
+    row.into_any()
+}
+
+fn key(kind: CheckKind) -> String {
+    kind.name().to_ascii_lowercase().replace(' ', "_")
+}
+
+fn statement(signed: Signed) -> AnyView {
+    let recording = if signed.complete { "Complete" } else { "Incomplete: it lacks some of what the shell showed" };
+    ui::facts(vec![
+        ("Session", ui::code(&signed.session)),
+        ("Requested by", ui::written(&signed.requester)),
+        ("Reason", ui::written(&signed.reason)),
+        ("Approved by", ui::written(&signed.approval)),
+        ("Pod", ui::code(&signed.pod)),
+        ("Access", ui::text(signed.access)),
+        ("Started", time::moment(signed.started_at)),
+        ("Ended", time::moment(signed.ended_at)),
+        ("How", ui::written(&signed.ending)),
+        ("Recording", ui::text(recording)),
+    ])
+}

@@ -1,0 +1,90 @@
+//! The row of buttons under the timeline.
+
+use gloo_timers::callback::Timeout;
+use leptos::{html, prelude::*};
+use tower_shared::playback::Clock;
+use wasm_bindgen::JsValue;
+use web_sys::UrlSearchParams;
+
+use super::model::Player;
+use super::timeline::clock;
+use crate::ui::{self, Button, Choice, Icon};
+
+const SPEED_NAMES: [&str; Clock::SPEEDS.len()] = ["0.5×", "1×", "2×", "4×", "8×"];
+const CONFIRMATION_MILLIS: u32 = 2000;
+
+pub fn view(player: Player, whole: NodeRef<html::Div>, linkable: bool) -> AnyView {
+    let (playing, duration) = (player.playing, move || player.progress.with(|progress| progress.duration));
+    view! {
+        <div class="player-controls">
+            <button type="button" class="button primary icon-only player-toggle" on:click=move |_| player.toggle()>
+                {move || if playing.get() { Icon::Pause } else { Icon::Play }.view()}
+                <span>{move || if playing.get() { "Pause" } else { "Play" }}</span>
+            </button>
+            <span class="player-clock">{move || format!("{} / {}", clock(player.time.get()), clock(duration().into()))}</span>
+            {speed(player)}
+            {Choice::new("Skip pauses", "").checkbox(player.skip_pauses)}
+            <span class="push"></span>
+            {linkable.then(|| link_button(player))}
+            {Button::new("Full screen").style("quiet icon-only").icon(Icon::Expand).on_click(move || toggle_full_screen(whole))}
+        </div>
+    }
+    .into_any()
+}
+
+fn speed(player: Player) -> AnyView {
+    let choose = move |event| {
+        let chosen = SPEED_NAMES.iter().position(|name| *name == event_target_value(&event));
+        player.speed.set(chosen.map_or(1.0, |chosen| Clock::SPEEDS[chosen]));
+    };
+    let option = move |(name, speed): (&'static str, f64)| {
+        view! { <option prop:selected=move || player.speed.get() == speed>{name}</option> }
+    };
+    view! {
+        <select class="input" aria-label="Speed" on:change=choose>
+            {SPEED_NAMES.into_iter().zip(Clock::SPEEDS).map(option).collect::<Vec<_>>()}
+        </select>
+    }
+    .into_any()
+}
+
+/// The address bar gets the link too, since a page has no clipboard without https.
+fn link_button(player: Player) -> AnyView {
+    const LABEL: &str = "Link to this moment";
+    let label = RwSignal::new(LABEL.to_owned());
+    let copy = move || {
+        let millis = player.time.get_untracked() as u32;
+        let here = [location().origin(), location().pathname()].map(Result::unwrap_or_default).concat();
+        let link = format!("{here}?t={}.{:03}", millis / 1000, millis % 1000);
+        let _ = window().history().and_then(|history| history.replace_state_with_url(&JsValue::NULL, "", Some(&link)));
+        let clipboard = Some(window().navigator().clipboard()).filter(|clipboard| !clipboard.is_undefined());
+        let written = clipboard.map(|clipboard| clipboard.write_text(&link));
+        leptos::task::spawn_local(async move {
+            let copied = match written {
+                Some(written) => wasm_bindgen_futures::JsFuture::from(written).await.is_ok(),
+                None => false,
+            };
+            label.try_set(if copied { "Link copied" } else { "Link is in the address bar" }.into());
+            Timeout::new(CONFIRMATION_MILLIS, move || drop(label.try_set(LABEL.into()))).forget();
+        });
+    };
+    ui::group(
+        "player-link",
+        vec![Button::changing(label.into(), Signal::stored("quiet")).icon(Icon::Link).on_click(copy)],
+    )
+}
+
+/// The moment that this page's address names, in milliseconds.
+pub fn linked_moment() -> Option<f64> {
+    let seconds = UrlSearchParams::new_with_str(&location().search().ok()?).ok()?.get("t")?;
+    Some((js_sys::parse_float(&seconds) * 1000.0).round()).filter(|millis| *millis >= 0.0)
+}
+
+pub fn toggle_full_screen(whole: NodeRef<html::Div>) {
+    if document().fullscreen_element().is_some() {
+        document().exit_fullscreen();
+    } else if let Some(whole) = whole.get_untracked() {
+        // A browser that refuses leaves the player where it is.
+        let _ = whole.request_fullscreen();
+    }
+}

@@ -1,0 +1,258 @@
+//! What the player knows and what it can be told. Every view of it reads these signals.
+
+use futures::channel::mpsc;
+use leptos::prelude::*;
+use tower_shared::playback::Clock;
+use tower_shared::playback::message::{Frame, Hit, Item, Place, Progress, Reply, Report, Request};
+use wasm_bindgen::{JsCast, JsValue};
+use web_sys::{Blob, File, HtmlAnchorElement, Url};
+
+use super::link::{self, Link};
+
+#[derive(Clone, Copy)]
+pub struct Player {
+    pub progress: RwSignal<Progress>,
+    pub outline: RwSignal<Vec<Item>>,
+    pub keystrokes: RwSignal<Vec<Item>>,
+    /// `None` until a search has been answered.
+    pub hits: RwSignal<Option<Vec<Hit>>>,
+    pub report: RwSignal<Option<Report>>,
+    /// Why the cast cannot be played, and why the checks cannot be finished.
+    pub unplayable: RwSignal<Option<String>>,
+    pub unchecked: RwSignal<Option<String>>,
+    /// The cast has been asked for.
+    pub started: RwSignal<bool>,
+    /// It is a bare cast, with nothing to check it against.
+    pub no_evidence: RwSignal<bool>,
+    pub playing: RwSignal<bool>,
+    pub skip_pauses: RwSignal<bool>,
+    /// A seek has not been drawn yet.
+    pub seeking: RwSignal<bool>,
+    pub making_transcript: RwSignal<bool>,
+    pub speed: RwSignal<f64>,
+    /// In milliseconds. It runs on between frames.
+    pub time: RwSignal<f64>,
+    /// Of the frame on the screen.
+    pub position: RwSignal<u32>,
+    inner: StoredValue<Inner, LocalStorage>,
+}
+
+#[derive(Default)]
+struct Inner {
+    link: Option<Link>,
+    /// Downloads are named after it.
+    name: String,
+    frames: Option<mpsc::UnboundedSender<(u32, Frame)>>,
+    asked: u32,
+    drawn: u32,
+    previous_change: Option<u32>,
+    next_change: Option<u32>,
+    /// The last frame was made with the whole recording at hand, so it is right about the next change.
+    drawn_when_loaded: bool,
+    /// When the clock last moved. `None` while no animation frame is due.
+    ticked_at: Option<f64>,
+}
+
+impl Player {
+    pub fn new(name: String) -> Self {
+        let player = Self {
+            progress: RwSignal::default(),
+            outline: RwSignal::default(),
+            keystrokes: RwSignal::default(),
+            hits: RwSignal::default(),
+            report: RwSignal::default(),
+            unplayable: RwSignal::default(),
+            unchecked: RwSignal::default(),
+            started: RwSignal::default(),
+            no_evidence: RwSignal::default(),
+            playing: RwSignal::default(),
+            skip_pauses: RwSignal::new(true),
+            seeking: RwSignal::default(),
+            making_transcript: RwSignal::default(),
+            speed: RwSignal::new(1.0),
+            time: RwSignal::default(),
+            position: RwSignal::default(),
+            inner: StoredValue::new_local(Inner { name, ..Inner::default() }),
+        };
+        let link = Link::start(move |reply, attachment| player.hear(reply, attachment));
+        player.unchecked.set(link.is_none().then(|| link::STOPPED.into()));
+        player.inner.write_value().link = link;
+        player
+    }
+
+    pub fn send(self, request: &Request) {
+        self.send_with(request, &[]);
+    }
+
+    fn send_with(self, request: &Request, files: &[File]) {
+        self.inner.try_with_value(|inner| inner.link.as_ref().map(|link| link.send(request, files)));
+    }
+
+    /// Shows the moment `at` and waits there, or else plays from the start.
+    pub fn start(self, request: &Request, files: &[File], at: Option<f64>) {
+        self.send_with(request, files);
+        self.started.set(true);
+        self.seek_time(at.unwrap_or_default());
+        let still = window().match_media("(prefers-reduced-motion: reduce)").ok().flatten();
+        if at.is_none() && !still.is_some_and(|query| query.matches()) {
+            self.play();
+        }
+    }
+
+    /// The frames to draw, in order. Each must be passed to [`Self::drew`].
+    pub fn frames(self) -> mpsc::UnboundedReceiver<(u32, Frame)> {
+        let (sender, receiver) = mpsc::unbounded();
+        self.inner.write_value().frames = Some(sender);
+        receiver
+    }
+
+    fn hear(self, reply: Reply, attachment: JsValue) {
+        match reply {
+            Reply::Ready => {}
+            Reply::Progress(mut progress) => {
+                if !progress.outline.is_empty() {
+                    self.outline.write().append(&mut progress.outline);
+                }
+                self.progress.set(progress);
+            }
+            Reply::Frame { serial, frame } => {
+                let _ = self.inner.read_value().frames.as_ref().map(|frames| frames.unbounded_send((serial, frame)));
+            }
+            Reply::Hits(hits) => self.hits.set(Some(hits)),
+            Reply::Keystrokes(lines) => self.keystrokes.set(lines),
+            Reply::Transcript => {
+                self.making_transcript.set(false);
+                save(attachment.unchecked_ref(), &format!("{}.txt", self.inner.read_value().name));
+            }
+            Reply::Report(report) => self.report.set(Some(report)),
+            Reply::NoEvidence => self.no_evidence.set(true),
+            Reply::Unplayable(why) => self.unplayable.set(Some(why)),
+            Reply::Unchecked(why) => self.unchecked.set(Some(why)),
+        }
+    }
+
+    pub fn drew(self, serial: u32, frame: &Frame) {
+        let Some(mut inner) = self.inner.try_write_value() else { return };
+        (inner.drawn, inner.previous_change, inner.next_change) = (serial, frame.previous_change, frame.next_change);
+        inner.drawn_when_loaded = frame.loaded;
+        if serial == inner.asked {
+            self.position.set(frame.position);
+            if self.seeking.get_untracked() {
+                self.seeking.set(false);
+                self.time.set(frame.time.into());
+            }
+        }
+    }
+
+    fn ask(self, place: Place) {
+        self.inner.write_value().asked += 1;
+        let serial = self.inner.read_value().asked;
+        self.send(&Request::Show { serial, place });
+    }
+
+    fn is_waiting(self) -> bool {
+        self.inner.with_value(|inner| inner.drawn != inner.asked)
+    }
+
+    /// Past the end is the end, also while the recording is still arriving.
+    pub fn seek_time(self, time: f64) {
+        self.time.set(time.clamp(0.0, self.duration().into()));
+        self.seeking.set(true);
+        self.ask(Place::Time(time as u32));
+    }
+
+    pub fn seek_position(self, position: u32) {
+        self.seeking.set(true);
+        self.ask(Place::Position(position));
+    }
+
+    pub fn skip(self, millis: f64) {
+        self.seek_time(self.time.get_untracked() + millis);
+    }
+
+    /// Pauses, and shows the screen before or after this one.
+    pub fn step(self, forward: bool) {
+        self.playing.set(false);
+        if let Some(time) =
+            self.inner.with_value(|inner| if forward { inner.next_change } else { inner.previous_change })
+        {
+            self.seek_time(time.into());
+        }
+    }
+
+    pub fn search(self, query: String) {
+        self.send(&Request::Search(query));
+        // The highlights have changed. A frame that is still to come will have them.
+        if !self.is_waiting() {
+            self.ask(Place::Position(self.position.get_untracked()));
+        }
+    }
+
+    pub fn download_transcript(self) {
+        self.making_transcript.set(true);
+        self.send(&Request::Transcript);
+    }
+
+    fn duration(self) -> u32 {
+        self.progress.with_untracked(|progress| progress.duration)
+    }
+
+    fn is_at_end(self) -> bool {
+        self.progress.with_untracked(|progress| progress.loaded)
+            && self.time.get_untracked() >= self.duration().into()
+            && !self.is_waiting()
+            && self.inner.with_value(|inner| inner.drawn_when_loaded && inner.next_change.is_none())
+    }
+
+    pub fn toggle(self) {
+        if self.playing.get_untracked() { self.playing.set(false) } else { self.play() }
+    }
+
+    pub fn play(self) {
+        if self.is_at_end() {
+            self.seek_time(0.0);
+        }
+        self.playing.set(true);
+        if self.inner.read_value().ticked_at.is_none() {
+            self.tick();
+        }
+    }
+
+    /// The clock stands still while a frame is on its way, so a flood slows the playing and never the page.
+    fn tick(self) {
+        let Some(playing) = self.playing.try_get_untracked() else { return };
+        let now = js_sys::Date::now();
+        let last = self.inner.write_value().ticked_at.take().unwrap_or(now);
+        if !playing || self.is_at_end() || self.unplayable.with_untracked(Option::is_some) {
+            return self.playing.set(false);
+        }
+        let waiting = self.is_waiting();
+        self.inner.write_value().ticked_at = Some(if waiting && !self.seeking.get_untracked() { last } else { now });
+        request_animation_frame(move || self.tick());
+        if waiting {
+            return;
+        }
+        let (next_change, duration) = (self.inner.read_value().next_change, self.duration());
+        let loaded = self.inner.read_value().drawn_when_loaded;
+        // Until all has arrived, silence after this frame may only be the part that has not.
+        let skip_pauses = self.skip_pauses.get_untracked() && (loaded || next_change.is_some());
+        let clock = Clock { speed: self.speed.get_untracked(), skip_pauses, next_change, duration };
+        let before = self.time.get_untracked();
+        let time = clock.after(before, now - last).max(before);
+        self.time.set(time);
+        if next_change.map_or(!loaded, |next| f64::from(next) <= time) {
+            self.ask(Place::Time(time as u32));
+        }
+    }
+}
+
+fn save(blob: &Blob, name: &str) {
+    let (Ok(url), Ok(anchor)) = (Url::create_object_url_with_blob(blob), document().create_element("a")) else {
+        return;
+    };
+    let anchor: HtmlAnchorElement = anchor.unchecked_into();
+    anchor.set_href(&url);
+    anchor.set_download(name);
+    anchor.click();
+    let _ = Url::revoke_object_url(&url);
+}

@@ -1,0 +1,113 @@
+//! A sealed session's recording and evidence, for its record page.
+
+use leptos::{prelude::*, task::spawn_local};
+use tower_shared::access::Action;
+use tower_shared::evidence::CheckKind;
+use tower_shared::playback::message::Request;
+use tower_shared::session::{Anchor, Session};
+
+use super::model::Player;
+use super::{checks, controls, stage};
+use crate::ui::{self, Button, Icon, Tone};
+use crate::{api, clock, urls, viewer};
+
+/// For anyone who may see the record. Those who may not play it get the checks that need no recording.
+#[component]
+pub fn Recording(session: Memo<Session>) -> impl IntoView {
+    let first = session.get_untracked();
+    let (id, may_play) = (first.id.clone(), viewer::may(&first, Action::Play));
+    let player = Player::new(format!("tower-{id}"));
+    let fetch =
+        Request::Fetch { url: urls::session_action(&id, "recording"), bytes: first.recording.bytes.unwrap_or(0) };
+    let start = move || player.start(&fetch, &[], controls::linked_moment());
+
+    let anchor = Memo::new(move |_| session.with(|session| session.recording.anchor));
+    Effect::new(move || {
+        spawn_local(prove(player, session.with_untracked(|session| session.id.clone()), anchor, anchor.get()))
+    });
+
+    let body = if !may_play {
+        let why_not = viewer::why_not(session, Action::Play).get_untracked().unwrap_or_default();
+        vec![notices(player), ui::empty("You can't play this", &why_not)].into_any()
+    } else if first.is_sensitive() {
+        let gate = ui::show(move || !player.started.get(), move || gate(player, start.clone()));
+        vec![gate, ui::show(move || player.started.get(), move || stage::view(player, true))].into_any()
+    } else {
+        let stage = stage::view(player, true);
+        start();
+        stage
+    };
+    let link = |route, label| may_play.then(|| download(urls::session_action(&id, route), label)).into_any();
+    let downloads = ui::group("row push", vec![transcript_button(player), link("recording", "Cast")]);
+    let kinds = checks::OFFLINE.into_iter().chain([CheckKind::ObjectLock]).collect();
+    let evidence_head = vec![anchor_badge(anchor), ui::group("push", vec![link("evidence", "Evidence file")])];
+    ui::stack(vec![
+        ui::card("Recording", Some(vec![checks::badge(player), downloads].into_any()), body),
+        checks::card(player, kinds, evidence_head, note(session)),
+    ])
+}
+
+/// The bundle gains its proof when the record is anchored, so this runs again then.
+async fn prove(player: Player, session: String, anchor: Memo<Option<Anchor>>, asked_for: Option<Anchor>) {
+    let url = urls::session_action(&session, "proof");
+    let answers = futures::future::try_join(api::get_text(&url), api::get_text("/api/v1/trust")).await;
+    if anchor.try_get_untracked() != Some(asked_for) {
+        return;
+    }
+    match answers {
+        Ok((proof, trust)) => player.send(&Request::Prove { session, proof, trust, now: untrack(clock::now) }),
+        Err(failure) => player.unchecked.set(Some(format!("The evidence could not be fetched. {failure}"))),
+    }
+}
+
+fn notices(player: Player) -> AnyView {
+    ui::group("player-notices", vec![checks::alarm(player)])
+}
+
+/// Opening a record, perhaps on a shared screen, should not show secrets by itself.
+fn gate(player: Player, start: impl Fn() + 'static) -> AnyView {
+    let why = "The session could read Secrets, so they may be on its screen. Each play goes into the audit log.";
+    let button = Button::new("Play the recording").style("primary").icon(Icon::Play).on_click(start);
+    vec![notices(player), ui::group("player-gate", vec![ui::empty("This recording is sensitive", why), button])]
+        .into_any()
+}
+
+pub fn transcript_button(player: Player) -> AnyView {
+    let label = move || if player.making_transcript.get() { "Preparing…" } else { "Transcript" }.to_owned();
+    let has_text = move || player.position.get() > 0 && player.unplayable.with(Option::is_none);
+    ui::show(has_text, move || {
+        let button = Button::changing(Signal::derive(label), Signal::stored("quiet")).icon(Icon::Download);
+        button.on_click(move || player.download_transcript())
+    })
+}
+
+fn download(href: String, label: &'static str) -> AnyView {
+    view! {
+        <a class="button quiet" href=href download>
+            {Icon::Download.view()}
+            {label}
+        </a>
+    }
+    .into_any()
+}
+
+/// The gateway's word on the anchor. The checks beside it are the browser's own.
+fn anchor_badge(anchor: Memo<Option<Anchor>>) -> AnyView {
+    let badge = move || match anchor.get() {
+        Some(Anchor::Anchored) => ui::badge(Tone::Neutral, Some(Icon::Lock), "Anchored"),
+        Some(Anchor::Pending) => ui::badge(Tone::Info, Some(Icon::Clock), "Anchor pending"),
+        Some(Anchor::Failed) => ui::badge(Tone::Danger, Some(Icon::Stop), "Anchor failed"),
+        None => ui::badge(Tone::Neutral, None, "No log is configured"),
+    };
+    badge.into_any()
+}
+
+fn note(session: Memo<Session>) -> AnyView {
+    let problem = move || {
+        let problem = session.with(|session| session.recording.problem.clone());
+        problem.map(|problem| ui::notice(Tone::Warn, ui::text(format!("The record is not anchored. {problem}"))))
+    };
+    let trust = "Checked in this browser, with keys that this gateway supplies. To rely on nothing of Tower's, \
+        check the evidence file with cosign and sha256sum.";
+    (problem, ui::hint(trust)).into_any()
+}

@@ -1,0 +1,82 @@
+//! The player as a whole, and the terminal that it draws on.
+
+use futures::{StreamExt, channel::oneshot};
+use leptos::{html, prelude::*, task::spawn_local};
+use tower_shared::playback::message::Standing;
+
+use super::model::Player;
+use super::panel::Panel;
+use super::{checks, controls, keys, timeline};
+use crate::ui::{self, Tone};
+use crate::xterm::{Mode, Terminal};
+
+/// `linkable` says whether this page's address can lead someone else to the recording.
+pub fn view(player: Player, linkable: bool) -> AnyView {
+    let (whole, screen) = (NodeRef::<html::Div>::new(), NodeRef::<html::Div>::new());
+    let panel = Panel::new(player);
+    let mut frames = player.frames();
+    screen.on_load(move |parent| {
+        spawn_local(async move {
+            let terminal = match Terminal::open(&parent, Mode::Replay).await {
+                Ok(terminal) => terminal,
+                Err(why) => return drop(player.unplayable.try_set(Some(why))),
+            };
+            terminal.scale_to_parent();
+            while let Some((serial, frame)) = frames.next().await {
+                terminal.resize(frame.size.cols, frame.size.rows);
+                let (written, done) = oneshot::channel();
+                terminal.write(frame.paint.as_bytes(), move || written.send(()).unwrap_or_default());
+                let _ = done.await;
+                player.drew(serial, &frame);
+            }
+        });
+    });
+    let standing = checks::standing(player);
+    let has_nothing = move || {
+        let failed = player.unchecked.with(Option::is_some) && player.position.get() == 0;
+        player.unplayable.with(Option::is_some) || (failed && player.progress.with(|progress| !progress.loaded))
+    };
+    view! {
+        <div class="player-notices">{checks::alarm(player)} {notices(player)}</div>
+        <div
+            class="player"
+            node_ref=whole
+            hidden=has_nothing
+            aria-busy=move || player.seeking.get().then_some("true")
+            data-indexed=move || player.progress.with(|progress| progress.indexed).then_some("")
+            on:keydown=move |event| keys::handle(player, panel, whole, &event)
+        >
+            <div class="player-main">
+                <div class="player-stage">
+                    <p class="player-untrusted" hidden=move || standing.get() != Standing::Failed>
+                        "Failed its checks. Do not rely on what it shows."
+                    </p>
+                    <div class="player-screen" node_ref=screen></div>
+                    <p class="player-wait" aria-hidden="true">
+                        "Reading the recording…"
+                    </p>
+                </div>
+                {timeline::view(player)}
+                {controls::view(player, whole, linkable)}
+            </div>
+            {panel.view()}
+        </div>
+    }
+    .into_any()
+}
+
+fn notices(player: Player) -> AnyView {
+    let warnings = Memo::new(move |_| {
+        player.progress.with(|progress| {
+            let damage =
+                progress.damage.iter().map(|what| format!("This recording is damaged. {what} What is valid plays."));
+            damage.chain(progress.limits.iter().cloned()).collect::<Vec<_>>()
+        })
+    });
+    let all = move || {
+        let unplayable = player.unplayable.get().map(|why| (Tone::Danger, format!("This can't be played. {why}")));
+        let notices = unplayable.into_iter().chain(warnings.get().into_iter().map(|warning| (Tone::Warn, warning)));
+        notices.map(|(tone, words)| ui::notice(tone, ui::text(words))).collect::<Vec<_>>()
+    };
+    all.into_any()
+}

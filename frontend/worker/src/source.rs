@@ -1,0 +1,151 @@
+//! Reads a cast from the gateway or from files, once, into both the hash and the player. So what plays is what was
+//! hashed.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use js_sys::{Reflect, Uint8Array};
+use tower_shared::api::ProblemDetails;
+use tower_shared::evidence::archive::Unpacker;
+use tower_shared::evidence::{BUNDLE_FILE, Digest, Hasher, MAX_DOCUMENT_BYTES, RECORD_FILE};
+use tower_shared::playback::message::Reply;
+use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::JsFuture;
+use web_sys::{File, ReadableStream, ReadableStreamDefaultReader, Response};
+
+use crate::page;
+use crate::projector::Projector;
+use crate::verifier::Verifier;
+
+/// Browsers optimise a function only between calls, so hashing is several times slower in large pieces.
+const PIECE_BYTES: u32 = 64 << 10;
+/// The page is answered after the first piece, and then this often.
+const PIECES_PER_TURN: u32 = 8;
+/// Where a tar file says what it is.
+const TAR_MAGIC: (usize, &[u8]) = (257, b"ustar");
+
+const BROKE_OFF: &str = "The download broke off. Reload the page to try again.";
+const UNREADABLE: &str = "The browser cannot read this file.";
+
+pub async fn fetch(url: String, bytes: u64, projector: Projector, verifier: Rc<RefCell<Verifier>>) {
+    let hashed = async { play(&download(&url).await?, bytes, &projector, BROKE_OFF).await };
+    match hashed.await {
+        Ok(digest) => verifier.borrow_mut().hashed(digest),
+        Err(why) => page::send(&Reply::Unchecked(why)),
+    }
+}
+
+async fn download(url: &str) -> Result<ReadableStream, String> {
+    let answer = JsFuture::from(page::scope().fetch_with_str(url)).await;
+    let response: Response = answer.map_err(|_| "Tower can't be reached. Check your connection.")?.unchecked_into();
+    if response.ok() {
+        return response.body().ok_or_else(|| BROKE_OFF.into());
+    }
+    let body = async { JsFuture::from(response.text().ok()?).await.ok()?.as_string() };
+    let problem = body.await.and_then(|body| serde_json::from_str::<ProblemDetails>(&body).ok());
+    Err(problem.map_or_else(|| format!("Tower answered with status {}.", response.status()), |problem| problem.detail))
+}
+
+pub async fn open(files: Vec<File>, trust: String, projector: Projector, verifier: Rc<RefCell<Verifier>>) {
+    if let Err(why) = open_files(files, &trust, &projector, &verifier).await {
+        page::send(&Reply::Unchecked(why));
+    }
+}
+
+/// An evidence tar, or its three files, or a cast alone.
+async fn open_files(
+    mut files: Vec<File>,
+    trust: &str,
+    projector: &Projector,
+    verifier: &RefCell<Verifier>,
+) -> Result<(), String> {
+    let mut take = |name: &str| {
+        let found = files.iter().position(|file| file.name().eq_ignore_ascii_case(name))?;
+        Some(files.remove(found))
+    };
+    let documents = (take(RECORD_FILE), take(BUNDLE_FILE));
+    match (documents, &files[..]) {
+        ((None, None), [file]) if is_tar(file).await? => unpack(file, trust, projector, verifier).await,
+        ((None, None), [cast]) => {
+            page::send(&Reply::NoEvidence);
+            play(&cast.stream(), cast.size() as u64, projector, UNREADABLE).await.map(drop)
+        }
+        ((Some(record), Some(bundle)), [cast]) => {
+            // One byte too many is enough for the verifier to refuse a document by its size.
+            let most = MAX_DOCUMENT_BYTES + 1;
+            let (record, bundle) = (start_of(&record, most).await?, start_of(&bundle, most).await?);
+            verifier.borrow_mut().open(record, bundle, trust);
+            let digest = play(&cast.stream(), cast.size() as u64, projector, UNREADABLE).await?;
+            verifier.borrow_mut().hashed(digest);
+            Ok(())
+        }
+        _ => {
+            Err(format!("Give one evidence file, one recording, or a recording with {RECORD_FILE} and {BUNDLE_FILE}."))
+        }
+    }
+}
+
+async fn is_tar(file: &File) -> Result<bool, String> {
+    let (offset, magic) = TAR_MAGIC;
+    let start = start_of(file, offset + magic.len()).await?;
+    Ok(start.get(offset..) == Some(magic) || file.name().to_ascii_lowercase().ends_with(".tar"))
+}
+
+async fn start_of(file: &File, bytes: usize) -> Result<Vec<u8>, String> {
+    let start = file.slice_with_f64_and_f64(0.0, bytes as f64).map_err(|_| UNREADABLE)?;
+    let buffer = JsFuture::from(start.array_buffer()).await.map_err(|_| UNREADABLE)?;
+    Ok(Uint8Array::new(&buffer).to_vec())
+}
+
+async fn unpack(file: &File, trust: &str, projector: &Projector, verifier: &RefCell<Verifier>) -> Result<(), String> {
+    let refusal = |error| format!("This evidence cannot be checked: {error}.");
+    let mut unpacker = Unpacker::default();
+    projector.begin(file.size() as u64);
+    let unpack_piece = |piece: &[u8]| unpacker.push(piece, |cast| projector.push(cast)).map_err(refusal);
+    let read = read(&file.stream(), UNREADABLE, unpack_piece).await;
+    projector.finish();
+    read?;
+    let unpacked = unpacker.finish().map_err(refusal)?;
+    verifier.borrow_mut().hashed(unpacked.cast_sha256);
+    verifier.borrow_mut().open(unpacked.record, unpacked.bundle, trust);
+    Ok(())
+}
+
+/// What has arrived plays even if the rest never does.
+async fn play(cast: &ReadableStream, bytes: u64, projector: &Projector, if_cut: &str) -> Result<Digest, String> {
+    let mut hasher = Hasher::default();
+    projector.begin(bytes);
+    let hash_and_play = |piece: &[u8]| {
+        hasher.update(piece);
+        projector.push(piece);
+        Ok(())
+    };
+    let read = read(cast, if_cut, hash_and_play).await;
+    projector.finish();
+    read.map(|()| hasher.finish())
+}
+
+async fn read(
+    stream: &ReadableStream,
+    if_cut: &str,
+    mut take: impl FnMut(&[u8]) -> Result<(), String>,
+) -> Result<(), String> {
+    let reader: ReadableStreamDefaultReader = stream.get_reader().unchecked_into();
+    let mut buffer = vec![0; PIECE_BYTES as usize];
+    let mut pieces = 0;
+    loop {
+        let result = JsFuture::from(reader.read()).await.map_err(|_| if_cut)?;
+        let value = Reflect::get(&result, &"value".into()).map_err(|_| if_cut)?;
+        let Some(chunk) = value.dyn_ref::<Uint8Array>() else { return Ok(()) };
+        for start in (0..chunk.length()).step_by(PIECE_BYTES as usize) {
+            let part = chunk.subarray(start, start + PIECE_BYTES);
+            let piece = &mut buffer[..part.length() as usize];
+            part.copy_to(piece);
+            take(piece)?;
+            if pieces % PIECES_PER_TURN == 0 {
+                page::give_way().await;
+            }
+            pieces += 1;
+        }
+    }
+}
