@@ -21,8 +21,9 @@ export async function freePort() {
 /**
  * Stands between one gateway and a service, so that a test can take the service away from that gateway alone.
  * @param {string} target a URL
+ * @param {{quietMillis?: number}} [options] drops a connection that has been quiet for so long, as load balancers do
  */
-export async function tcpProxy(target) {
+export async function tcpProxy(target, { quietMillis = 0 } = {}) {
   const { hostname, port, protocol } = new URL(target);
   /** @type {Set<import("node:net").Socket>} */
   const sockets = new Set();
@@ -31,6 +32,7 @@ export async function tcpProxy(target) {
   const forward = (from, to) => {
     sockets.add(from.setNoDelay().unref());
     from.on("error", () => to.destroy()).on("close", () => sockets.delete(from));
+    from.setTimeout(quietMillis, () => from.resetAndDestroy());
     if (state === "open") from.pipe(to);
   };
   const server = createServer({ allowHalfOpen: true }, (near) => {
@@ -75,9 +77,10 @@ export async function tcpProxy(target) {
 /**
  * A proxy to a cluster's API server. Give `{cluster: {[name]: {kubeconfig}}}` to `startGateway`.
  * @param {string} name
+ * @param {Parameters<typeof tcpProxy>[1]} [options]
  */
-export async function clusterThrough(name) {
-  const proxy = await tcpProxy(lab.clusters[name].server);
+export async function clusterThrough(name, options) {
+  const proxy = await tcpProxy(lab.clusters[name].server, options);
   const config = JSON.parse(readFileSync(lab.clusters[name].gateway_kubeconfig, "utf8"));
   config.clusters[0].cluster.server = proxy.url;
   const kubeconfig = join(scratchFolder(), "kubeconfig");

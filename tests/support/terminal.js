@@ -7,10 +7,11 @@ import { until } from "./wait.js";
  * Connects to a session's terminal as a browser does.
  * @param {import("./client.js").Client} client
  * @param {string} id
- * @param {{cols?: number, rows?: number, ack?: boolean}} [options] `ack: false` plays a browser that has stopped reading
+ * @param {{cols?: number, rows?: number, ack?: boolean, watch?: boolean}} [options] `ack: false` plays a browser that
+ *   has stopped reading
  */
-export async function openTerminal(client, id, { cols = 120, rows = 30, ack = true } = {}) {
-  const { ticket } = await client.act(id, "ticket");
+export async function openTerminal(client, id, { cols = 120, rows = 30, ack = true, watch = false } = {}) {
+  const { ticket } = await client.act(id, watch ? "watch" : "ticket");
   const url = `${client.url.replace(/^http/, "ws")}/api/v1/sessions/${id}/terminal`;
   const terminal = new Terminal(
     new WebSocket(url, ["tower.v1", `ticket.${ticket}`], { headers: { cookie: client.cookie } }),
