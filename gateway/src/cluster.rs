@@ -81,11 +81,7 @@ pub struct Cluster {
 impl Cluster {
     async fn new(config: &ClusterConfig, labels: &Labels, installation: &str) -> anyhow::Result<Self> {
         let connection = match &config.kubeconfig {
-            Some(path) => {
-                let options = KubeConfigOptions { context: config.context.clone(), ..KubeConfigOptions::default() };
-                let read = async { kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await };
-                read.await.map_err(|error| error::unusable_kubeconfig(path, &error))?
-            }
+            Some(path) => read_kubeconfig(path, config.context.clone()).await?,
             None if config.context.is_some() => anyhow::bail!("context: needs a kubeconfig to choose from"),
             None => kube::Config::incluster().context("kubeconfig: is needed when Tower does not run in a pod")?,
         };
@@ -120,4 +116,10 @@ impl Cluster {
     fn api<K: Resource<Scope = NamespaceResourceScope, DynamicType = ()>>(&self, namespace: &str) -> Api<K> {
         Api::namespaced(self.client(), namespace)
     }
+}
+
+pub async fn read_kubeconfig(path: &std::path::Path, context: Option<String>) -> anyhow::Result<kube::Config> {
+    let options = KubeConfigOptions { context, ..KubeConfigOptions::default() };
+    let read = async { kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await };
+    read.await.map_err(|error| error::unusable_kubeconfig(path, &error))
 }

@@ -13,8 +13,6 @@ use tokio::sync::Mutex;
 use tower_shared::{
     evidence::Lock,
     health::{Diagnosis, Finding, Level, Report, store},
-    session::Session,
-    tier::Tier,
 };
 use utoipa_axum::{router::OpenApiRouter, routes};
 
@@ -54,11 +52,8 @@ pub async fn run(app: App) -> anyhow::Result<ExitCode> {
 }
 
 /// Refuses a Flight session unless its cluster refuses a self-approved grant in its namespace.
-pub async fn prove_policies(_: &App, cluster: &Cluster, session: &Session) -> Result<(), Problem> {
-    if session.tier == Tier::Ground {
-        return Ok(());
-    }
-    let why = match checks::prove(cluster, &session.namespace).await {
+pub async fn prove_policies(cluster: &Cluster, namespace: &str) -> Result<(), Problem> {
+    let why = match checks::prove(cluster, namespace).await {
         Ok(Ok(())) => return Ok(()),
         Ok(Err(unproven)) => unproven.to_string(),
         Err(unanswered) => format!("the cluster did not answer: {unanswered}"),

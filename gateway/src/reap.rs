@@ -10,12 +10,11 @@ use k8s_openapi::{
 use kube::{
     Api, Client, Resource, ResourceExt,
     api::{DeleteParams, ListParams, Preconditions},
-    config::{KubeConfigOptions, Kubeconfig},
 };
 use serde::de::DeserializeOwned;
 use tower_shared::{names, time::Time, ttl};
 
-use crate::app::now;
+use crate::{app::now, cluster::read_kubeconfig};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -32,12 +31,9 @@ pub struct Args {
 /// One pass. A failure is printed and fails the run, but never stops the rest from being deleted.
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut config = match &args.kubeconfig {
-        Some(path) => {
-            let kubeconfig = Kubeconfig::read_from(path)?;
-            let config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await;
-            config.with_context(|| path.display().to_string())?
-        }
-        None => kube::Config::infer().await.context("found no cluster: pass --kubeconfig")?,
+        Some(path) => read_kubeconfig(path, None).await?,
+        // The cause is left out: it may quote a kubeconfig, and so a credential.
+        None => kube::Config::infer().await.ok().context("found no usable cluster: pass --kubeconfig")?,
     };
     config.read_timeout = Some(PATIENCE);
     let mut reaper = Reaper { client: config.try_into()?, dry_run: args.dry_run, expired: 0, failures: 0 };

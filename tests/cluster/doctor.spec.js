@@ -1,4 +1,6 @@
 // The doctor, the Flight proof and `tower reap`, against an API server that these tests may break.
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "@playwright/test";
 import { Client, clusterThrough, lab, run, signIn, startGateway } from "../support/index.js";
 import { scratchFolder, tcpProxy, tower, uniqueName, until } from "../support/index.js";
@@ -189,7 +191,7 @@ test("the Health page asks the cluster once for all its readers, and keeps detai
     const readers = await Promise.all(["admin", "auditor", "owner", "outsider"].map((who) => signIn(gateway, who)));
     const before = await reviews();
     const replies = await Promise.all(Array.from({ length: 20 }, (_, tab) => readers[tab % 4].get("health")));
-    expect(await reviews()).toBe(before + 1);
+    await expect.poll(reviews).toBe(before + 1);
 
     const [admin, auditor, owner, outsider] = replies.map(({ body }) => body);
     expect(admin).toEqual(auditor);
@@ -230,8 +232,13 @@ test("tower reap shows what it would delete, and goes on after a refusal", async
   expect(refused.code).toBe(1);
   expect(refused.stderr).toMatch(/could not delete copy expired\/new-copy: .*forbidden.*\n.*expired\/second-copy/);
 
-  const missing = await tower(["reap", "--kubeconfig", "no-such-file"]);
-  expect(missing).toMatchObject({ code: 1, stderr: expect.stringContaining("no-such-file") });
+  const broken = join(scratchFolder(), "broken");
+  writeFileSync(broken, "users: [{user: {token: hunter2}\n");
+  for (const file of [broken, "no-such-file"]) {
+    const { code, stderr } = await tower(["reap", "--kubeconfig", file]);
+    expect({ code, stderr }).toEqual({ code: 1, stderr: expect.stringContaining(file) });
+    expect(stderr).not.toContain("hunter2");
+  }
 });
 
 test("the lab passes", async () => {

@@ -126,7 +126,7 @@ async fn start_on(
     lifecycle::check_target(session, &target, tier)?;
     recording::begin(app, session).await?;
     if tier == Tier::Flight {
-        doctor::prove_policies(app, cluster, session).await?;
+        doctor::prove_policies(cluster, &session.namespace).await?;
     }
     let debug = names::debug_target(session, &target.name);
     steps::advance(app, &session.id, Step::Start { by, target: Box::new(target), tier, debug }).await

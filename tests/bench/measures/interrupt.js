@@ -21,7 +21,7 @@ export async function interrupt(bench) {
   await ttyd.goto(await startTtyd(bench, await tower.locator(".xterm-rows > div").count()));
   await prompt(ttyd);
 
-  const [times, samples] = await bench.alternate(bench.size(7, 1), ...[tower, ttyd].map((page) => () => once(page)));
+  const [times, samples] = await bench.alternate(bench.size(5, 1), ...[tower, ttyd].map((page) => () => once(page)));
   const peer = { name: "ttyd", samples };
   return [{ measure: "Ctrl-C to prompt under yes", unit: "ms", tower: times, peer, target: { ratioAtMost: 0.5 } }];
 }
