@@ -30,8 +30,8 @@ fn item(entry: &Entry, linked: bool) -> AnyView {
     view! {
         <li class=tone(entry.severity).class()>
             <div>{summary}</div>
-            {entry.note.as_deref().map(ui::written)}
             <div class="hint">{if linked { time::ago(entry.at) } else { time::moment(entry.at) }}</div>
+            {entry.note.as_deref().map(ui::written)}
         </li>
     }
     .into_any()

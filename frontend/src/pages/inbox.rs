@@ -1,14 +1,17 @@
 //! The viewer's notices.
 
-use leptos::prelude::*;
+use leptos::{prelude::*, task::spawn_local};
 use tower_shared::notice::{Inbox, InboxItem, MarkRead};
 
 use super::feed;
 use crate::{
+    api,
     remote::Remote,
     shell::Notifications,
     ui::{self, Button, Call, Head, Icon, time},
 };
+
+const READ: &str = "/api/v1/inbox/read";
 
 pub fn page() -> AnyView {
     let head = Head {
@@ -16,6 +19,19 @@ pub fn page() -> AnyView {
         ..Head::titled("Inbox", "Approvals, broken glass and reviews that concern you.")
     };
     ui::stack(vec![head.view(), expect_context::<Remote<Inbox>>().view(notices)])
+}
+
+/// Someone who has a session's record in front of them needs no notice to send them there.
+pub fn mark_read_on_sight(session: String) {
+    let inbox = expect_context::<Remote<Inbox>>();
+    Effect::new(move || {
+        let is_news = |item: &&InboxItem| !item.read && item.notice.session == session;
+        let ids: Vec<_> =
+            inbox.with(|inbox| inbox.items.iter().filter(is_news).map(|item| item.id).collect()).unwrap_or_default();
+        if !ids.is_empty() && !document().hidden() {
+            spawn_local(async { drop(api::post(READ, api::json(&MarkRead { ids })).await) });
+        }
+    });
 }
 
 fn browser_notifications() -> AnyView {
@@ -30,26 +46,26 @@ fn browser_notifications() -> AnyView {
 fn notices(inbox: Memo<Inbox>) -> AnyView {
     let items = Memo::new(move |_| inbox.get().items);
     let call = Call::default();
-    let mark_read = Callback::new(move |ids| call.post("/api/v1/inbox/read".into(), &MarkRead { ids }, |_| ()));
+    let ids = move || items.get_untracked().iter().map(|item| item.id).collect();
     let mark_all = Button::new("Mark all as read")
         .style("quiet")
         .off_when(Memo::new(move |_| inbox.with(|inbox| (inbox.unread == 0).then(|| "Nothing is unread.".to_owned()))))
         .during(call)
-        .on_click(move || mark_read.run(items.get_untracked().iter().map(|item| item.id).collect()));
-    let rows = ui::rows(ui::keyed(items, |item| item.id.to_string(), move |item| notice(item, mark_read)));
+        .on_click(move || call.post(READ.into(), &MarkRead { ids: ids() }, |_| ()));
+    let rows = ui::rows(ui::keyed(items, |item| item.id.to_string(), notice));
     let none = || ui::empty("No notices", "You are told here when a request or a review needs you.");
     let list = (rows, ui::show(move || items.with(Vec::is_empty), none)).into_any();
     ui::stack(vec![call.problem(), ui::card("Notices", Some(ui::group("row push tips", vec![mark_all])), list)])
 }
 
-fn notice(item: &InboxItem, mark_read: Callback<Vec<i64>>) -> AnyView {
-    let InboxItem { id, read, notice } = item.clone();
+fn notice(item: &InboxItem) -> AnyView {
+    let InboxItem { read, notice, .. } = item.clone();
     let tone = feed::tone(notice.severity);
     view! {
         <li class=format!("inbox-row {} {}", tone.class(), if read { "read" } else { "unread" })>
             {tone.icon().view()}
             <div>
-                <a class="row-link" href=notice.path on:click=move |_| mark_read.run(vec![id])>
+                <a class="row-link" href=notice.path >
                     <span class="sr-only">{if read { "" } else { "Unread: " }}</span>
                     {notice.title}
                 </a>

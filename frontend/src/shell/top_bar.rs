@@ -80,7 +80,7 @@ fn account(theme: RwSignal<String>) -> AnyView {
     ]);
     view! {
         <button type="button" class="button quiet account" popovertarget="account" aria-label=format!("Account: {name}")>
-            <span class="avatar">{name.chars().take(1).collect::<String>()}</span>
+            <span class="avatar" data-initial=name.chars().next().map(String::from)></span>
             <span class="account-name">{name.clone()}</span>
         </button>
         <div id="account" class="card menu" popover="auto">

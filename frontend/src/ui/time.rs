@@ -17,9 +17,11 @@ pub fn ago(at: Time) -> AnyView {
     element(at, words.into_any())
 }
 
-/// The date and time in the viewer's zone.
+/// The time in the viewer's zone, after its date unless that is today's.
 pub fn moment(at: Time) -> AnyView {
-    element(at, format!("{} {}", date(at), time_of_day(at)).into_any())
+    let (day, time) = (date(at), time_of_day(at));
+    let words = move || if day == date(clock::now()) { time.clone() } else { format!("{day} {time}") };
+    element(at, words.into_any())
 }
 
 /// Counts down to `deadline`.

@@ -4,7 +4,7 @@ mod draft;
 
 use draft::Draft;
 pub use draft::remember_words;
-use leptos::prelude::*;
+use leptos::{html, prelude::*};
 use leptos_router::{NavigateOptions, hooks::use_navigate};
 use tower_shared::{
     access,
@@ -180,7 +180,11 @@ fn glass(draft: Draft, confirmation: RwSignal<String>) -> AnyView {
         let consequences = "Everyone is told at once, even if the start then fails. \
             It is audited as critical, and someone else will review it.";
         let field = Field::new(&format!("Type {namespace} to confirm"), confirmation).line("text");
-        ui::notice(Tone::Danger, ui::group("stack tight", vec![ui::text(consequences), field]))
+        let notice = ui::notice(Tone::Danger, ui::group("stack tight", vec![ui::text(consequences), field]));
+        // It opens at the very end of a panel that may scroll.
+        let element = NodeRef::<html::Div>::new();
+        element.on_load(|element| element.scroll_into_view_with_bool(false));
+        view! { <div node_ref=element>{notice}</div> }.into_any()
     };
     let choice = Choice::new("Break the glass", "Start now, without approval.")
         .off_because(refusal.map(|refusal| refusal.to_string()))

@@ -13,7 +13,7 @@ use tower_shared::{
     session::{Session, State},
 };
 
-use super::{ending, feed, summary};
+use super::{ending, feed, inbox, summary};
 use crate::{
     remote::Remote,
     ui::{self, Head, time},
@@ -22,6 +22,7 @@ use crate::{
 
 pub fn page(id: String) -> AnyView {
     ui::set_title("Session");
+    inbox::mark_read_on_sight(id.clone());
     Remote::<SessionView>::new(urls::session_api(&id)).page(move |view| {
         let session = Memo::new(move |_| view.with(|view| view.session.clone()));
         let state = Memo::new(move |_| session.with(|session| session.state));
@@ -29,20 +30,24 @@ pub fn page(id: String) -> AnyView {
             let state = state.get();
             untrack(|| next_step(state, view, session))
         };
-        ui::stack(vec![
-            head(session),
-            ending::notice(session),
-            aftermath::recording(session),
-            ui::columns(
-                vec![particulars::request(session), particulars::exposure(session)],
-                vec![
-                    next_step.into_any(),
-                    aftermath::review(view, session),
-                    aftermath::cleanup(session),
-                    timeline(&id),
-                ],
-            ),
-        ])
+
+        ui::group(
+            "stack record",
+            vec![
+                head(session),
+                ending::notice(session),
+                aftermath::recording(session),
+                ui::columns(
+                    vec![particulars::request(session), particulars::exposure(session), particulars::target(session)],
+                    vec![
+                        next_step.into_any(),
+                        aftermath::review(view, session),
+                        aftermath::cleanup(session),
+                        timeline(&id),
+                    ],
+                ),
+            ],
+        )
     })
 }
 
@@ -64,7 +69,7 @@ fn head(session: Memo<Session>) -> AnyView {
             (urls::environment(&first.cluster, &first.namespace), first.env.clone()),
         ],
         tier: Some(first.tier),
-        badges: vec![badges.into_any()],
+        badges: vec![view! { <div class="row" role="status">{badges}</div> }.into_any()],
         actions: vec![ending::debug_again(session)],
         summary: Some(summary.into_any()),
     }
@@ -72,9 +77,9 @@ fn head(session: Memo<Session>) -> AnyView {
 }
 
 fn next_step(state: State, view: Memo<SessionView>, session: Memo<Session>) -> Option<AnyView> {
-    let may = |action| session.with(|session| viewer::may(session, action));
+    let answers = state == State::Requested && session.with(|session| viewer::may(session, Action::Approve));
     let (title, body) = match state {
-        State::Requested if may(Action::Approve) => ("Your answer", answer::form(session)),
+        State::Requested if answers => ("Your answer", answer::form(session)),
         State::Requested => ("Waiting for approval", answer::waiting(view, session)),
         State::Approved => ("Ready to start", start::view(session)),
         State::Starting | State::Active => ("Running", running(session)),
@@ -82,7 +87,7 @@ fn next_step(state: State, view: Memo<SessionView>, session: Memo<Session>) -> O
     };
     let left = move || summary::time_left(session.with(|session| session.deadline));
     Some(ui::group(
-        "next-step",
+        if answers { "next-step after-reading" } else { "next-step" },
         vec![ui::card(title, Some(ui::group("push", vec![left.into_any()])), ui::padded(body))],
     ))
 }
@@ -99,7 +104,13 @@ fn running(session: Memo<Session>) -> AnyView {
 fn timeline(id: &str) -> AnyView {
     let entries = Remote::<Timeline>::new(urls::session_action(id, "timeline")).view(|timeline| {
         let shortened = || ui::padded(ui::hint("Older plays, downloads and refusals are only in the audit log."));
-        let entries = feed::view(Memo::new(move |_| timeline.get().entries), false);
+        let entries = Memo::new(move |_| {
+            let mut entries = timeline.get().entries;
+            // The first is the request, whose reason the page shows already.
+            entries.iter_mut().take(1).for_each(|request| request.note = None);
+            entries
+        });
+        let entries = feed::view(entries, false);
         (entries, ui::show(move || timeline.with(|timeline| timeline.shortened), shortened)).into_any()
     });
     ui::card("Timeline", None, entries)

@@ -1,7 +1,7 @@
 //! What was asked for, and what that exposes. An approval covers exactly this.
 
 use leptos::prelude::*;
-use tower_shared::session::Session;
+use tower_shared::{person::Person, session::Session};
 
 use crate::{
     pages::summary,
@@ -19,32 +19,40 @@ pub fn request(session: Memo<Session>) -> AnyView {
         }
     });
     let why = view! { <blockquote class="reason stack tight">{ui::written(&reason)} {ticket}</blockquote> };
-    ui::card("Request", None, ui::padded((why, move || session.with(facts)).into_any()))
+    ui::card("Request", None, ui::padded((why, move || session.with(terms)).into_any()))
 }
 
-fn facts(session: &Session) -> AnyView {
-    let Session { target, requester, .. } = session;
-    let container = target.container(&session.container);
+fn terms(session: &Session) -> AnyView {
+    let Person { name, email, .. } = &session.requester;
+    let requester = email.as_ref().map_or(name.clone(), |email| format!("{name} ({email})"));
+    let extension = if session.extended { ", extended once" } else { "" };
+    let ran = session.active_at.zip(session.ended_at);
+    let ran = ran.map(|(from, to)| format!("; it ran for {}", time::length(from.seconds_until(to))));
+    ui::facts(vec![
+        ("Requester", ui::text(requester)),
+        ("Mode", ui::text(summary::access(&session.options))),
+        ("Length", ui::text(format!("{} min{extension}{}", session.minutes, ran.unwrap_or_default()))),
+        ("Approval", approval(session)),
+    ])
+}
+
+pub fn target(session: Memo<Session>) -> AnyView {
+    ui::card("Target", None, ui::padded((move || session.with(target_facts)).into_any()))
+}
+
+fn target_facts(session: &Session) -> AnyView {
+    let container = session.target.container(&session.container);
     let or_unknown = |value: Option<&str>| value.map_or_else(|| ui::text("Not known"), ui::code);
-    let person =
-        requester.email.as_ref().map_or(requester.name.clone(), |email| format!("{} ({email})", requester.name));
     let replaced = session.replaced_pod.as_ref();
     let replaced =
         replaced.map(|pod| ui::hint(format!("A sibling of the approved pod {pod}, which was gone at Start.")));
-    let extension = if session.extended { ", extended once" } else { "" };
-    let ran = session.active_at.zip(session.ended_at).map(|(from, to)| time::length(from.seconds_until(to)));
     let rows = [
-        ("Requester", Some(ui::text(person))),
-        ("Approval", Some(approval(session))),
         ("Namespace", Some((ui::code(&session.namespace), ui::text(" on "), ui::code(&session.cluster)).into_any())),
-        ("Pod", Some((ui::code(&target.name), replaced).into_any())),
+        ("Pod", Some((ui::code(&session.target.name), replaced).into_any())),
         ("Container", Some(ui::code(&session.container))),
-        ("Version", target.version.as_deref().map(ui::code)),
+        ("Version", session.target.version.as_deref().map(ui::code)),
         ("Image", Some(or_unknown(container.map(|container| container.image.as_str())))),
         ("Digest", Some(or_unknown(container.and_then(|container| container.digest.as_deref())))),
-        ("Mode", Some(ui::text(summary::access(&session.options)))),
-        ("Length", Some(ui::text(format!("{} min{extension}", session.minutes)))),
-        ("Ran for", ran.map(ui::text)),
         ("Debug image", Some(ui::code(&session.image))),
         ("Shell", session.debug.as_ref().map(|debug| ui::code(&format!("{}/{}", debug.pod, debug.container)))),
         ("Session", Some(ui::code(&session.id))),

@@ -174,6 +174,9 @@ fn key_filter(around: Surroundings) -> impl Fn(&ev::KeyboardEvent) -> bool + 'st
         let leaves = event.key() == LEAVE_KEY;
         if leaves {
             event.prevent_default();
+        }
+        // On release: xterm.js ignores an input method's text for as long as it believes that a key is down.
+        if leaves && event.type_() == "keyup" {
             let _ = around.bar.get_untracked().map(|bar| bar.focus());
         }
         !leaves
