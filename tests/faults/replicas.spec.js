@@ -1,0 +1,87 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { expect, test } from "@playwright/test";
+import { freePort, openTerminal, postgresDatabase, psql, signIn, tcpProxy } from "../support/index.js";
+import { Counting, allFaults, sideBySide, useApp, withGateway } from "./counting.js";
+
+const copy = useApp();
+
+/** @typedef {import("../support/index.js").Gateway} Gateway */
+/** @typedef {{holder: Gateway, other: Gateway, counting: Counting, database: Awaited<ReturnType<typeof tcpProxy>>}} Scene */
+
+/**
+ * Two replicas on PostgreSQL, and a session whose browser is on the one that does not hold it.
+ * @param {Record<string, number>} times
+ * @param {(scene: Scene) => Promise<unknown>} use
+ */
+async function withReplicas(times, use) {
+  const url = await postgresDatabase();
+  const database = await tcpProxy(url);
+  const config = async () => {
+    const port = await freePort();
+    return { database: database.url, times, port, replica_url: `http://127.0.0.1:${port}` };
+  };
+  await withGateway(await config(), async (owner, first) =>
+    withGateway(await config(), async (_, second) => {
+      const counting = await Counting.start(owner, copy());
+      const held = await psql(url, "SELECT url FROM leases JOIN replicas ON id = replica");
+      const [holder, other] = held.includes(`:${first.port}`) ? [first, second] : [second, first];
+      await counting.reconnect(owner.at(other));
+      await use({ holder, other, counting, database });
+    }),
+  ).finally(database.close);
+}
+
+const holderKilled = () =>
+  withReplicas({}, async ({ holder, other, counting }) => {
+    const watcher = await openTerminal(await signIn(other, "admin"), counting.id, { watch: true });
+    await watcher.waitFor(`line ${counting.shown + 2}\r\n`);
+    await holder.kill();
+    await counting.terminal.closed;
+    await counting.reconnect();
+    await counting.end();
+  });
+
+const holderFrozen = () =>
+  withReplicas({}, async ({ holder, counting }) => {
+    process.kill(Number(holder.pid), "SIGSTOP");
+    await counting.terminal.closed;
+    await counting.reconnect();
+    process.kill(Number(holder.pid), "SIGCONT");
+    await counting.goesOn(30);
+    await counting.reconnect(counting.client.at(holder));
+    await counting.end();
+  });
+
+/** @param {"cut" | "stall"} how */
+const databaseAway = (how, lines = 10) =>
+  withReplicas({}, async ({ counting, database }) => {
+    database[how]();
+    await counting.terminal.waitForMessage(({ checkpoint }) => checkpoint?.failing_until);
+    await counting.goesOn(lines);
+    database.restore();
+    await counting.storesAgain();
+    await counting.end();
+  });
+
+const databaseAwayTooLong = () =>
+  withReplicas({ store_outage: 10 }, async ({ counting, database }) => {
+    database.cut();
+    expect(await counting.terminal.waitForMessage("ended")).toMatchObject({ reason: "recording_failed" });
+    await sleep(10_000);
+    database.restore();
+    await counting.endedAs("recording_failed");
+  });
+
+test("another replica takes over, and the database may go away", () =>
+  sideBySide({ "the holder is killed": holderKilled, "the database is away briefly": () => databaseAway("cut") }));
+
+if (allFaults) {
+  test("a holder that froze is fenced off when it wakes", holderFrozen);
+
+  test("the database is away for long", () =>
+    sideBySide({
+      "refusing for 20 s": () => databaseAway("cut", 200),
+      "not answering": () => databaseAway("stall"),
+      "beyond the limit": databaseAwayTooLong,
+    }));
+}
