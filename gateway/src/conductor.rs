@@ -46,10 +46,11 @@ async fn reconcile(app: &App, held: &mut HashMap<String, Held>) -> sqlx::Result<
         app.db.look_for_changes().await?;
     }
     held.retain(|_, held| !held.task.is_finished());
+    // With the states that are wanted listed, SQLite would choose their index and read every ended session.
     let rows: Vec<(String, String, i64, i64)> = sqlx::query_as(
         "SELECT sessions.id, state, COALESCE(epoch, 0), COALESCE(alive_until, 0) FROM sessions \
          LEFT JOIN leases ON session_id = sessions.id LEFT JOIN replicas ON replicas.id = replica AND replica <> $1 \
-         WHERE in_progress = 1 AND state IN ('starting', 'active', 'ended')",
+         WHERE in_progress = 1 AND state NOT IN ('requested', 'approved')",
     )
     .bind(&app.replica)
     .fetch_all(app.db.pool())

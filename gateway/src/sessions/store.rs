@@ -55,8 +55,10 @@ pub(super) async fn in_progress_in(conn: &mut AnyConnection) -> sqlx::Result<Vec
 
 /// Those that are open, and then those that have ended and wait for their review.
 pub(super) async fn open_or_to_review(app: &App) -> sqlx::Result<Vec<Session>> {
+    // Given `state = 'ended'`, SQLite would choose that column's index and read the whole history.
     let query = "SELECT body, created_at FROM sessions WHERE in_progress = 1 AND state <> 'ended' UNION ALL \
-                 SELECT body, created_at FROM sessions WHERE review_due = 1 AND state = 'ended' ORDER BY created_at";
+                 SELECT body, created_at FROM sessions WHERE review_due = 1 AND ended_at IS NOT NULL \
+                 ORDER BY created_at";
     decode_all(sqlx::query_scalar(query).fetch_all(app.db.pool()).await?)
 }
 
