@@ -8,6 +8,9 @@ import { openShell } from "./shell.js";
 /** The benchmarks call faster than a person may. Every other limit is the default. */
 const CONFIG = { limits: { requests_per_second: 100_000 } };
 
+/** Playwright would exit on Ctrl-C before the namespaces have been removed. */
+const OWN_SIGNALS = { handleSIGINT: false, handleSIGTERM: false };
+
 const LOG_LINE = "2030-01-31T12:00:00Z \\033[32mINFO\\033[0m GET /checkout/8f3a status=200 upstream=cache took=12ms";
 /** A cast escapes each line's two colour codes and its end, and frames each event. */
 const CAST_BYTES_PER_PRINTED = 1.16;
@@ -45,7 +48,7 @@ export class Bench {
   }
 
   async browser() {
-    return (this.#browser ??= await chromium.launch(playwright.use.launchOptions));
+    return (this.#browser ??= await chromium.launch({ ...playwright.use.launchOptions, ...OWN_SIGNALS }));
   }
 
   /** A gateway that has done nothing yet, for this measure alone. */

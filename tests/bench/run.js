@@ -54,7 +54,7 @@ const machine = {
 };
 const results = { version: 1, at: new Date(), quick: values.quick, binary: towerBinary, machine, rows: [], failed: {} };
 const bench = await Bench.start(values.quick);
-process.once("SIGINT", () => bench.stop().finally(() => process.exit(130)));
+for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => bench.stop().finally(() => process.exit(130)));
 
 for (const name of positionals.length > 0 ? positionals : Object.keys(MEASURES)) {
   const began = Date.now();

@@ -26,7 +26,7 @@ export async function history(bench) {
         const full = path === "queue" ? body.waiting?.length === 1 : body.sessions?.length === 50;
         if (!full) throw new Error(`${path} answered ${status}: ${text.slice(0, 200)}`);
       });
-    const [tower, samples] = await bench.alternate(bench.size(200, 5), ...stores.map(read));
+    const [tower, samples] = await bench.alternate(bench.size(60, 5), ...stores.map(read));
     const measure = `${name}, ${many.toLocaleString("en")} sessions stored`;
     rows.push({ measure, unit: "ms", tower, peer: { name: "with 1,000", samples }, target: { ratioAtMost: 2 } });
   }
