@@ -14,5 +14,6 @@ mod viewer;
 mod xterm;
 
 fn main() {
+    std::panic::set_hook(Box::new(|panic| leptos::logging::error!("{panic}")));
     leptos::mount::mount_to_body(shell::app);
 }

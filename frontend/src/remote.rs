@@ -96,8 +96,12 @@ impl Fetch {
     /// One fetch at a time, so that an old answer can never overwrite a newer one.
     async fn run(self, paths: mpsc::UnboundedReceiver<String>, store: Store) {
         let mut paths = paths.ready_chunks(1024);
-        let mut shown = None;
+        let (mut shown, mut forbidden) = (None, None);
         while let Some(path) = paths.next().await.and_then(|mut waiting| waiting.pop()) {
+            // Each such refusal goes into the audit log, which a forgotten tab should not fill.
+            if forbidden.as_ref() == Some(&path) {
+                continue;
+            }
             let outcome = match api::get_text(&path).await {
                 Ok(body) if shown.as_ref() == Some(&body) => Ok(()),
                 Ok(body) => store(Some(&body)).map(|()| shown = Some(body)),
@@ -108,6 +112,7 @@ impl Fetch {
                 Err(failure) => Err(failure),
             };
             let failure = outcome.err();
+            forbidden = failure.as_ref().is_some_and(|failure| failure.status == Some(403)).then_some(path);
             self.failure.maybe_update(|current| std::mem::replace(current, failure.clone()) != failure);
             TimeoutFuture::new(PAUSE_MILLIS).await;
         }

@@ -6,6 +6,7 @@ use tower_shared::{
     api::{ActionBody, SessionView},
     session::{Cleanup, ReviewOutcome, Session, State, Verdict},
 };
+use wasm_bindgen::JsCast;
 
 use crate::{
     pages::summary,
@@ -73,6 +74,19 @@ pub fn review(view: Memo<SessionView>, session: Memo<Session>) -> AnyView {
     ui::show(move || session.with(|session| session.review.is_some()), card)
 }
 
+/// The form comes after the recording and the evidence, which is a long way down.
+pub fn way_to_review(session: Memo<Session>) -> AnyView {
+    let why_not = viewer::why_not(session, Action::Review);
+    let go = || {
+        let first_field = document().query_selector(".review-form input").ok().flatten();
+        let _ = first_field.map(|field| field.unchecked_into::<web_sys::HtmlElement>().focus());
+    };
+    ui::show(
+        move || why_not.with(Option::is_none),
+        move || Button::new("Write the review").style("primary").on_click(go),
+    )
+}
+
 fn reviewed(outcome: &ReviewOutcome) -> AnyView {
     let by = ui::hint(format!("by {},", outcome.by.name));
     let when = ui::group("hint", vec![time::ago(outcome.at)]);
@@ -101,5 +115,5 @@ fn review_form(session: Memo<Session>) -> AnyView {
         call.problem(),
         ui::row(vec![submit, ui::hint("It can't be changed afterwards.")]),
     ];
-    ui::form("stack", send, parts)
+    ui::form("stack review-form", send, parts)
 }

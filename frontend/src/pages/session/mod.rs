@@ -70,7 +70,7 @@ fn head(session: Memo<Session>) -> AnyView {
         ],
         tier: Some(first.tier),
         badges: vec![view! { <div class="row" role="status">{badges}</div> }.into_any()],
-        actions: vec![ending::debug_again(session)],
+        actions: vec![ending::debug_again(session), aftermath::way_to_review(session)],
         summary: Some(summary.into_any()),
     }
     .view()

@@ -70,7 +70,8 @@ fn approval(session: &Session) -> AnyView {
         });
     };
     let waiver = if approval.keep_pod { ", who chose to keep the pod" } else { "" };
-    (ui::text(format!("By {}{waiver}", approval.by.name)), approval.note.as_deref().map(ui::written)).into_any()
+    let note = approval.note.as_deref().map(ui::written);
+    ui::group("quoted", vec![ui::text(format!("By {}{waiver}", approval.by.name)), note.into_any()])
 }
 
 pub fn exposure(session: Memo<Session>) -> AnyView {

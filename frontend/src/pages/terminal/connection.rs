@@ -58,7 +58,8 @@ impl Wire {
     }
 
     fn send_input(&self, bytes: &[u8]) {
-        if self.handled.get() >= self.replay_ends.get() {
+        let answers_the_past = self.handled.get() < self.replay_ends.get() && bytes.starts_with(b"\x1b");
+        if !answers_the_past {
             bytes.chunks(MAX_FRAME_BYTES).for_each(|frame| drop(self.socket.send_with_u8_array(frame)));
         }
     }

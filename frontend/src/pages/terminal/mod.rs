@@ -99,7 +99,7 @@ fn console(session: Memo<Session>, role: Role) -> AnyView {
                     {ui::show(move || !ended.get(), move || status::warnings(session, around.report, reconnect))}
                 </div>
             </div>
-            {status::bar(ended, role, around.report, around.screen_reader)}
+            {status::bar(session, ended, role, around.report, around.screen_reader)}
         </div>
     }
     .into_any()

@@ -32,7 +32,13 @@ pub fn countdown(session: Memo<Session>) -> AnyView {
     view! { <span class=class role="timer">{left} <span class="hint">" left"</span></span> }.into_any()
 }
 
-pub fn bar(ended: Memo<bool>, role: Role, report: Report, screen_reader: RwSignal<String>) -> AnyView {
+pub fn bar(
+    session: Memo<Session>,
+    ended: Memo<bool>,
+    role: Role,
+    report: Report,
+    screen_reader: RwSignal<String>,
+) -> AnyView {
     let link = Memo::new(move |_| match (report.phase.get(), report.status.with(|status| status.link)) {
         _ if ended.get() => (Tone::Neutral, "Ended"),
         (Phase::Ended, _) | (Phase::Open, LinkState::Ending) => (Tone::Neutral, "Ending"),
@@ -49,6 +55,15 @@ pub fn bar(ended: Memo<bool>, role: Role, report: Report, screen_reader: RwSigna
         let names = Some(watchers.get()).filter(|names| connected() && !names.is_empty());
         names.map(|names| ui::badge(Tone::Info, Some(Icon::Eye), &format!("Watched by {names}")))
     };
+    // These two stay until the end, so they are here and not over the output.
+    let nearly_over = ui::show(
+        move || connected() && is_nearly_over(session),
+        || ui::badge(Tone::Danger, Some(Icon::Clock), "Time is nearly up"),
+    );
+    let used = Memo::new(move |_| report.status.with(|status| status.size_percent).filter(|_| connected()));
+    let used = move || {
+        used.get().map(|used| ui::badge(Tone::Warn, Some(Icon::Warning), &format!("{used}% of the output limit")))
+    };
     let way_out = (role == Role::Requester)
         .then(|| view! { <span class="wide-only"><kbd>{LEAVE_KEY}</kbd> " leaves the terminal"</span> });
     let reader = Choice::new("Screen reader mode", "").bound_checkbox(
@@ -59,7 +74,7 @@ pub fn bar(ended: Memo<bool>, role: Role, report: Report, screen_reader: RwSigna
         <div class="console-status row" role="group" aria-label="Session status">
             <span class=move || format!("lamp {}", link.get().0.class()) role="status">{move || link.get().1}</span>
             {recording}
-            <span role="status">{watchers}</span>
+            <span class="row" role="status">{watchers} {nearly_over} {used}</span>
             {ui::group("row push", vec![way_out.into_any(), reader])}
         </div>
     }
@@ -95,15 +110,6 @@ pub fn warnings(session: Memo<Session>, report: Report, reconnect: Callback<()>)
         phase.get() == Phase::Open && status.with(|status| status.link == LinkState::Reconnecting)
     };
     let too_large = format!("That paste is over {} MB, so none of it was sent.", MAX_WAITING_INPUT >> 20);
-    let size = Memo::new(move |_| status.with(|status| status.size_percent));
-    let size = move || {
-        size.get().map(|used| {
-            ui::notice(
-                Tone::Warn,
-                ui::text(format!("{used}% of this session's output limit is used. It ends at the limit.")),
-            )
-        })
-    };
     let stopped = move || {
         let Phase::Stopped(why) = phase.get() else { return None };
         let again = Button::new("Connect here").on_click(move || reconnect.run(()));
@@ -122,7 +128,6 @@ pub fn warnings(session: Memo<Session>, report: Report, reconnect: Callback<()>)
             "Tower lost its link to the pod. Reconnecting… What you type is kept.".into(),
         ),
         when(Memo::new(move |_| paste_refused.get()), Tone::Warn, too_large),
-        when(Memo::new(move |_| is_nearly_over(session)), Tone::Warn, "This session's time is nearly up.".into()),
         ends_in(
             Tone::Warn,
             "Nothing has been typed for a while.",
@@ -133,7 +138,6 @@ pub fn warnings(session: Memo<Session>, report: Report, reconnect: Callback<()>)
             "The recording can't be stored.",
             Memo::new(move |_| status.with(|status| status.checkpoint.failing_until)),
         ),
-        size.into_any(),
         stopped.into_any(),
     ];
     view! { <div class="stack tight" aria-live="polite">{notices}</div> }.into_any()
