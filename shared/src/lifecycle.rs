@@ -108,8 +108,15 @@ pub fn check(actor: &Actor, session: &Session, action: Action, now: Time) -> Res
             refuse_if(!session.is_review_due(), "This session has been reviewed already.")?;
             refuse_if(session.state != State::Ended, "A session is reviewed after it has ended.")
         }
-        Action::Play => refuse_if(session.recording.sha256.is_none(), "This session has no sealed recording yet."),
+        Action::Play => check_sealed(session),
     }
+}
+
+/// Whether there is a recording to play and a record to check.
+pub fn check_sealed(session: &Session) -> Result<(), Refusal> {
+    let never_started = session.state == State::Ended && session.started_at.is_none();
+    refuse_if(never_started, "This session never started, so it has no recording.")?;
+    refuse_if(session.recording.sha256.is_none(), "This session has no sealed recording yet.")
 }
 
 fn refuse_if(refused: bool, why: &str) -> Result<(), Refusal> {

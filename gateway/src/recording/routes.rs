@@ -12,8 +12,8 @@ use tower_shared::access::Action;
 use tower_shared::audit::{Access, Draft};
 use tower_shared::evidence::archive::{self, Wrapping};
 use tower_shared::evidence::{Lock, Proof, Trust};
-use tower_shared::person::Actor;
-use tower_shared::session::{self, Anchor, Session};
+use tower_shared::lifecycle;
+use tower_shared::session::Anchor;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -45,7 +45,7 @@ async fn get_recording(
     SignedIn(actor): SignedIn,
     Path(id): Path<String>,
 ) -> Result<Response, Problem> {
-    let session = sealed_session(&app, &actor, &id, Action::Play).await?;
+    let session = sessions::visible(&app, &actor, &id, Action::Play).await?;
     let sealed = Sealed::load(&app, &id).await?;
     let cast = open_cast(&app, &sealed, Draft::access(&actor.person, &session, Access::Play)).await?;
     let bare = Wrapping { before: Vec::new(), after: Vec::new() };
@@ -60,7 +60,7 @@ async fn get_evidence(
     SignedIn(actor): SignedIn,
     Path(id): Path<String>,
 ) -> Result<Response, Problem> {
-    let session = sealed_session(&app, &actor, &id, Action::Play).await?;
+    let session = sessions::visible(&app, &actor, &id, Action::Play).await?;
     if let Ok(waited) = tokio::time::timeout(ANCHOR_PATIENCE, first_attempt_to_anchor(&app, &id)).await {
         waited?;
     }
@@ -80,7 +80,7 @@ async fn get_proof(
     SignedIn(actor): SignedIn,
     Path(id): Path<String>,
 ) -> Result<Json<Proof>, Problem> {
-    sealed_session(&app, &actor, &id, Action::See).await?;
+    lifecycle::check_sealed(&sessions::visible(&app, &actor, &id, Action::See).await?)?;
     let sealed = Sealed::load(&app, &id).await?;
     let lock =
         app.store.lock(&sealed.cast()).await.unwrap_or_else(|error| Lock::Unknown { problem: error.to_string() });
@@ -91,18 +91,6 @@ async fn get_proof(
 #[utoipa::path(get, path = "/api/v1/trust", responses((status = 200, body = Trust)))]
 async fn get_trust(State(app): State<App>, _: SignedIn) -> Json<Trust> {
     Json(app.evidence.trust())
-}
-
-async fn sealed_session(app: &App, actor: &Actor, id: &str, action: Action) -> Result<Session, Problem> {
-    let session = sessions::visible(app, actor, id, action).await?;
-    match (&session.recording.sha256, session.state) {
-        (Some(_), _) => Ok(session),
-        (None, session::State::Ended) if session.started_at.is_none() => {
-            Err(Problem::not_found("This session never started, so it has no recording."))
-        }
-        (None, session::State::Ended) => Err(Problem::conflict("The recording is still being sealed.")),
-        (None, _) => Err(Problem::conflict("The recording is sealed when the session ends.")),
-    }
 }
 
 async fn first_attempt_to_anchor(app: &App, id: &str) -> Result<(), Problem> {
