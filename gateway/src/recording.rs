@@ -4,6 +4,7 @@
 //! worst an object that nothing refers to, and every step can be run again.
 
 mod anchor;
+mod assemble;
 mod probe;
 mod routes;
 mod seal;

@@ -150,7 +150,7 @@ impl Attempt<'_> {
             (session.recording.anchor, session.recording.problem) = (Some(Anchor::Anchored), None);
         })
         .await?;
-        let draft = Draft::new("evidence.anchored", Severity::Info, "The record was anchored in the transparency log.");
+        let draft = Draft::new("evidence.anchored", Severity::Info, "The record was anchored in the transparency log");
         let draft = entry.iter().fold(draft, |draft, entry| draft.detail("log_index", entry.log_index.0));
         audit::append(&mut tx, draft.on(&session)).await?;
         Ok(tx.commit().await?)
@@ -176,8 +176,8 @@ impl Attempt<'_> {
         })
         .await?;
         if state == Anchor::Failed && before != Some(state) {
-            audit::append(&mut tx, Draft::new("evidence.anchor_failed", Severity::Warning, problem).on(&session))
-                .await?;
+            let draft = Draft::new("evidence.anchor_failed", Severity::Warning, "The record could not be anchored");
+            audit::append(&mut tx, draft.on(&session).note(Some(&problem))).await?;
         }
         Ok(tx.commit().await?)
     }

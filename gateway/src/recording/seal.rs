@@ -1,25 +1,15 @@
-//! Turns an ended session's segments into `session.cast`, and signs a record of it.
+//! Signs the record of an ended session, and stores it beside the cast.
 
-use aws_sdk_s3::primitives::ByteStream;
-use tokio::fs::File;
-use tokio::io::{AsyncSeekExt, AsyncWriteExt};
-use tokio::sync::Semaphore;
 use tower_shared::audit::{Draft, Severity};
 use tower_shared::evidence::record::Recording;
-use tower_shared::evidence::segment::Link;
-use tower_shared::evidence::{BUNDLE_FILE, CAST_FILE, Digest, Hasher, RECORD_FILE, Record};
+use tower_shared::evidence::{BUNDLE_FILE, Digest, RECORD_FILE, Record};
 use tower_shared::session::{Anchor, Session};
 
 use super::sealed::Sealed;
 use super::segments::Segment;
-use super::{Error, path_of};
+use super::{Error, assemble};
 use crate::app::{App, now};
 use crate::{audit, sessions};
-
-const UPLOAD_BUFFER_BYTES: usize = 256 * 1024;
-
-/// Each seal fills a temporary file with its cast, so this bounds the disk that they take.
-static ASSEMBLING: Semaphore = Semaphore::const_new(2);
 
 /// Safe to run again after a failure or a crash at any point. A failure is shown on the session.
 pub async fn seal(app: &App, id: &str) -> Result<(), Error> {
@@ -70,9 +60,9 @@ async fn try_seal(app: &App, session: &Session) -> Result<(), Error> {
     })
     .await?;
     let draft = if complete {
-        Draft::new("evidence.sealed", Severity::Info, "The recording was sealed.")
+        Draft::new("evidence.sealed", Severity::Info, "The recording was sealed")
     } else {
-        Draft::new("evidence.sealed", Severity::Warning, "The recording was sealed, and is incomplete.")
+        Draft::new("evidence.sealed", Severity::Warning, "The recording was sealed, and is incomplete")
     };
     let record_sha256 = Digest::of(sealed.record_text.as_bytes());
     audit::append(&mut tx, draft.on(session).detail("cast_sha256", sha256).detail("record_sha256", record_sha256))
@@ -83,7 +73,7 @@ async fn try_seal(app: &App, session: &Session) -> Result<(), Error> {
 }
 
 async fn sign_record(app: &App, session: &Session) -> Result<(), Error> {
-    let recording = store_cast(app, session).await?;
+    let recording = assemble::store_cast(app, session).await?;
     let last_segment = recording.last_segment;
     let record = Record::of(session, recording, audit::head(app).await?);
     let record = record.ok_or_else(|| Error::Inconsistent("its session has not ended".into()))?.to_json();
@@ -96,31 +86,4 @@ async fn sign_record(app: &App, session: &Session) -> Result<(), Error> {
     let query = "INSERT INTO evidence (session_id, record, bundle) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
     sqlx::query(query).bind(&session.id).bind(record).bind(bundle).execute(tx.conn()).await?;
     Ok(tx.commit_quietly().await?)
-}
-
-/// Follows the chain with one segment in memory at a time, and empties the spool on the way.
-async fn store_cast(app: &App, session: &Session) -> Result<Recording, Error> {
-    let _turn = ASSEMBLING.acquire().await;
-    // It has no name, so a crash leaves no recording on the disk.
-    let mut file = File::from_std(tempfile::tempfile()?);
-    let (mut link, mut hasher, mut bytes) = (Link::first(&session.id), Hasher::default(), 0);
-    for segment in Segment::all(app, &session.id).await? {
-        let content = segment.read(app).await?;
-        let lines = link.open(&content).map_err(|error| segment.fault(error))?;
-        hasher.update(lines);
-        bytes += lines.len() as u64;
-        file.write_all(lines).await?;
-        segment.upload(app, content).await?;
-        link = link.next(segment.sha256);
-    }
-    let last_segment = link.previous.ok_or_else(|| Error::Inconsistent("it has no header".into()))?;
-    file.flush().await?;
-    file.rewind().await?;
-
-    let sha256 = hasher.finish();
-    let content = ByteStream::read_from().file(file).buffer_size(UPLOAD_BUFFER_BYTES).build().await;
-    let path = path_of(&session.id, CAST_FILE);
-    let version = app.store.put_stream(&path, content.map_err(std::io::Error::other)?, sha256, bytes).await?;
-    let complete = session.recording.complete.unwrap_or(false);
-    Ok(Recording { sha256, bytes, complete, version_id: version.id, segments: link.index, last_segment })
 }

@@ -74,7 +74,7 @@ pub async fn tail(app: &App, id: &str, max_bytes: usize) -> Result<Vec<u8>, Erro
     let mut room = max_bytes;
     for segment in Segment::all(app, id).await?.iter().skip(1).rev() {
         let content = segment.read(app).await?;
-        let (_, lines) = segment::split(&content).map_err(|error| segment.fault(error))?;
+        let lines = segment::lines_of(&content);
         let kept = segment::last_lines(lines, room);
         room -= kept.len();
         pieces.push(kept.to_vec());
@@ -96,7 +96,7 @@ pub(super) struct Segment {
     pub sha256: Digest,
     /// `None` while it is spooled.
     version_id: Option<String>,
-    reached: Position,
+    pub reached: Position,
 }
 
 impl Segment {
@@ -185,7 +185,7 @@ impl Segment {
     }
 
     /// Its bytes, checked against its hash.
-    pub async fn read(&self, app: &App) -> Result<Bytes, Error> {
+    async fn read(&self, app: &App) -> Result<Bytes, Error> {
         if let Some(id) = self.version_id.clone() {
             let version = Version { path: self.path(), id };
             return Ok(app.store.read(&version, self.sha256, MAX_SEGMENT_BYTES + MAX_HEADING_BYTES).await?);
@@ -197,17 +197,18 @@ impl Segment {
         intact.map(Bytes::from).ok_or_else(|| self.fault("the spool no longer holds it"))
     }
 
-    /// Moves it from the spool to the store, if it is not there yet.
-    pub async fn upload(&self, app: &App, content: Bytes) -> Result<(), Error> {
-        if self.version_id.is_some() {
-            return Ok(());
+    /// Its version in the store, to which it moves now if it is spooled.
+    pub async fn stored(&self, app: &App) -> Result<Version, Error> {
+        if let Some(id) = self.version_id.clone() {
+            return Ok(Version { path: self.path(), id });
         }
-        let version = app.store.put(&self.path(), content).await?;
+        let version = app.store.put(&self.path(), self.read(app).await?).await?;
         let mut tx = app.db.write().await?;
         let query =
             sqlx::query("UPDATE segments SET version_id = $1, spooled = NULL WHERE session_id = $2 AND ordinal = $3");
-        query.bind(version.id).bind(&self.session).bind(self.index.cast_signed()).execute(tx.conn()).await?;
-        Ok(tx.commit_quietly().await?)
+        query.bind(&version.id).bind(&self.session).bind(self.index.cast_signed()).execute(tx.conn()).await?;
+        tx.commit_quietly().await?;
+        Ok(version)
     }
 
     pub fn fault(&self, what: impl std::fmt::Display) -> Error {

@@ -150,14 +150,16 @@ impl Store {
 
     pub(super) async fn open(&self, version: &Version) -> Result<Download, StoreError> {
         let request = self.client.get_object().bucket(&self.bucket).key(self.key(&version.path));
-        Ok(Download(in_time(0, Box::pin(request.version_id(&version.id).send())).await??.body))
+        let reply = in_time(0, Box::pin(request.version_id(&version.id).send())).await??;
+        let length = reply.content_length.and_then(|length| length.try_into().ok());
+        Ok(Download { body: reply.body, stated_length: length.unwrap_or(0) })
     }
 
     /// Reads an object of at most `max_bytes`, and returns it only if its SHA-256 is `digest`.
     pub(super) async fn read(&self, version: &Version, digest: Digest, max_bytes: usize) -> Result<Bytes, StoreError> {
         let altered = || StoreError::Altered(version.path.clone());
         let mut download = self.open(version).await?;
-        let mut content = Vec::new();
+        let mut content = Vec::with_capacity(download.stated_length.min(max_bytes));
         while let Some(chunk) = download.next().await? {
             content.extend_from_slice(&chunk);
             if content.len() > max_bytes {
@@ -183,11 +185,14 @@ impl Store {
     }
 }
 
-pub(super) struct Download(ByteStream);
+pub(super) struct Download {
+    body: ByteStream,
+    stated_length: usize,
+}
 
 impl Download {
     pub async fn next(&mut self) -> Result<Option<Bytes>, StoreError> {
-        in_time(0, self.0.try_next()).await?.map_err(|error| unreachable_by(&error))
+        in_time(0, self.body.try_next()).await?.map_err(|error| unreachable_by(&error))
     }
 }
 

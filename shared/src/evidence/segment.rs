@@ -2,7 +2,7 @@
 //!
 //! Each segment names the SHA-256 of the one before, so the last one's hash fixes them all.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::Digest;
 use crate::session::Session;
@@ -13,7 +13,7 @@ const FORMAT: &str = "tower-segment";
 const VERSION: u32 = 1;
 
 /// A segment's place in its recording.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Link {
     pub session: String,
     pub index: u64,
@@ -21,20 +21,12 @@ pub struct Link {
     pub previous: Option<Digest>,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Heading {
-    format: String,
+#[derive(Serialize)]
+struct Heading<'a> {
+    format: &'a str,
     version: u32,
     #[serde(flatten)]
-    link: Link,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum SegmentError {
-    #[error("it does not start with the heading of a version {VERSION} segment")]
-    UnreadableHeading,
-    #[error("it does not follow the segment before it")]
-    OutOfPlace,
+    link: &'a Link,
 }
 
 impl Link {
@@ -47,17 +39,17 @@ impl Link {
         Self { session: self.session.clone(), index: self.index + 1, previous: Some(segment) }
     }
 
-    /// The segment that holds `lines` in this place.
-    pub fn wrap(&self, lines: &[u8]) -> Vec<u8> {
-        let heading = Heading { format: FORMAT.into(), version: VERSION, link: self.clone() };
-        let heading = serde_json::to_vec(&heading).expect("a heading has only string keys");
-        [&heading[..], b"\n", lines].concat()
+    /// The first line of the segment in this place. A seal writes it again and compares hashes, so its bytes are fixed.
+    pub fn heading(&self) -> Vec<u8> {
+        let heading = Heading { format: FORMAT, version: VERSION, link: self };
+        let mut line = serde_json::to_vec(&heading).expect("a heading has only string keys");
+        line.push(b'\n');
+        line
     }
 
-    /// The cast lines of `segment`, provided that it belongs in this place.
-    pub fn open<'a>(&self, segment: &'a [u8]) -> Result<&'a [u8], SegmentError> {
-        let (link, lines) = split(segment)?;
-        if link == *self { Ok(lines) } else { Err(SegmentError::OutOfPlace) }
+    /// The segment that holds `lines` in this place.
+    pub fn wrap(&self, lines: &[u8]) -> Vec<u8> {
+        [&self.heading(), lines].concat()
     }
 }
 
@@ -72,15 +64,9 @@ pub fn cast_header(session: &Session, now: Time) -> String {
         + "\n"
 }
 
-/// The place that `segment` claims, and its cast lines.
-pub fn split(segment: &[u8]) -> Result<(Link, &[u8]), SegmentError> {
-    let end = memchr::memchr(b'\n', segment).ok_or(SegmentError::UnreadableHeading)?;
-    match serde_json::from_slice::<Heading>(&segment[..end]) {
-        Ok(heading) if heading.format == FORMAT && heading.version == VERSION => {
-            Ok((heading.link, &segment[end + 1..]))
-        }
-        _ => Err(SegmentError::UnreadableHeading),
-    }
+/// The cast lines of a segment.
+pub fn lines_of(segment: &[u8]) -> &[u8] {
+    memchr::memchr(b'\n', segment).map_or(&[], |end| &segment[end + 1..])
 }
 
 /// The whole lines at the end of `lines` that fit in `max_bytes`.
@@ -97,22 +83,14 @@ mod tests {
     fn the_stored_form_is_stable() {
         let heading = r#"{"format":"tower-segment","version":1,"session":"abc","index":0,"previous":null}"#;
         assert_eq!(Link::first("abc").wrap(b"x\n"), format!("{heading}\nx\n").as_bytes());
-        let future = heading.replace("\"version\":1", "\"version\":2") + "\n";
-        assert_eq!(split(future.as_bytes()), Err(SegmentError::UnreadableHeading));
+        let hash = Digest::of(b"segment");
+        let next = heading.replace("0,\"previous\":null", &format!("1,\"previous\":\"{hash}\"")) + "\n";
+        assert_eq!(Link::first("abc").next(hash).heading(), next.as_bytes());
     }
 
     #[test]
-    fn a_segment_opens_only_after_the_one_it_was_written_after() {
-        let first = Link::first("abc");
-        let place = first.next(Digest::of(&first.wrap(b"header\n")));
-        let second = place.wrap(b"event\n");
-        assert_eq!(place.open(&second), Ok(&b"event\n"[..]));
-
-        let after_another = first.next(Digest::of(&first.wrap(b"changed\n")));
-        let in_another_session = Link { session: "xyz".into(), ..place };
-        for wrong in [first, after_another, in_another_session] {
-            assert_eq!(wrong.open(&second), Err(SegmentError::OutOfPlace));
-        }
+    fn a_segment_gives_back_its_lines() {
+        assert_eq!(lines_of(&Link::first("a\nb").wrap(b"x\ny\n")), b"x\ny\n");
     }
 
     #[test]
