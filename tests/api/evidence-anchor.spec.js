@@ -80,8 +80,9 @@ for (const [version, database] of [
     });
 
     test("a log that refuses fails the anchor", async () => {
+      await gateway.stop();
       log.setFaults({ status: 400 });
-      await gateway.restart();
+      await gateway.start();
       await anchorIs("failed", /the log refused the entry: .*400/);
       expect(await audited("evidence.anchor_failed")).toMatchObject([{ severity: "warning" }]);
     });
