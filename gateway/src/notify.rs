@@ -29,7 +29,7 @@ struct Stored {
     audience: Audience,
 }
 
-/// Files the event's notice, if it has one, so that it stands or falls with the step. `known` have signed in lately.
+/// Files the event's notice, if it has one, so that it stands or falls with the step.
 pub async fn enqueue(
     app: &App,
     tx: &mut Tx<'_>,
@@ -38,7 +38,9 @@ pub async fn enqueue(
     known: &[Actor],
 ) -> sqlx::Result<()> {
     let Some(notice) = Notice::of_event(session, event) else { return Ok(()) };
-    let audience = Audience::of(notice.kind, session, knows_another_owner(app, session, known));
+    let mut owners = known.iter().filter(|actor| actor.owns(session.team.as_deref()));
+    let other_owner_known = owners.any(|owner| owner.person.is_someone_else_than(&session.requester));
+    let audience = Audience::of(notice.kind, session, other_owner_known);
     let stored = Stored { format: FORMAT, notice, audience };
     let id: i64 = sqlx::query_scalar(
         "INSERT INTO notices (id, body) SELECT COALESCE(MAX(id), 0) + 1, $1 FROM notices RETURNING id",
@@ -48,10 +50,4 @@ pub async fn enqueue(
     .await?;
     inbox::add(tx, id, &stored).await?;
     outbox::add(app, tx, id, &stored.notice).await
-}
-
-fn knows_another_owner(app: &App, session: &Session, known: &[Actor]) -> bool {
-    let Some(team) = session.team.as_deref() else { return false };
-    let signed_in = known.iter().filter(|actor| actor.owns(Some(team))).map(|actor| &actor.person);
-    signed_in.chain(&app.catalog.members_of(team)).any(|owner| owner.is_someone_else_than(&session.requester))
 }

@@ -22,12 +22,12 @@ pub async fn run(app: App) -> anyhow::Result<()> {
 
     let mut background = JoinSet::new();
     background.spawn(recording::anchor_forever(app.clone()));
-    background.spawn(notify::run_forever(app.clone()));
     background.spawn(catalog::refresh_forever(app.clone()));
     background.spawn(conductor::keep_house(app.clone()));
     let serving = tokio::spawn({
         let app = app.clone();
-        async move { tokio::join!(http::listen(&app, listener), conductor::conduct(&app)) }
+        // A delivery that was cut off would be made twice, so the outbox is waited for as well.
+        async move { tokio::join!(http::listen(&app, listener), conductor::conduct(&app), notify::run_forever(&app)) }
     });
     tracing::info!(%address, url = %app.config.public_url, "serving");
 

@@ -1,6 +1,7 @@
 // Who is told, in the inbox and on each channel, and what happens when a channel is in trouble.
+import { setTimeout } from "node:timers/promises";
 import { expect, test } from "@playwright/test";
-import { clusterThrough, startGateway, tower, until } from "../support/index.js";
+import { clusterThrough, makeApp, startGateway, tower, until } from "../support/index.js";
 import { ACCOUNTS, DATABASES, HOSTILE, expectProblem, finding, notices, openStage, read } from "./oversight/stage.js";
 import * as standIns from "./oversight/stand-ins.js";
 
@@ -227,7 +228,11 @@ for (const database of DATABASES) {
       const { gateway } = stage;
       const stopping = () => gateway.logs().split("shutting down").length;
       const before = stopping();
-      slack.fault = () => until("the shutdown", () => stopping() > before).then(() => undefined);
+      slack.fault = async () => {
+        await until("the shutdown", () => stopping() > before);
+        // Slower than the rest of the shutdown.
+        await setTimeout(1000);
+      };
       const id = await oneNotice();
       await until("the delivery to begin", () => slack.about(id).length);
       await gateway.restart();
@@ -259,6 +264,20 @@ for (const database of DATABASES) {
     }
   });
 }
+
+test("the owners hear of a pod that is left with its debug container", async () => {
+  const [stage, app] = await Promise.all([openStage("SQLite"), makeApp()]);
+  try {
+    // A workload's last ready pod is not recycled.
+    const { id } = await stage.owner.createSession({ ...app.target, mode: "live" });
+    await stage.owner.waitForSession(id, "active");
+    await stage.owner.end(id);
+    expect(await stage.told(id)).toEqual({ owner: ["pod_left"], teammate: ["pod_left"] });
+    expect((await notices(stage.teammate, id))[0].body).toContain(app.pod);
+  } finally {
+    await Promise.all([stage.gateway.stop(), app.remove()]);
+  }
+});
 
 test("a channel that is set up wrongly stops the start, and the error holds no secret", async () => {
   for (const [notifications, message] of [

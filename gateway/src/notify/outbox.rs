@@ -72,9 +72,8 @@ async fn announce(app: &App, channel: &Channel, session_id: &str) -> sqlx::Resul
 }
 
 /// Each channel has its own loop, so a dead one holds up no other.
-pub async fn run_forever(app: App) {
-    join_all(app.channels.0.iter().map(|channel| serve(&app, channel))).await;
-    app.shutdown.cancelled().await;
+pub async fn run_forever(app: &App) {
+    join_all(app.channels.0.iter().map(|channel| serve(app, channel))).await;
 }
 
 async fn serve(app: &App, channel: &Channel) {
