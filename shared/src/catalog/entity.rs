@@ -38,6 +38,8 @@ pub enum BadEntity {
     NotText(&'static str),
     #[error("{0} must be a list")]
     NotAList(&'static str),
+    #[error("kind must be ASCII letters and digits, and is {0:?}")]
+    Kind(String),
     #[error("{0}: {1}")]
     Reference(&'static str, BadReference),
 }
@@ -46,7 +48,12 @@ impl Entity {
     /// `None` for the kinds that say nothing of ownership, such as API and Location.
     pub fn read(document: &Value) -> Result<Option<Self>, BadEntity> {
         let fields = Fields(document);
-        let kind = fields.required("kind")?.to_lowercase();
+        let kind = fields.required("kind")?;
+        // Otherwise a mistyped `Component.` would be passed over like any other kind, and its app lose its owner.
+        if !kind.chars().all(|character| character.is_ascii_alphanumeric()) {
+            return Err(BadEntity::Kind(kind.into()));
+        }
+        let kind = kind.to_lowercase();
         if !["component", "group", "user"].contains(&kind.as_str()) {
             return Ok(None);
         }

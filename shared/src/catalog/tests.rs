@@ -77,6 +77,7 @@ fn a_user_who_owns_a_component_is_a_team_of_one() {
 fn a_bad_entity_names_its_field() {
     for (document, message) in [
         (json!("text"), "kind is missing"),
+        (json!({"kind": "Component."}), r#"kind must be ASCII letters and digits, and is "Component.""#),
         (json!({"kind": "User"}), "metadata.name is missing"),
         (json!({"kind": "User", "metadata": {"name": 7}}), "metadata.name must be text; put it in quotes"),
         (json!({"kind": "Component", "metadata": {"name": "a"}}), "spec.owner is missing"),
