@@ -7,11 +7,13 @@ use std::process::Command;
 use anyhow::Result;
 
 use crate::toolbox::Toolbox;
-use crate::tools::{command, output, root};
+use crate::tools::{command, npm_install_in, output, root};
 use crate::web::wasm_cargo;
 
 /// Every linter by name, the quick ones first.
 pub fn linters(toolbox: &Toolbox) -> Result<Vec<(&'static str, Command)>> {
+    // tsc reads the types of the frontend's packages.
+    npm_install_in(&root().join("frontend"))?;
     let with = |mut command: Command, args: &str| {
         command.args(args.split(' '));
         command
