@@ -6,10 +6,11 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { connect } from "node:tls";
 import { lab, scratchFolder, signIn } from "../../support/index.js";
+import { timed } from "../bench.js";
 import { credentials } from "../shell.js";
 import { openMany } from "./sessions.js";
 
-const UNIT = "requests";
+const UNIT = "requests/s";
 
 export async function tabs(bench) {
   const [manyTabs, manySessions, seconds] = bench.size([50, 5, 6], [5, 2, 2]);
@@ -18,8 +19,9 @@ export async function tabs(bench) {
   const owner = await signIn(gateway, "owner");
   const during = async (action) => {
     const before = counter.requests;
-    await action();
-    return counter.requests - before;
+    const milliseconds = await timed(action);
+    const requests = counter.requests - before;
+    return { requests, rate: (1000 * requests) / milliseconds };
   };
 
   // Each stands in for a tab that fetches every second what the home page and an environment's page show.
@@ -32,13 +34,15 @@ export async function tabs(bench) {
     await sleep(delay);
     for (let second = 0; second < seconds; second++) await Promise.all([...paths.map(read), sleep(1000)]);
   };
-  const open = (count) => () =>
-    during(() => Promise.all(Array.from({ length: count }, (_, index) => tab((index / count) * 1000))));
+  const open = (count) => async () => {
+    const all = () => Promise.all(Array.from({ length: count }, (_, index) => tab((index / count) * 1000)));
+    return (await during(all)).rate;
+  };
   const [tower, samples] = await bench.alternate(bench.size(2, 1), open(manyTabs), open(1));
 
   const starting = await during(() => openMany(bench, gateway, manySessions));
   const running = await during(() => sleep(seconds * 1000));
-  const measure = `API server load in ${seconds} s`;
+  const measure = "API server load";
   return [
     {
       measure: `${measure}, ${manyTabs} tabs`,
@@ -47,8 +51,8 @@ export async function tabs(bench) {
       peer: { name: "1 tab", samples },
       target: { ratioAtMost: 2 },
     },
-    { measure: "API server load to start a session", unit: UNIT, tower: [starting / manySessions] },
-    { measure: `${measure}, ${manySessions} running sessions and no tab`, unit: UNIT, tower: [running] },
+    { measure: "API server load to start a session", unit: "requests", tower: [starting.requests / manySessions] },
+    { measure: `${measure}, ${manySessions} running sessions and no tab`, unit: UNIT, tower: [running.rate] },
   ];
 }
 
