@@ -1,0 +1,79 @@
+// What people do on the screens, found by role and name as a screen reader would find it.
+import { expect } from "@playwright/test";
+
+export const PHONE = { width: 375, height: 740 };
+export const DESKTOP = { width: 1280, height: 800 };
+
+export const button = (scope, name) => scope.getByRole("button", { name, exact: true });
+export const link = (scope, name) => scope.getByRole("link", { name, exact: true });
+export const region = (page, name) => page.getByRole("region", { name, exact: true });
+/** One part of the home page's queue, such as "To approve". */
+export const queue = (page, name) => region(page, "Queue").getByRole("group", { name });
+
+/** From an environment's page, opens the request panel on a pod and fills it in. `tick` names radios and checkboxes. */
+export async function fillRequest(page, pod, { reason = "Checkout answers 502", tick = [] } = {}) {
+  await button(page.getByRole("row", { name: pod }), "Debug").click();
+  const panel = page.getByRole("dialog", { name: `Debug ${pod}` });
+  await panel.getByLabel("Reason").fill(reason);
+  for (const name of tick) await panel.getByLabel(name, { exact: true }).check();
+  return panel;
+}
+
+/** Sends the request, and gives the session's id from the page that follows. */
+export async function sendRequest(panel, label) {
+  await button(panel, label).click();
+  await panel.page().waitForURL(/\/sessions\//);
+  return new URL(panel.page().url()).pathname.split("/")[2];
+}
+
+export async function breakGlass(page, app, options = {}) {
+  const panel = await fillRequest(page, app.pod, { ...options, tick: [...(options.tick ?? []), "Break the glass"] });
+  await panel.getByLabel(`Type ${app.namespace} to confirm`).fill(app.namespace);
+  return panel;
+}
+
+/** Presses "End session" or its like, and confirms. */
+export async function end(page, label = "End session", note = "") {
+  await button(page, label).click();
+  const dialog = page.getByRole("dialog", { name: `${label}?` });
+  await dialog.getByLabel("Note (optional)").fill(note);
+  await button(dialog, label).click();
+  await expect(dialog).toBeHidden();
+}
+
+export const screen = (page) => page.locator(".console .xterm-rows");
+export const sessionStatus = (page) => page.getByRole("group", { name: "Session status" });
+
+/** Waits for the prompt, which no key is pressed for. */
+export async function prompt(page) {
+  await expect(screen(page)).toContainText("$");
+  await expect(page.locator(".console textarea")).toBeFocused();
+}
+
+export async function enter(page, line) {
+  await page.keyboard.insertText(line);
+  await page.keyboard.press("Enter");
+}
+
+let commands = 0;
+
+/** Runs a command line in the page's terminal, and gives what it printed. */
+export async function run(page, command) {
+  const n = ++commands;
+  // The quotes keep the echo of what is typed from matching.
+  await enter(page, `echo be''gin-${n}; ${command}; echo e''nd-${n}`);
+  await expect(screen(page)).toContainText(`end-${n}`);
+  const rows = await screen(page).locator("> div").allTextContents();
+  const text = rows.map((row) => row.replaceAll("\u00a0", " ").trimEnd()).join("\n");
+  return text.slice(text.indexOf(`begin-${n}`) + `begin-${n}`.length, text.indexOf(`end-${n}`)).trim();
+}
+
+/** The player's verdict on one link of the evidence. */
+export const evidenceCheck = (page, name) => page.locator(`[data-check="${name}"]`);
+
+/** On a record, waits for the player and gives its last screen. */
+export async function playToTheEnd(page) {
+  await expect(evidenceCheck(page, "recording_hash")).toHaveAttribute("data-outcome", "passed");
+  await page.getByRole("slider", { name: "Position" }).press("End");
+  return page.locator(".player .xterm-rows");
+}

@@ -1,0 +1,126 @@
+// The live terminal in a real browser.
+import { sha256, signIn } from "../support/index.js";
+import { expect, test } from "./screens/people.js";
+import { button, enter, fillRequest, prompt, run, screen, sendRequest, sessionStatus } from "./screens/steps.js";
+
+async function openShell({ newApp, visit }) {
+  const app = await newApp();
+  const page = await visit("owner", app.path);
+  const id = await sendRequest(await fillRequest(page, app.pod, { tick: ["Hold the app"] }), "Start session");
+  await prompt(page);
+  return { id, page };
+}
+
+async function paste(page, text) {
+  await page.evaluate((text) => navigator.clipboard.writeText(text), text);
+  await page.keyboard.press("Control+V");
+}
+
+test("the terminal does what a terminal should, and comes back as it stood", async ({ gateway, newApp, visit }) => {
+  const { id, page } = await openShell({ newApp, visit });
+
+  await test.step("it follows the window's size", async () => {
+    const size = async () => (await run(page, "stty size")).split(" ").map(Number);
+    const [rows, cols] = await size();
+    expect(rows).toBe(await screen(page).locator("> div").count());
+    await page.setViewportSize({ width: 900, height: 900 });
+    await expect(screen(page).locator("> div")).not.toHaveCount(rows);
+    const [moreRows, fewerCols] = await size();
+    expect([moreRows > rows, fewerCols < cols]).toEqual([true, true]);
+  });
+
+  await test.step("any UTF-8 goes in and comes out", async () => {
+    expect(await run(page, "echo naïve 東京 🗼")).toBe("naïve 東京 🗼");
+  });
+
+  await test.step("a large paste arrives whole, and one over the limit not at all", async () => {
+    const text = Array.from({ length: 30_000 }, (_, n) => `line ${n} é 東京\n`).join("");
+    await enter(page, "stty -echo; echo rea''dy; sha256sum; stty echo");
+    await expect(screen(page)).toContainText("ready");
+    await paste(page, `${"x".repeat(1023)}\n`.repeat(8 * 1024 + 1));
+    await expect(page.getByText("That paste is over 8 MB, so none of it was sent.")).toBeVisible();
+    await paste(page, text);
+    await expect(page.getByText("That paste is over")).toBeHidden();
+    await page.keyboard.press("Control+D");
+    await expect(screen(page)).toContainText(sha256(text));
+  });
+
+  await test.step("Ctrl-C copies a selection, and otherwise stops a flood", async () => {
+    await run(page, "clear; echo copy$((6 * 7))me");
+    const { x, y } = await screen(page).getByText("copy42me").boundingBox();
+    await page.mouse.dblclick(x + 10, y + 8);
+    await page.keyboard.press("Control+C");
+    await expect.poll(() => page.evaluate(() => navigator.clipboard.readText())).toBe("copy42me");
+    await enter(page, "yes flo''od");
+    await expect(screen(page)).toContainText("floodflood");
+    await page.keyboard.press("Control+C");
+    await expect(screen(page)).toContainText("$");
+  });
+
+  await test.step("output cannot act on the page", async () => {
+    const escapes = String.raw`\033]52;c;ZXZpbA==\007\033]0;evil\007\033]8;;http://localhost\007x\033]8;;\007\033[2000000000b`;
+    const title = await page.title();
+    await run(page, `printf '${escapes}\\n'`);
+    expect(await page.evaluate(() => navigator.clipboard.readText())).toBe("copy42me");
+    expect(await page.title()).toBe(title);
+  });
+
+  const isSameShell = async (page) => {
+    await expect(sessionStatus(page).getByText("Connected", { exact: true })).toBeVisible();
+    await expect(screen(page)).toContainText("mark-42");
+    expect(await run(page, "echo $KEPT")).toBe("42");
+  };
+  await run(page, "clear; KEPT=42; echo mark-$KEPT");
+
+  await test.step("it reconnects after the gateway restarts, and after a reload", async () => {
+    await gateway.stop();
+    await expect(page.getByText("The connection dropped.")).toBeVisible();
+    await gateway.start();
+    await isSameShell(page);
+    await page.reload();
+    await isSameShell(page);
+  });
+
+  await test.step("a second tab takes over, and the first can take it back", async () => {
+    const second = await page.context().newPage();
+    await second.goto(page.url());
+    await isSameShell(second);
+    await button(page, "Connect here").click();
+    await isSameShell(page);
+    await expect(second.getByText("This terminal is now open in another tab.")).toBeVisible();
+    await second.close();
+  });
+
+  await test.step("F6 leads to the controls, and it extends once", async () => {
+    await expect(page.getByRole("timer")).toHaveText(/^1[0-4]:\d\d left/);
+    for (const key of ["F6", "Tab", "Tab", "Enter"]) await page.keyboard.press(key);
+    await expect(page.getByRole("timer")).toHaveText(/^2\d:\d\d left/);
+    await expect(button(page, "Extend 15 min")).toHaveAccessibleDescription("This session has had its one extension.");
+    await prompt(page);
+  });
+
+  await test.step("exit ends it, with no offer to reconnect", async () => {
+    await enter(page, "exit");
+    await expect(page.getByText("The shell exited.")).toBeVisible();
+    await expect(button(page, "Connect here")).toHaveCount(0);
+    await expect(screen(page)).toContainText("mark-42");
+    const client = await signIn(gateway, "owner");
+    expect((await client.settled(id)).recording.complete).toBe(true);
+    await page.reload();
+    await page.waitForURL(`/sessions/${id}`);
+  });
+});
+
+test.describe(() => {
+  test.use({ config: { times: { idle: 10, checkpoint: 1 } } });
+
+  test("it shows the checkpoints, and warns before it ends an idle session", async ({ newApp, visit }) => {
+    const { page } = await openShell({ newApp, visit });
+    await page.keyboard.press("Enter");
+    await Promise.all([
+      expect(sessionStatus(page)).toContainText("Recording, all stored"),
+      expect(page.getByText("Nothing has been typed for a while.")).toBeVisible(),
+    ]);
+    await expect(page.getByText("The session ended because nothing was typed for too long.")).toBeVisible();
+  });
+});
