@@ -1,0 +1,216 @@
+// The player's controls, and files that are damaged, hostile or huge. They are opened from disk, on the Verify page.
+import { readFileSync } from "node:fs";
+import { expect, test } from "@playwright/test";
+import { signInPage, startGateway } from "../support/index.js";
+import {
+  cast,
+  choose,
+  indexed,
+  largeCast,
+  listed,
+  peakTabMegabytes,
+  position,
+  press,
+  screen,
+  standing,
+} from "./player/steps.js";
+import { audit } from "./screens/audit.js";
+
+const SESSION = cast([
+  [0.1, "o", "~ $ "],
+  [10, "i", "cat to\t"],
+  [10.1, "o", "cat token.txt "],
+  [11, "i", "\r"],
+  [11.1, "o", "\r\n\x1b[31ms3cr3t\x1b[m <img src=x>\r\n\x1b[H\x1b[J~ $ "],
+  [600, "i", "login\r"],
+  [600.1, "o", "login\r\nPassword: "],
+  [602, "i", "hunter2\r"],
+  [602.1, "o", "\r\nwelcome\r\n~ $ "],
+  [3600, "i", "\x1b[A\x1b[A"],
+  [3600.1, "o", "cat token.txt"],
+  [3601, "i", "\r"],
+  [3601.1, "o", "\r\nthe end\r\n~ $ "],
+]);
+
+let gateway, page, errors;
+
+test.beforeAll(async ({ browser }) => {
+  gateway = await startGateway();
+  page = await signInPage(browser, gateway, "auditor", "/verify");
+  page.on("pageerror", (error) => errors.push(error.message));
+  page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
+});
+
+test.beforeEach(async () => {
+  errors = [];
+  await page.setViewportSize({ width: 1280, height: 800 });
+  // With this the player waits for Play.
+  await page.emulateMedia({ reducedMotion: "reduce" });
+  await page.goto("/verify");
+});
+
+test.afterEach(() => expect(errors).toEqual([]));
+
+test.afterAll(() => Promise.all([page?.close(), gateway?.stop()]));
+
+async function open(content) {
+  await choose(page, content);
+  await indexed(page);
+}
+
+const at = (time) => expect(position(page)).toHaveAttribute("aria-valuetext", RegExp(`^${time} of`));
+
+test("an hour with long pauses plays by itself in seconds, stops at its end, and plays again", async () => {
+  await page.emulateMedia({ reducedMotion: "no-preference" });
+  await open(SESSION);
+  await page.getByLabel("Speed").selectOption("8×");
+  await expect(screen(page)).toContainText("the end");
+  await at("1:00:01");
+  await expect(standing(page)).toHaveText("Not verified");
+
+  await page.getByLabel("Skip pauses").uncheck();
+  await page.getByRole("button", { name: "Play", exact: true }).click();
+  await at("0:(1[2-9]|[2-5]\\d)");
+  await page.getByRole("button", { name: "Pause" }).click();
+  await expect(screen(page)).toHaveText("~ $");
+});
+
+test("the keyboard and the timeline seek in both directions", async () => {
+  await open(SESSION);
+  for (const [key, time, shown] of [
+    ["End", "1:00:01", /the end/],
+    ["5", "30:00", /welcome~ \$ *$/],
+    ["Shift+ArrowLeft", "29:30", /welcome/],
+    ["[", "10:00", /^~ \$ login *$/],
+    ["Home", "0:00", /^~ \$ *$/],
+    ["ArrowRight", "0:05", /^~ \$ *$/],
+    [".", "0:10", /^~ \$ cat token.txt *$/],
+    [",", "0:00", /^~ \$ *$/],
+    ["]", "0:11", /^~ \$ cat token.txt *$/],
+  ]) {
+    await press(page, key);
+    await at(time);
+    await expect(screen(page), key).toHaveText(shown);
+  }
+  await press(page, "-");
+  await expect(page.getByLabel("Speed")).toHaveValue("0.5×");
+
+  const { width } = await position(page).boundingBox();
+  await position(page).click({ position: { x: width / 4, y: 20 } });
+  await at("1[45]:\\d\\d");
+  await expect(page.locator(".timeline-tip")).toContainText("login");
+
+  await press(page, "f");
+  await expect(page.locator(".player:fullscreen")).toBeVisible();
+  await page.getByRole("button", { name: "Full screen" }).click();
+  await expect(page.locator(".player:fullscreen")).toHaveCount(0);
+  await press(page, "Space");
+  await expect(page.getByRole("button", { name: "Pause" })).toBeVisible();
+});
+
+test("the outline has what the screen showed, and keystrokes stay hidden until asked for", async () => {
+  await audit(page, "verify");
+  await open(SESSION);
+  await expect(listed(page)).toHaveText(["cat token.txt", "login", "cat token.txt"]);
+  await listed(page).nth(1).click();
+  await expect(screen(page)).toContainText("welcome");
+  expect(await page.content()).not.toContain("hunter2");
+
+  await page.getByLabel("Raw keystrokes").check();
+  await expect(listed(page)).toHaveText(["cat to⇥⏎", "login⏎", "hunter2⏎", "↑↑⏎"]);
+});
+
+test("search finds what was cleared in the same instant, and the transcript has it", async () => {
+  await open(SESSION);
+  await press(page, "/");
+  await page.keyboard.type("S3CR3T");
+  await expect(listed(page)).toHaveText(["s3cr3t <img src=x>"]);
+  await page.keyboard.press("Enter");
+  await expect(screen(page)).toContainText("s3cr3t <img src=x>");
+  await at("0:11");
+  await expect(page.locator(".player img")).toHaveCount(0);
+  await audit(page, "player-search");
+
+  await page.getByRole("searchbox").fill("hunter2");
+  await expect(page.getByText("No hits")).toBeVisible();
+
+  const download = page.waitForEvent("download");
+  await page.getByRole("button", { name: "Transcript" }).click();
+  expect(readFileSync(await (await download).path(), "utf8")).toBe(
+    "~ $ cat token.txt\ns3cr3t <img src=x>\n~ $ login\nPassword:\nwelcome\n~ $ cat token.txt\nthe end\n~ $\n",
+  );
+});
+
+test("the recorded size holds at each moment, also in a narrow window", async () => {
+  await page.setViewportSize({ width: 700, height: 800 });
+  const wide = `${"-".repeat(195)}right`;
+  const v3 = [{ version: 3, term: { cols: 200, rows: 50 } }, [1, "o", wide], [9, "r", "80x24"], [1, "o", "\x1bcsmall"]];
+  await open(v3.map((line) => JSON.stringify(line)).join("\r\n"));
+  const rows = screen(page).locator("> div");
+  await press(page, "End");
+  await expect(rows).toHaveCount(24);
+  await expect(rows.first()).toHaveText("small");
+  await press(page, "Home");
+  await expect(rows).toHaveCount(50);
+  await expect(rows.first()).toHaveText(wide);
+  const width = async (selector) => (await page.locator(selector).boundingBox()).width;
+  expect(await width(".xterm-screen")).toBeLessThanOrEqual(await width(".player-screen"));
+});
+
+test("a damaged file plays what is valid and names the line, and others are refused by name", async () => {
+  const one = [1, "o", "one "];
+  for (const [content, problem, shown] of [
+    [`${cast([one])}[2,"o","cu`, "Line 3 is cut short.", "one"],
+    [cast([one, "oops", [2, "o", "two"]]), "Line 3 is not an event", "one two"],
+    [cast([one, [2, "o", "x".repeat(9 << 20)], [3, "o", "two"]]), "Line 3 is longer than 8 MiB.", "one two"],
+    [cast([]), "Line 1 is a header that no event follows.", ""],
+  ]) {
+    await choose(page, content);
+    await expect(page.getByText(`This recording is damaged. ${problem}`)).toBeVisible();
+    await press(page, "End");
+    await expect(screen(page)).toHaveText(shown);
+  }
+  for (const [content, refusal] of [
+    [JSON.stringify({ version: 1, width: 80, height: 24, stdout: [] }, null, 2), "This is asciicast v1"],
+    ["", "The file is empty."],
+    ["<html>", "Line 1 is not an asciicast header."],
+  ]) {
+    await choose(page, content);
+    await expect(page.getByRole("alert")).toContainText(refusal);
+    await expect(page.locator(".player")).toBeHidden();
+  }
+});
+
+test("a hostile file cannot act on the page or hang it", async () => {
+  await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
+  await page.evaluate(() => navigator.clipboard.writeText("mine"));
+  const title = await page.title();
+  const escapes = "\x1b]52;c;dGhlaXJz\x07\x1b]0;theirs\x07\x1b]8;;/health\x07a link\x1b]8;;\x07\x1b[6n\r\n";
+  const endless = "\x1b[2147483647b\x1b[2147483647S\x1b#8\x1bc".repeat(200_000);
+  const events = [[1, "o", escapes], ...[2, 3, 4].map((time) => [time, "o", endless.slice(0, 4 << 20)])];
+  await choose(page, cast(events, { width: 4e9, height: 4e9 }));
+
+  await expect(page.getByText("Line 1 asks for a larger terminal")).toBeVisible();
+  await expect(screen(page)).toHaveText("a link");
+  await page.locator(".xterm-screen").click({ position: { x: 4, y: 1 } });
+  await position(page).press("End");
+  await expect(page.getByText("Reading the recording…")).toBeVisible();
+  await press(page, "Home");
+  await page.getByRole("searchbox").fill("a link");
+  await expect(page.getByText("1 hit so far")).toBeVisible();
+  expect([await page.title(), new URL(page.url()).pathname]).toEqual([title, "/verify"]);
+  expect(await page.evaluate(() => navigator.clipboard.readText())).toBe("mine");
+
+  await page.getByRole("link", { name: "History" }).click();
+  await expect.poll(() => page.workers().length).toBe(0);
+});
+
+test("a recording at the size limit reaches its last event in under 1 GB", async ({ browser }) => {
+  await page.locator("input[type=file]").setInputFiles(await largeCast(256 << 20, "the very last event"));
+  await expect(screen(page)).toContainText("GET /checkout");
+  await position(page).press("End");
+  await expect(screen(page)).toContainText("the very last event", { timeout: 200_000 });
+  await page.getByRole("searchbox").fill("very last");
+  await expect(listed(page)).toHaveText(["the very last event"]);
+  expect(await peakTabMegabytes(browser)).toBeLessThan(1000);
+});
