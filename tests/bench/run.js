@@ -9,6 +9,7 @@ import { growth } from "./measures/growth.js";
 import { history } from "./measures/history.js";
 import { home } from "./measures/home.js";
 import { interrupt } from "./measures/interrupt.js";
+import { player, playerGrowth } from "./measures/player.js";
 import { crowd, memory } from "./measures/sessions.js";
 import { start } from "./measures/start.js";
 import { tabs } from "./measures/tabs.js";
@@ -25,6 +26,8 @@ const MEASURES = {
   output,
   interrupt,
   growth,
+  player,
+  "player-growth": playerGrowth,
   tabs,
   memory,
   crowd,

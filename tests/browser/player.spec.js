@@ -112,7 +112,8 @@ test("the outline has what the screen showed, and keystrokes stay hidden until a
   await audit(page, "verify");
   await open(SESSION);
   await expect(listed(page)).toHaveText(["cat token.txt", "login", "cat token.txt"]);
-  await listed(page).nth(1).click();
+  await page.getByRole("searchbox").focus();
+  for (const key of ["Tab", "ArrowDown", "ArrowDown", "ArrowUp", "Enter"]) await page.keyboard.press(key);
   await expect(screen(page)).toContainText("welcome");
   expect(await page.content()).not.toContain("hunter2");
 

@@ -44,7 +44,7 @@ pub fn badge(player: Player) -> AnyView {
         let signed = player.report.with(|report| report.as_ref()?.signed.clone());
         let incomplete = signed.is_some_and(|signed| !signed.complete);
         view! {
-            <span data-standing=name>{ui::badge(tone, Some(icon), label)}</span>
+            <span class="row" data-standing=name>{ui::badge(tone, Some(icon), label)}</span>
             {incomplete.then(|| ui::badge(Tone::Warn, Some(Icon::Warning), "Incomplete"))}
         }
     };
@@ -130,17 +130,18 @@ fn key(kind: CheckKind) -> String {
 }
 
 fn statement(signed: Signed) -> AnyView {
+    let named = |words: String| view! { <bdi>{words}</bdi> }.into_any();
     let recording = if signed.complete { "Complete" } else { "Incomplete: it lacks some of what the shell showed" };
     ui::facts(vec![
         ("Session", ui::code(&signed.session)),
-        ("Requested by", ui::written(&signed.requester)),
+        ("Requested by", named(signed.requester)),
         ("Reason", ui::written(&signed.reason)),
-        ("Approved by", ui::written(&signed.approval)),
+        ("Approved by", named(signed.approval)),
         ("Pod", ui::code(&signed.pod)),
         ("Access", ui::text(signed.access)),
         ("Started", time::moment(signed.started_at)),
         ("Ended", time::moment(signed.ended_at)),
-        ("How", ui::written(&signed.ending)),
+        ("Ending", named(signed.ending)),
         ("Recording", ui::text(recording)),
     ])
 }

@@ -137,7 +137,7 @@ impl Panel {
                 }
             }
         };
-        let row = move |(number, row)| self.row(row, Signal::derive(move || current.get() == Some(number)));
+        let row = move |(number, row)| self.row(row, number, current);
         view! {
             <div class="player-panel" role="group" aria-label="Outline and search">
                 <input
@@ -154,7 +154,7 @@ impl Panel {
                 <p class="hint" role="status">
                     {move || self.summary(rows.with(Vec::len))}
                 </p>
-                <ol class="player-list" node_ref=list>
+                <ol class="player-list" node_ref=list on:keydown=move_focus>
                     {move || rows.get().into_iter().enumerate().map(row).collect::<Vec<_>>()}
                 </ol>
                 <div class="player-panel-foot">
@@ -166,11 +166,17 @@ impl Panel {
         .into_any()
     }
 
-    fn row(self, row: Row, is_current: Signal<bool>) -> AnyView {
+    /// The list is one stop for the Tab key, however long it is.
+    fn row(self, row: Row, number: usize, current: Memo<Option<usize>>) -> AnyView {
         let Row { time, position, text: [before, matched, after], tag } = row;
         view! {
             <li>
-                <button type="button" aria-current=move || is_current.get().then_some("true") on:click=move |_| self.go_to(position)>
+                <button
+                    type="button"
+                    aria-current=move || (current.get() == Some(number)).then_some("true")
+                    tabindex=move || if current.get().unwrap_or_default() == number { "0" } else { "-1" }
+                    on:click=move |_| self.go_to(position)
+                >
                     <span class="player-when">{clock(time.into())}</span>
                     <code>{before} <mark>{matched}</mark> {after} <small>{tag}</small></code>
                 </button>
@@ -185,6 +191,19 @@ pub fn go_to_neighbour(player: Player, positions: Vec<u32>, forward: bool) -> bo
     let (here, mut positions) = (player.position.get_untracked(), positions.into_iter());
     let neighbour = if forward { positions.find(|&at| at > here) } else { positions.rfind(|&at| at < here) };
     neighbour.map(|position| player.seek_position(position)).is_some()
+}
+
+fn move_focus(event: KeyboardEvent) {
+    let selector = match event.key().as_str() {
+        "ArrowDown" => "li:has(:focus) + li > button",
+        "ArrowUp" => "li:has(+ li > :focus) > button",
+        _ => return,
+    };
+    event.prevent_default();
+    let list = event.current_target().map(JsCast::unchecked_into::<HtmlElement>);
+    if let Some(Ok(Some(neighbour))) = list.map(|list| list.query_selector(selector)) {
+        let _ = neighbour.unchecked_ref::<HtmlElement>().focus();
+    }
 }
 
 /// Scrolls the list and never the page, and leaves it alone while someone is pointing at it.

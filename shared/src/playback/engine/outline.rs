@@ -106,6 +106,11 @@ impl Outline {
     /// Reads back from the cursor's row to the prompt, through rows that the command fills.
     fn command(&self, screen: &Screen, typed_at_prompt: bool) -> Option<String> {
         let last = screen.cursor().row;
+        let has_sign = || screen.line(last).cells().iter().any(|cell| matches!(cell.char(), '$' | '#'));
+        // Without keystrokes every line comes here, and few have a prompt.
+        if !self.has_input && !has_sign() {
+            return None;
+        }
         // The last cell may be a space, or be left empty for a wide character.
         let is_filled = |row: &usize| screen.written(*row).len() + 2 >= screen.cols();
         let may_be_long = typed_at_prompt || self.enters > 0;
