@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, test } from "@playwright/test";
 import WebSocket from "ws";
-import { kubectl, lab, makeApp, openTerminal, signIn, startGateway, until } from "../support/index.js";
+import { kubectl, lab, makeApp, openTerminal, run, signIn, startGateway, until } from "../support/index.js";
 
 const KIB = 1024;
 
@@ -109,7 +109,7 @@ test.describe("in one session", () => {
   test.beforeAll(async () => ({ id } = await openSession()));
   test.afterAll(() => owner.end(id));
 
-  test("a ticket works once, for one person and one session", async () => {
+  test("a ticket works once, within 30 seconds, for one person and one session", async () => {
     const teammate = await signIn(gateway, "teammate");
     const refused = await teammate.post(`sessions/${id}/ticket`);
     expect([refused.status, refused.body.detail]).toEqual([403, expect.stringContaining("Only the requester")]);
@@ -125,6 +125,12 @@ test.describe("in one session", () => {
       status: 403,
       detail: "The ticket is someone else's.",
     });
+
+    const late = ["tower.v1", `ticket.${(await owner.act(id, "ticket")).ticket}`];
+    const hash = createHash("sha256").update(late[1].slice("ticket.".length)).digest("hex");
+    const age = `UPDATE tickets SET expires_at = expires_at - 30000 WHERE token_sha256 = '${hash}'`;
+    await run("sqlite3", ["-cmd", ".timeout 30000", join(gateway.dir, "tower.db"), age]);
+    expect(await handshake(id, late)).toEqual(invalid);
 
     const race = await Promise.all(Array.from({ length: 8 }, () => handshake(id, protocols)));
     expect(race.map(({ status }) => status).sort()).toEqual([101, ...Array(7).fill(401)]);

@@ -38,10 +38,10 @@ const apiServerAway = (how, seconds) =>
     expect(events.filter(([, code, data]) => code === "i" && data.includes("~"))).toHaveLength(1);
   });
 
-/** @param {number} seconds */
-const endedWithApiServerAway = (seconds) =>
+/** @type {(how: "cut" | "stall", seconds: number) => Promise<void>} */
+const endedWithApiServerAway = (how, seconds) =>
   withoutApiServer(async (counting, line) => {
-    line.cut();
+    line[how]();
     await counting.client.act(counting.id, "end");
     await counting.client.waitForSession(counting.id, ({ cleanup }) =>
       /cannot be reached/.test(cleanup.notes[0]?.text),
@@ -95,7 +95,7 @@ const storeAwayTooLong = (times, seconds) =>
 test("the API server or the store goes away", () =>
   sideBySide({
     "the API server, briefly": () => apiServerAway("cut", 1),
-    "the API server, at the end": () => endedWithApiServerAway(0),
+    "the API server, at the end": () => endedWithApiServerAway("cut", 0),
     "the store, briefly": () => storeAway("cut", 1),
     "the store, beyond a shortened limit": () => storeAwayTooLong({ store_outage: 2 }, 0),
   }));
@@ -106,7 +106,7 @@ if (allFaults) {
     return sideBySide({
       "refusing for 30 s": () => apiServerAway("cut", 30),
       "not answering for 30 s": () => apiServerAway("stall", 30),
-      "for 30 s at the end": () => endedWithApiServerAway(30),
+      "not answering, at the end": () => endedWithApiServerAway("stall", 15),
       "for more than 2 min": apiServerAwayTooLong,
     });
   });

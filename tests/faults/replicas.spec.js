@@ -6,7 +6,8 @@ import { Counting, allFaults, sideBySide, useApp, withGateway } from "./counting
 const copy = useApp();
 
 /** @typedef {import("../support/index.js").Gateway} Gateway */
-/** @typedef {{holder: Gateway, other: Gateway, counting: Counting, database: Awaited<ReturnType<typeof tcpProxy>>}} Scene */
+/** @typedef {Record<"cut" | "stall" | "restore", () => void>} Line */
+/** @typedef {{holder: Gateway, other: Gateway, counting: Counting, database: Line, holdersDatabase: Line}} Scene */
 
 /**
  * Two replicas on PostgreSQL, and a session whose browser is on the one that does not hold it.
@@ -16,19 +17,20 @@ const copy = useApp();
 async function withReplicas(times, use) {
   const url = await postgresDatabase();
   const database = await tcpProxy(url);
-  const config = async () => {
+  const lines = await Promise.all([tcpProxy(database.url), tcpProxy(database.url)]);
+  const config = async (/** @type {number} */ replica) => {
     const port = await freePort();
-    return { database: database.url, times, port, replica_url: `http://127.0.0.1:${port}` };
+    return { database: lines[replica].url, times, port, replica_url: `http://127.0.0.1:${port}` };
   };
-  await withGateway(await config(), async (owner, first) =>
-    withGateway(await config(), async (_, second) => {
+  await withGateway(await config(0), async (owner, first) =>
+    withGateway(await config(1), async (_, second) => {
       const counting = await Counting.start(owner, copy());
       const held = await psql(url, "SELECT url FROM leases JOIN replicas ON id = replica");
       const [holder, other] = held.includes(`:${first.port}`) ? [first, second] : [second, first];
       await counting.reconnect(owner.at(other));
-      await use({ holder, other, counting, database });
+      await use({ holder, other, counting, database, holdersDatabase: lines[holder === first ? 0 : 1] });
     }),
-  ).finally(database.close);
+  ).finally(() => [database, ...lines].forEach((line) => line.close()));
 }
 
 const holderKilled = () =>
@@ -49,6 +51,18 @@ const holderFrozen = () =>
     process.kill(Number(holder.pid), "SIGCONT");
     await counting.goesOn(30);
     await counting.reconnect(counting.client.at(holder));
+    await counting.end();
+  });
+
+const holderCutOff = () =>
+  withReplicas({}, async ({ counting, holdersDatabase }) => {
+    holdersDatabase.cut();
+    await counting.terminal.closed;
+    await counting.reconnect();
+    // Long enough for the old holder to take the supervisor, which ignores it, for lost.
+    await counting.goesOn(250);
+    holdersDatabase.restore();
+    await counting.goesOn(50);
     await counting.end();
   });
 
@@ -76,7 +90,8 @@ test("another replica takes over, and the database may go away", () =>
   sideBySide({ "the holder is killed": holderKilled, "the database is away briefly": () => databaseAway("cut") }));
 
 if (allFaults) {
-  test("a holder that froze is fenced off when it wakes", holderFrozen);
+  test("a holder that lost its lease is fenced off", () =>
+    sideBySide({ "after it froze": holderFrozen, "after it alone lost the database": holderCutOff }));
 
   test("the database is away for long", () =>
     sideBySide({

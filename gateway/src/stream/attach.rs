@@ -14,6 +14,8 @@ use super::keys;
 use crate::{app::App, lease::Lease};
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
+/// A session goes on with the database away.
+const LEASE_PATIENCE: Duration = Duration::from_secs(1);
 /// Kubernetes puts the stream's number before each frame.
 const STDIN: u8 = 0;
 const STDOUT: u8 = 1;
@@ -33,6 +35,8 @@ pub enum Trouble {
     /// There is no such container, or no grant.
     #[error("the API server refused the attach: {0}")]
     Refused(String),
+    #[error("the attach got no answer")]
+    Unanswered,
     #[error("the attach ended: {0}")]
     Ended(String),
 }
@@ -53,7 +57,9 @@ impl Attach {
             if !delay.is_zero() {
                 tokio::time::sleep(delay).await;
                 // The supervisor would refuse this gateway, whose tries could still spoil the new one's handshake.
-                if app.db.is_shared_by_replicas() && keys::is_superseded(&app, &lease).await {
+                if app.db.is_shared_by_replicas()
+                    && let Ok(Ok(false)) = tokio::time::timeout(LEASE_PATIENCE, keys::holds(&app, &lease)).await
+                {
                     return drop(tell.send(News::Superseded).await);
                 }
             }

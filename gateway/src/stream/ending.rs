@@ -16,6 +16,7 @@ use tower_shared::{
 use super::{Fenced, Outcome, attach::Trouble, holder::Holder, keys, persist};
 use crate::{
     app::{App, now},
+    lease::Lease,
     problem::Problem,
     sessions,
 };
@@ -74,20 +75,19 @@ impl Holder {
     pub(super) async fn end(&mut self, own: Option<Ending>) -> Result<Outcome, Fenced> {
         let (app, lease) = (self.app.clone(), self.lease.clone());
         self.activation = None;
-        if own.is_some() && keys::is_superseded(&app, &lease).await {
-            return Err(Fenced);
-        }
-        let record = || record_ending(&app, &lease.session_id, own.clone());
-        let recorded = timeout(BRIEFLY, record()).await.ok().and_then(Result::ok);
-        self.stop_shell(recorded.as_ref().or(own.as_ref()).map(|ending| ending.reason)).await?;
-        if let Some(ending) = recorded.as_ref().or(own.as_ref()) {
+        let record = || record_ending(&app, &lease, own.clone());
+        let recorded = timeout(BRIEFLY, record()).await.ok().and_then(Result::ok).transpose()?;
+        let known = recorded.as_ref().or(own.as_ref());
+        self.stop_shell(known.map(|ending| ending.reason)).await?;
+        // Without word of the exit, the shell may be running for a replica that can still reach the database.
+        if let Some(ending) = known.filter(|_| self.exit.is_some()) {
             self.dismiss_everyone(ending);
         }
 
         self.recorder.flush().await?;
         let ending = match recorded {
             Some(ending) => ending,
-            None => persist("record the ending", record).await,
+            None => persist("record the ending", record).await?,
         };
         let complete = self.was_complete || !self.is_active || (self.exit.is_some() && !self.has_gap);
         if !persist("close the stream", || keys::close(&app, &lease, complete)).await {
@@ -111,28 +111,26 @@ impl Holder {
         let is_moot = self.session.options.mode == Mode::Copy && (self.was_complete || !self.is_active);
         let stop_timeout = Duration::from_secs(self.app.config.times.stop_timeout.into());
         let patience = if self.was_complete { BRIEFLY } else { stop_timeout };
-        let (mut since, mut reached, mut noted) = (Instant::now(), self.recorder.reached, false);
-        while self.exit.is_none() && matches!(self.health, Health::Fine | Health::Stalled) {
+        let (mut waited, mut noted) = (Duration::ZERO, false);
+        while self.exit.is_none() && waited < patience && matches!(self.health, Health::Fine | Health::Stalled) {
             let refused = matches!(self.trouble, Some(Trouble::Refused(_)));
             if !self.driver.is_linked() && (is_gone || is_moot || refused) {
                 break;
             }
-            if reached != self.recorder.reached {
-                (since, reached) = (Instant::now(), self.recorder.reached);
+            if let Some(trouble @ Trouble::Unreachable(_)) = &self.trouble
+                && !std::mem::replace(&mut noted, true)
+            {
+                let notes = vec![format!("Still trying to stop the shell: {trouble}")];
+                let step = Step::CleanUp { notes, done: false, critical: false, pod_left: false };
+                drop(timeout(BRIEFLY, sessions::advance(&self.app, &self.session.id, step)).await);
             }
-            if let Some(trouble @ Trouble::Unreachable(_)) = &self.trouble {
-                since = Instant::now();
-                if !std::mem::replace(&mut noted, true) {
-                    let notes = vec![format!("Still trying to stop the shell: {trouble}")];
-                    let step = Step::CleanUp { notes, done: false, critical: false, pod_left: false };
-                    drop(timeout(BRIEFLY, sessions::advance(&self.app, &self.session.id, step)).await);
-                }
-            }
-            // An attach that has stalled, or is being replaced, has not had its chance yet.
-            if since.elapsed() >= patience && (self.trouble.is_some() || since.elapsed() >= 2 * patience) {
-                break;
-            }
+            // Only time in which the supervisor could have spoken, and did not, counts against it.
+            let cut_off = matches!(self.trouble, Some(Trouble::Unreachable(_) | Trouble::Unanswered));
+            let (began, reached) = (Instant::now(), self.recorder.reached);
             self.turn(pending()).await?;
+            if !cut_off && reached == self.recorder.reached {
+                waited += began.elapsed();
+            }
         }
         Ok(())
     }
@@ -147,12 +145,14 @@ impl Holder {
 }
 
 /// Gives the ending that is on the record afterwards, which is the first that anyone put there.
-async fn record_ending(app: &App, id: &str, own: Option<Ending>) -> Result<Ending, Problem> {
+async fn record_ending(app: &App, lease: &Lease, own: Option<Ending>) -> Result<Result<Ending, Fenced>, Problem> {
+    let id = &lease.session_id;
     let session = match own {
+        Some(_) if !keys::holds(app, lease).await? => return Ok(Err(Fenced)),
         Some(Ending { reason, detail }) => sessions::advance(app, id, Step::Finish { reason, detail }).await?,
         None => sessions::load(app, id).await?,
     };
     let reason =
         session.end_reason.ok_or_else(|| Problem::internal("a stream was stopped before its session ended"))?;
-    Ok(Ending { reason, detail: session.end_detail })
+    Ok(Ok(Ending { reason, detail: session.end_detail }))
 }

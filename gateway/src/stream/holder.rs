@@ -47,7 +47,7 @@ pub(super) struct Holder {
     pub vigil: Vigil,
     pub visits: mpsc::Receiver<Visit>,
     pub health: Health,
-    /// Why the last attach failed, while there is no link.
+    /// Why no attach is open.
     pub trouble: Option<Trouble>,
     pub exit: Option<Exit>,
     /// The supervisor skipped events, which only a database that went back in time can cause.
@@ -83,7 +83,7 @@ impl Holder {
             vigil: Vigil::new(app.config.times, app.config.limits.recording_bytes, log_limit, now()),
             visits,
             health: Health::Fine,
-            trouble: None,
+            trouble: Some(Trouble::Unanswered),
             exit: None,
             has_gap: false,
             was_complete: keys.complete,
@@ -152,7 +152,10 @@ impl Holder {
 
     fn hear(&mut self, news: News) -> Result<(), Fenced> {
         match news {
-            News::Opened => self.driver.attached(),
+            News::Opened => {
+                self.trouble = None;
+                self.driver.attached();
+            }
             News::Output(bytes) => match self.driver.receive(&bytes) {
                 Ok(reports) => reports.into_iter().for_each(|report| self.take(report)),
                 Err(error) => self.lose_attach(Trouble::Ended(error.to_string())),
@@ -164,7 +167,7 @@ impl Holder {
     }
 
     fn take(&mut self, report: Report) {
-        (self.trouble, self.unlinked_since) = (None, Instant::now());
+        self.unlinked_since = Instant::now();
         self.has_gap |= report.after != self.recorder.reached.last_event;
         for (event, number) in report.events.iter().zip(report.after + 1..) {
             self.recorder.record(number, event);
@@ -202,7 +205,7 @@ impl Holder {
     fn tick(&mut self) {
         self.health = self.driver.tick();
         if self.health == Health::Stalled {
-            self.reattach(Trouble::Ended("it stopped answering".into()));
+            self.reattach(Trouble::Unanswered);
         }
         // Neither clock runs before there is a shell to type in.
         if !self.is_active {

@@ -51,9 +51,8 @@ pub async fn close(app: &App, lease: &Lease, complete: bool) -> Result<bool, Pro
     Ok(true)
 }
 
-/// Whether another replica is known to have taken over. A database that is away knows nothing.
-pub async fn is_superseded(app: &App, lease: &Lease) -> bool {
+/// Whether no other replica has taken the session over.
+pub async fn holds(app: &App, lease: &Lease) -> sqlx::Result<bool> {
     let query = sqlx::query_scalar::<_, i64>("SELECT epoch FROM leases WHERE session_id = $1").bind(&lease.session_id);
-    let epoch = tokio::time::timeout(std::time::Duration::from_secs(1), query.fetch_one(app.db.pool())).await;
-    matches!(epoch, Ok(Ok(epoch)) if epoch != lease.epoch)
+    Ok(query.fetch_one(app.db.pool()).await? == lease.epoch)
 }
