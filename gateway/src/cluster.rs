@@ -2,6 +2,7 @@
 
 mod argocd;
 mod cleanup;
+mod connection;
 mod environments;
 mod error;
 mod grant;
@@ -13,14 +14,11 @@ mod recycle;
 mod watch;
 
 use anyhow::Context;
+pub use connection::read_kubeconfig;
 pub use error::Error;
 use error::call;
 use k8s_openapi::{NamespaceResourceScope, api::authentication::v1::SelfSubjectReview};
-use kube::{
-    Api, Client, Resource,
-    api::PostParams,
-    config::{KubeConfigOptions, Kubeconfig},
-};
+use kube::{Api, Client, Resource, api::PostParams};
 use serde::Deserialize;
 use tokio::sync::OnceCell;
 use tower_connectors::argocd::ArgoCd;
@@ -80,15 +78,10 @@ pub struct Cluster {
 
 impl Cluster {
     async fn new(config: &ClusterConfig, labels: &Labels, installation: &str) -> anyhow::Result<Self> {
-        let connection = match &config.kubeconfig {
-            Some(path) => read_kubeconfig(path, config.context.clone()).await?,
-            None if config.context.is_some() => anyhow::bail!("context: needs a kubeconfig to choose from"),
-            None => kube::Config::incluster().context("kubeconfig: is needed when Tower does not run in a pod")?,
-        };
         Ok(Self {
             name: config.name.clone(),
             tier: config.tier,
-            client: Client::try_from(connection).context("kubeconfig")?,
+            client: connection::connect(config).await?,
             argocd: config.argocd.as_ref().map(argocd::connect).transpose().context("argocd")?,
             labels: labels.clone(),
             installation: installation.to_owned(),
@@ -116,10 +109,4 @@ impl Cluster {
     fn api<K: Resource<Scope = NamespaceResourceScope, DynamicType = ()>>(&self, namespace: &str) -> Api<K> {
         Api::namespaced(self.client(), namespace)
     }
-}
-
-pub async fn read_kubeconfig(path: &std::path::Path, context: Option<String>) -> anyhow::Result<kube::Config> {
-    let options = KubeConfigOptions { context, ..KubeConfigOptions::default() };
-    let read = async { kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await };
-    read.await.map_err(|error| error::unusable_kubeconfig(path, &error))
 }

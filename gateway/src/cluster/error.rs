@@ -1,10 +1,8 @@
 //! What can go wrong in a cluster, in words for the person who is waiting.
 
-use std::{path::Path, time::Duration};
+use std::time::Duration;
 
-use anyhow::anyhow;
 use axum::http::StatusCode;
-use kube::config::KubeconfigError;
 use tower_shared::refusal::Refusal;
 
 use crate::problem::Problem;
@@ -55,12 +53,6 @@ pub(super) async fn call<T>(action: &'static str, request: impl Future<Output = 
         Ok(Err(error)) => Err(Error::Unreachable { action, cause: anyhow::Error::new(error).root_cause().to_string() }),
         Err(_) => Err(Error::Unreachable { action, cause: format!("no answer in {} seconds", PATIENCE.as_secs()) }),
     }
-}
-
-pub(super) fn unusable_kubeconfig(path: &Path, error: &KubeconfigError) -> anyhow::Error {
-    // The parser goes on to quote the file, which holds a credential.
-    let words = error.to_string();
-    anyhow!("kubeconfig: {}: {}", path.display(), words.lines().next().unwrap_or_default())
 }
 
 impl From<Refusal> for Error {

@@ -53,7 +53,7 @@ async fn serve(app: App, router: Router, stream: TcpStream, peer: SocketAddr, pl
     let stream = InspectReader::new(stream, move |_| {
         let _ = &place;
     });
-    let service = TowerToHyperService::new(tower_layer::Layer::layer(&Extension(ConnectInfo(peer)), router));
+    let service = TowerToHyperService::new(tower::Layer::layer(&Extension(ConnectInfo(peer)), router));
     let mut builder = http1::Builder::new();
     builder.timer(TokioTimer::new()).header_read_timeout(HEADER_PATIENCE).max_buf_size(MAX_HEADER_BYTES);
     let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(stream), service).with_upgrades());
