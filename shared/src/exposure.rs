@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 pub use statements::describe;
 
 use crate::{
+    names,
     pod::{Oddity, PodFacts, Stage},
     refusal::Refusal,
     request::{Mode, Options},
@@ -39,7 +40,10 @@ pub fn admit(pod: &PodFacts, container: &str, options: &Options, tier: Tier) -> 
             let needs = listed(&pod.privileges);
             refuse("hold", &format!("on Flight this pod is only copied with the app held, because it has {needs}"))
         }
-        (_, Mode::Copy, _) => Ok(()),
+        (_, Mode::Copy, _) => match reserved_name(pod).filter(|_| !options.hold || options.volume_access) {
+            Some(name) => refuse("hold", &format!("Tower needs the name {name}; hold the app, without volume access")),
+            None => Ok(()),
+        },
         (Some(Oddity::Static), ..) => refuse("mode", "a static pod takes no debug container; use a copy"),
         (.., Stage::Waiting) => refuse("mode", "the pod has not started on a node yet; use a copy"),
         (.., Stage::Finished) => refuse("mode", "the pod has finished; use a copy"),
@@ -56,6 +60,12 @@ pub fn admit(pod: &PodFacts, container: &str, options: &Options, tier: Tier) -> 
         }
         _ => Ok(()),
     }
+}
+
+/// A container or volume of the app's that a copy could not tell from Tower's own.
+fn reserved_name(pod: &PodFacts) -> Option<&String> {
+    let containers = pod.containers.iter().map(|container| &container.name);
+    containers.chain(pod.volumes.iter().map(|volume| &volume.name)).find(|name| names::is_reserved(name))
 }
 
 /// How many bytes a live session may add to the pod's log, framing and all, where that could get the pod evicted.

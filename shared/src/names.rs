@@ -25,6 +25,7 @@ pub const TOKEN_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 
 /// A pod's name is its host name, which is a DNS label.
 const MAX_COPY_NAME: usize = 63;
+const ID_LENGTH: usize = 12;
 
 pub fn grant(id: &str) -> String {
     format!("{GRANT_PREFIX}{id}")
@@ -39,6 +40,12 @@ pub fn role(mode: Mode) -> String {
 
 pub fn container(id: &str) -> String {
     format!("{CONTAINER_PREFIX}{id}")
+}
+
+/// Whether Tower gives this name to a container or a volume, for some session.
+pub fn is_reserved(name: &str) -> bool {
+    let is_id = |id: &str| id.len() == ID_LENGTH && id.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    name.strip_prefix(CONTAINER_PREFIX).is_some_and(is_id) || [NO_TOKEN_VOLUME, TMP_VOLUME].contains(&name)
 }
 
 pub fn copy(pod: &str, id: &str) -> String {

@@ -46,6 +46,8 @@ fn assert_says(pod: &PodFacts, options: Options, words: &str) {
 fn a_refusal_names_the_field_and_the_way_out() {
     let mut stopped = pod();
     stopped.containers[0].stopped = true;
+    let mut namesake = pod();
+    namesake.volumes[0].name = "tower-tmp".into();
     let privileged = PodFacts { privileges: vec!["the node's network".into()], ..pod() };
     for (pod, refused, admitted, message) in [
         (
@@ -60,6 +62,7 @@ fn a_refusal_names_the_field_and_the_way_out() {
         (PodFacts { oddity: Some(Oddity::Static), ..pod() }, LIVE, HELD, "mode: a static pod"),
         (PodFacts { shares_processes: true, ..pod() }, LIVE, PROCESSES, "process_access: the pod shares processes"),
         (PodFacts { host_processes: true, ..pod() }, LIVE, PROCESSES, "process_access: the pod shares its node's"),
+        (namesake, COPY, HELD, "hold: Tower needs the name tower-tmp"),
         (stopped, PROCESSES, LIVE, "process_access: app is not running"),
         (PodFacts { ephemeral_storage_limit: Some(100_000), ..pod() }, LIVE, COPY, "mode: the pod's ephemeral-storage"),
     ] {

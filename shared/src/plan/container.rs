@@ -5,7 +5,14 @@ use k8s_openapi::api::core::v1::{
 };
 
 use super::{Surroundings, facts};
-use crate::{exposure::DEBUG_USER, names, pod::VolumeFacts, refusal::Refusal, request::Mode, session::Session};
+use crate::{
+    exposure::DEBUG_USER,
+    names,
+    pod::{VolumeFacts, VolumeKind},
+    refusal::Refusal,
+    request::Mode,
+    session::Session,
+};
 
 /// The debug container of a live session.
 pub fn ephemeral_container(session: &Session, shell_args: &[String]) -> EphemeralContainer {
@@ -115,7 +122,12 @@ pub fn check_admitted(pod: &Pod, session: &Session) -> Result<(), Refusal> {
         let same = |plan: &VolumeMount| {
             (&plan.name, &plan.mount_path, plan.read_only) == (&mount.name, &mount.mount_path, mount.read_only)
         };
-        if !planned.iter().any(same) || !now.volume(&mount.name).is_some_and(|volume| volume.kind.is_mountable()) {
+        // A name proves nothing: the volume behind it may have been swapped.
+        let approved = |volume: &VolumeFacts| {
+            let granted = granted_volumes(session).any(|own| own.name == volume.name && own.secrets == volume.secrets);
+            volume.kind == VolumeKind::Scratch || (granted && volume.kind.is_mountable())
+        };
+        if !planned.iter().any(same) || !now.volume(&mount.name).is_some_and(approved) {
             return refuse(format!("gave the debug container the volume {} at {}", mount.name, mount.mount_path));
         }
     }
