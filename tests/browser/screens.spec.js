@@ -129,6 +129,8 @@ test("by keyboard alone: request, approve, start on a sibling, watch and end", a
   await kubectl("prod", ["delete", "pod", app.pod, "-n", app.namespace, "--wait=false"]);
   await expect(region(owner, "Ready to start")).toContainText(`The pod ${app.pod} is gone.`);
   await expect(button(owner, "Start session")).toHaveAccessibleDescription("It needs a pod.");
+  // The other replica, and the replacement once it runs.
+  await expect(region(owner, "Ready to start").getByText("Running", { exact: true })).toHaveCount(2);
   await press(owner.getByRole("radio").first(), "Space");
   await press(button(owner, "Start session"));
   await prompt(owner);

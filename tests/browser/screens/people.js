@@ -15,7 +15,6 @@ export const test = base.extend({
     await gateway.kill();
   },
 
-  // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
   async newApp({}, use) {
     const apps = [];
     await use(async (options) => {
