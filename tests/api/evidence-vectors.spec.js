@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "@playwright/test";
 import { TAMPERINGS, evidenceFolder, lab, towerVerify } from "../support/index.js";
 
-const vectors = process.env.TOWER_SIGSTORE_VECTORS;
+const vectors = process.env.TOWER_VECTORS && join(process.env.TOWER_VECTORS, "sigstore");
 const WITH_A_KEY = ["managed-key-and-trusted-root", "managed-key-happy-path"];
 const WITH_A_CERTIFICATE = ["rekor2-happy-path", "rekor2-checkpoint-cosigned", "rekor2-checkpoint-origin-not-first"];
 
