@@ -24,18 +24,24 @@ pub fn with_owner(app: &App, environment: Environment) -> Environment {
     Environment { team: team.or(environment.team), ..environment }
 }
 
-/// Those of every cluster that answers. One that does not must not hide the others in an incident.
+/// A cluster that does not answer counts as it was last read, and must not hide the others in an incident.
 pub async fn environments(app: &App) -> Result<Vec<Environment>, Problem> {
     const PATIENCE: Duration = Duration::from_secs(3);
-    let answers = join_all(app.clusters.iter().map(|cluster| async {
-        let silent = |_| Problem::unavailable(format!("The cluster {} does not answer.", cluster.name));
-        Ok(tokio::time::timeout(PATIENCE, cluster.environments()).await.map_err(silent)??)
-    }));
-    let (lists, failures): (Vec<Result<Vec<Environment>, Problem>>, _) =
-        answers.await.into_iter().partition(Result::is_ok);
-    match failures.into_iter().next() {
-        Some(failure) if lists.is_empty() => failure,
-        _ => Ok(lists.into_iter().flatten().flatten().map(|environment| with_owner(app, environment)).collect()),
+    let reads = app.clusters.iter().map(|cluster| tokio::time::timeout(PATIENCE, cluster.environments()));
+    let (mut found, mut failure) = (Vec::new(), None);
+    for (cluster, read) in app.clusters.iter().zip(join_all(reads.collect::<Vec<_>>()).await) {
+        let silent = || Problem::unavailable(format!("The cluster {} does not answer.", cluster.name));
+        match read.map_err(|_| silent()).and_then(|read| Ok(read?)) {
+            Ok(listed) => found.extend(listed),
+            Err(problem) => {
+                found.extend(cluster.known_environments());
+                failure = Some(problem);
+            }
+        }
+    }
+    match failure {
+        Some(problem) if found.is_empty() => Err(problem),
+        _ => Ok(found.into_iter().map(|environment| with_owner(app, environment)).collect()),
     }
 }
 

@@ -47,6 +47,11 @@ impl Cluster {
         found.ok_or_else(|| self.no_environment(namespace))
     }
 
+    /// As they were last read.
+    pub fn known_environments(&self) -> Vec<Environment> {
+        self.environments.known().values().cloned().collect()
+    }
+
     /// As it was last read.
     pub fn known_environment(&self, namespace: &str) -> Option<Environment> {
         self.environments.known().get(namespace).cloned()
