@@ -74,8 +74,9 @@ pub fn ending(pod: Option<&Pod>, session: &Session) -> Option<Ending> {
     }
     let own = debug_state(pod, session);
     if let Some(ended) = own.and_then(|state| state.terminated.as_ref()) {
-        let reason = if ended.exit_code == 0 { EndReason::ShellExited } else { EndReason::SupervisorLost };
-        return because(reason, format!("The debug container {}", exit(ended)));
+        // Not even code 0 says that the shell exited: the supervisor also leaves so when no gateway comes back.
+        // A shell's exit is reported on the stream, and is on the record before the container ends.
+        return because(EndReason::SupervisorLost, format!("The debug container {}", exit(ended)));
     }
     if let Some(trouble) = own.and_then(hopeless) {
         return because(EndReason::FailedToStart, trouble);
