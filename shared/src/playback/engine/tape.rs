@@ -74,7 +74,7 @@ impl Listener for Tape {
         if data.is_empty() {
             return;
         }
-        if kind == Kind::Output {
+        if kind == Kind::Output && !data.trim_ascii_start().is_empty() {
             self.first_output.get_or_insert(time);
         }
         if !self.events.last().is_some_and(|last| (last.time, last.kind, kind) == (time, Kind::Output, Kind::Output)) {
@@ -110,6 +110,7 @@ impl Tape {
         self.duration
     }
 
+    /// The time of the first output that is more than blank lines.
     pub fn first_output(&self) -> Option<u32> {
         self.first_output
     }
