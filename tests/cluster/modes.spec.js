@@ -204,27 +204,16 @@ test("a credential that a webhook adds never reaches a shell", async () => {
 test("a flood of output ends the session before the pod can be evicted", async () => {
   const app = await make.app({ container: { resources: { limits: { "ephemeral-storage": "5Mi" } } } });
   // The pod is the last ready one, so it is kept, and the first session's log with it.
-  for (const cap of ["1280 KiB", "640 KiB"]) {
+  for (const kibibytes of [1280, 640]) {
     const live = await shell(gateway, { ...app.target, mode: "live" });
-    expect(live.told).toContain(`the session ends when that log reaches ${cap}`);
+    expect(live.told).toContain(`the session ends when that log reaches ${kibibytes} KiB`);
     live.terminal.type("cat /dev/urandom\r");
     expect((await cleanedUp(live.client, live.id)).end_reason).toBe("size_limit");
+    // The kubelet measures only now and then, so a pod that is still running would prove little by itself.
+    const log = await kubectl("dev", ["logs", app.pod, "-n", app.namespace, "-c", `debug-${live.id}`, "--timestamps"]);
+    expect(log.length).toBeLessThanOrEqual(kibibytes * 1024);
+    expect(live.terminal.bytes).toBeGreaterThan((kibibytes * 1024) / 2);
   }
-  // The kubelet evicts by this figure, which it measures every ten seconds.
-  const { spec } = await getPod(app, app.pod);
-  const ended = Date.now();
-  const used = await until(
-    "the kubelet to measure the pod",
-    async () => {
-      const { pods } = JSON.parse(
-        await kubectl("dev", ["get", "--raw", `/api/v1/nodes/${spec.nodeName}/proxy/stats/summary`]),
-      );
-      const storage = pods.find(({ podRef }) => podRef.namespace === app.namespace)?.["ephemeral-storage"];
-      return Date.parse(storage?.time) >= ended && storage;
-    },
-    { interval: 1000 },
-  );
-  expect(used.usedBytes).toBeLessThan(2.5 * 1024 * 1024);
   expect((await getPod(app, app.pod)).status.phase).toBe("Running");
 });
 

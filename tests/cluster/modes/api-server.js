@@ -40,7 +40,9 @@ export async function observeApiServer(cluster, { dryRunPods = false } = {}) {
   });
   // As an API server does. After the default of 5 s, a write could meet a closing connection.
   server.keepAliveTimeout = 120_000;
-  server.on("upgrade", (_, socket) => socket.end("HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n"));
+  server.on("upgrade", (_, socket) =>
+    socket.end("HTTP/1.1 404 Not Found\r\nConnection: close\r\nContent-Length: 0\r\n\r\n"),
+  );
   await once(server.listen(0, "127.0.0.1"), "listening");
 
   config.clusters[0].cluster = { server: `http://127.0.0.1:${server.address().port}` };
