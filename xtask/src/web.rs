@@ -40,9 +40,8 @@ pub fn build() -> Result<()> {
     let modules = npm_install_in(&root().join("frontend"))?;
 
     step("Building the frontend");
-    compile("tower-frontend", &[])?;
-    // The page needs the shared crate small, and the worker needs it fast.
-    compile("tower-worker", &["--config", "profile.web.package.tower-shared.opt-level=3"])?;
+    let packages = ["-p", "tower-frontend", "-p", "tower-worker"];
+    run(wasm_cargo()?.arg("build").args(packages).args(["--target", toolchain::TARGET, "--profile", "web"]))?;
 
     let mut site = Site::new(out, !quick)?;
     site.add("icon.svg", &read(&root().join("frontend/icon.svg"))?)?;
@@ -57,12 +56,6 @@ pub fn build() -> Result<()> {
     let page = read_text(&root().join("index.html"))?;
     ensure!(page.contains(PLACEHOLDER), "index.html lacks {PLACEHOLDER}");
     site.finish(&page.replace(PLACEHOLDER, HEAD))
-}
-
-/// Both packages are selected each time, so that they share their dependencies' features and builds.
-fn compile(program: &str, flags: &[&str]) -> Result<()> {
-    let selection = ["build", "-p", "tower-frontend", "-p", "tower-worker", "--bin", program];
-    run(wasm_cargo()?.args(selection).args(["--target", toolchain::TARGET, "--profile", "web"]).args(flags))
 }
 
 /// Adds `<name>.wasm`, its bindings, and `<name>.js`, which starts it: the page's CSP allows no inline script.
