@@ -1,6 +1,6 @@
 //! The worker, as the page sees it. Each message is an array: its JSON, then any files or blob.
 
-use std::cell::RefCell;
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
 use js_sys::Array;
@@ -11,22 +11,49 @@ use web_sys::{File, MessageEvent, Worker, WorkerOptions, WorkerType};
 
 pub const STOPPED: &str = "The player's background thread has stopped. Reload the page to try again.";
 
+thread_local! {
+    /// Started ahead of need, since a worker's start is a third of the wait for a first frame.
+    static SPARE: RefCell<Option<Link>> = RefCell::default();
+}
+
+pub fn keep_spare() {
+    SPARE.set(SPARE.take().or_else(Link::spawn));
+}
+
+#[derive(Default)]
+struct Ear {
+    hear: OnceCell<Box<dyn Fn(Reply, JsValue)>>,
+    /// The worker spoke before it had any work, so it has failed.
+    missed: Cell<bool>,
+}
+
 /// Dropping it ends the worker, and frees the recording.
 pub struct Link {
     worker: Worker,
     /// A worker loses what it is sent before it listens. `None` once it does.
     held: Rc<RefCell<Option<Vec<Array>>>>,
+    ear: Rc<Ear>,
     _listener: Closure<dyn Fn(MessageEvent)>,
 }
 
 impl Link {
     pub fn start(hear: impl Fn(Reply, JsValue) + 'static) -> Option<Self> {
+        let link = SPARE.take().filter(|spare| !spare.ear.missed.get()).or_else(Self::spawn)?;
+        link.ear.hear.set(Box::new(hear)).ok().map(|()| link)
+    }
+
+    fn spawn() -> Option<Self> {
         let script = document().query_selector("meta[name=tower-worker]").ok()??.get_attribute("content")?;
         let options = WorkerOptions::new();
         options.set_type(WorkerType::Module);
         let worker = Worker::new_with_options(&script, &options).ok()?;
         let held = Rc::new(RefCell::new(Some(Vec::<Array>::new())));
-        let (to, waiting) = (worker.clone(), held.clone());
+        let ear = Rc::new(Ear::default());
+        let (to, waiting, listening) = (worker.clone(), held.clone(), ear.clone());
+        let hear = move |reply, attachment| match listening.hear.get() {
+            Some(hear) => hear(reply, attachment),
+            None => listening.missed.set(true),
+        };
         let listener = Closure::<dyn Fn(MessageEvent)>::new(move |event: MessageEvent| {
             if event.type_() == "error" {
                 return hear(Reply::Unchecked(STOPPED.into()), JsValue::UNDEFINED);
@@ -40,7 +67,7 @@ impl Link {
         });
         worker.set_onmessage(Some(listener.as_ref().unchecked_ref()));
         worker.set_onerror(Some(listener.as_ref().unchecked_ref()));
-        Some(Self { worker, held, _listener: listener })
+        Some(Self { worker, held, ear, _listener: listener })
     }
 
     pub fn send(&self, request: &Request, files: &[File]) {

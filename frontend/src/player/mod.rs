@@ -13,3 +13,9 @@ mod verify;
 
 pub use recording::Recording;
 pub use verify::VerifyPage;
+
+/// Loads all that playing needs but the recording.
+pub fn warm_up() {
+    crate::xterm::preload();
+    link::keep_spare();
+}

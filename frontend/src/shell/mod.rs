@@ -17,7 +17,7 @@ use tower_shared::{
     notice::Inbox,
 };
 
-use crate::{api, clock, live, pages, preference, remote::Remote, ui, viewer};
+use crate::{api, clock, live, pages, player, preference, remote::Remote, ui, viewer};
 
 pub fn app() -> AnyView {
     let theme = preference::remembered("theme");
@@ -57,6 +57,12 @@ fn signed_in(theme: RwSignal<String>) -> AnyView {
     };
     let path = use_location().pathname;
     Effect::watch(move || path.get(), move |_, _, _| focus_main(), false);
+    // The home page stays light and a terminal has its own hurry. From any other page, a recording is a click away.
+    Effect::new(move || {
+        if path.with(|path| path != "/" && !path.ends_with("/terminal")) {
+            player::warm_up();
+        }
+    });
 
     view! {
         <header>

@@ -53,6 +53,11 @@ pub enum Mode {
     Replay,
 }
 
+/// Downloads xterm.js ahead of need. [`Terminal::open`] reports a failure.
+pub fn preload() {
+    wasm_bindgen_futures::spawn_local(async { drop(JsFuture::from(bindings::load()).await) });
+}
+
 type KeyFilter = Box<dyn Fn(&KeyboardEvent) -> bool>;
 
 /// A terminal in the page. Dropping it removes it.

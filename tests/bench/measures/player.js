@@ -1,5 +1,6 @@
 // The player beside asciinema-player, on one real recording. Each time is taken inside the page.
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { chromium } from "@playwright/test";
 import playwright from "../../../playwright.config.js";
 import { indexed, peakTabMegabytes } from "../../browser/player/steps.js";
@@ -10,6 +11,8 @@ import { servePages } from "../pages.js";
 const PEER = "asciinema-player";
 const BUNDLE = join(root, "node_modules", PEER, "dist/bundle");
 const PEER_PAGE = `<!doctype html><link rel="stylesheet" href="/player.css"><script src="/player.js"></script><main></main>`;
+/** As long as a person takes to find the link. */
+const SETTLE_MS = 1000;
 const PATIENCE = { timeout: 300_000 };
 
 export async function player(bench) {
@@ -31,11 +34,13 @@ export async function player(bench) {
     await theirs.goto("about:blank");
     await ours.goto("/inbox");
     await ours.getByRole("heading", { level: 1 }).waitFor();
+    await sleep(SETTLE_MS);
     return ours.evaluate(followLinkToFirstFrame, `/sessions/${id}`);
   };
   const openTheirs = async () => {
     await ours.goto("about:blank");
     await theirs.goto(site.url);
+    await sleep(SETTLE_MS);
     return theirs.evaluate(createPeerAndPlay);
   };
   await openOurs();
@@ -108,7 +113,7 @@ function momentsOfOutput(cast, count) {
   });
 }
 
-/** From the click, so it includes the session's record, the worker's start, the audit entry and the bucket. */
+/** From the click, so it includes the session's record, the audit entry and the bucket. */
 function followLinkToFirstFrame(href) {
   return new Promise((resolve) => {
     const link = document.body.appendChild(Object.assign(document.createElement("a"), { href }));
