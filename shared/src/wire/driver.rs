@@ -17,7 +17,7 @@ const PING_AFTER: u32 = 5 * TICKS_PER_SECOND;
 const REATTACH_AFTER: u32 = 5 * TICKS_PER_SECOND;
 const SILENT_AFTER: u32 = 3 * REATTACH_AFTER;
 /// More allowance than this is worth a command, even while the supervisor has plenty left.
-const ALLOW_STEP: u64 = 32 * 1024;
+const ALLOW_STEP: u64 = 96 * 1024;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Wishes {

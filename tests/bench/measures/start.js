@@ -9,7 +9,8 @@ import { PROMPT, Shell, openShell } from "../shell.js";
 export async function start(bench) {
   const rounds = bench.size(5, 1);
   const app = await makeApp({ replicas: 2 * rounds });
-  bench.defer(app.remove);
+  // Stopping this many pods keeps a node busy for seconds, which must not fall into the next measure.
+  bench.defer(() => kubectl(app.cluster, ["delete", "namespace", app.namespace]));
   const rows = [];
   // A copy leaves its source as it was, so each pod is still fresh for its live session.
   for (const mode of ["copy", "live"]) {

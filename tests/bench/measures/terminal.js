@@ -33,7 +33,7 @@ function p99(measure, [tower, direct]) {
 
 export async function echo(bench) {
   const shells = await warmShells(bench);
-  const [tower, samples] = await bench.alternate(bench.size(15, 1), ...shells.map((one) => () => typeLines(one, 2)));
+  const [tower, samples] = await bench.alternate(bench.size(40, 1), ...shells.map((one) => () => typeLines(one, 1)));
   const peer = { name: DIRECT, samples };
   return [
     { measure: "Keystroke echo, median", unit: "ms", tower, peer, target: { ratioAtMost: 2 } },
