@@ -67,7 +67,14 @@ fn notices(player: Player) -> AnyView {
 /// Opening a record, perhaps on a shared screen, should not show secrets by itself.
 fn gate(player: Player, start: impl Fn() + 'static) -> AnyView {
     let why = "The session could read Secrets, so they may be on its screen. Each play goes into the audit log.";
-    let button = Button::new("Play the recording").style("primary").icon(Icon::Play).on_click(start);
+    // Reduced motion holds back only what nobody asked for.
+    let play = move || {
+        start();
+        if controls::linked_moment().is_none() {
+            player.play();
+        }
+    };
+    let button = Button::new("Play the recording").style("primary").icon(Icon::Play).on_click(play);
     vec![notices(player), ui::group("player-gate", vec![ui::empty("This recording is sensitive", why), button])]
         .into_any()
 }

@@ -17,7 +17,7 @@ fn a_debug_containers_state_says_whether_the_session_goes_on() {
         (json!({}), Shell::MayRun, None),
         (json!({ "waiting": { "reason": "ContainerCreating" } }), Shell::MayRun, None),
         (json!({ "running": {} }), Shell::MayRun, None),
-        (json!({ "terminated": { "exitCode": 0 } }), Shell::Stopped, Some((EndReason::ShellExited, "code 0"))),
+        (json!({ "terminated": { "exitCode": 0 } }), Shell::Stopped, Some((EndReason::SupervisorLost, "code 0"))),
         (
             json!({ "terminated": { "exitCode": 137, "reason": "OOMKilled" } }),
             Shell::Stopped,
