@@ -40,3 +40,12 @@ pub async fn give_way() {
     }
     channel.port1().close();
 }
+
+pub async fn rest(millis: i32) {
+    let over = Promise::new(&mut |resolve, _| {
+        if scope().set_timeout_with_callback_and_timeout_and_arguments_0(&resolve, millis).is_err() {
+            let _ = resolve.call0(&JsValue::NULL);
+        }
+    });
+    let _ = JsFuture::from(over).await;
+}

@@ -21,6 +21,8 @@ use crate::verifier::Verifier;
 const PIECE_BYTES: u32 = 64 << 10;
 /// The page is answered after the first piece, and then this often.
 const PIECES_PER_TURN: u32 = 8;
+/// A download at full speed takes every core of a small machine, so the page gets this long for its first frame.
+const HEAD_START_MILLIS: i32 = 150;
 /// Where a tar file says what it is.
 const TAR_MAGIC: (usize, &[u8]) = (257, b"ustar");
 
@@ -142,7 +144,9 @@ async fn read(
             let piece = &mut buffer[..part.length() as usize];
             part.copy_to(piece);
             take(piece)?;
-            if pieces % PIECES_PER_TURN == 0 {
+            if pieces == 1 {
+                page::rest(HEAD_START_MILLIS).await;
+            } else if pieces % PIECES_PER_TURN == 0 {
                 page::give_way().await;
             }
             pieces += 1;
