@@ -128,3 +128,20 @@ test("an app that changes hands takes its requests along", async () => {
   expect((await owner.session(id)).state).toBe("requested");
   await gateway.stop();
 });
+
+test("a running session ends when its time is up, and leaves nothing", async () => {
+  const gateway = await startGateway({ times: { minute: 2 } });
+  const [owner, teammate] = [await signIn(gateway, "owner"), await signIn(gateway, "teammate")];
+  const { id } = await owner.createSession({ ...app.target, pod: (await app.ready())[0] });
+  await teammate.act(id, "approve");
+  await owner.act(id, "start");
+  const session = await owner.settled(id);
+  expect(session).toMatchObject({
+    active_at: expect.any(String),
+    end_reason: "expired",
+    end_detail: "The session's time is up.",
+    recording: { complete: true },
+  });
+  expect(await leftovers(session)).toEqual([]);
+  await gateway.stop();
+});
