@@ -55,6 +55,16 @@ async function disconnected() {
   expect(recording.output).toContain("to-0-browsers");
 }
 
+/** What is not UTF-8 follows its lossy event, in base64. */
+function exactOutput(events) {
+  const pieces = [];
+  for (const [, code, data] of events) {
+    if (code === "o") pieces.push(Buffer.from(data));
+    else if (code === "b" && data.startsWith("o:")) pieces[pieces.length - 1] = Buffer.from(data.slice(2), "base64");
+  }
+  return Buffer.concat(pieces);
+}
+
 async function tooLarge() {
   const config = { limits: { recording_bytes: MIB } };
   const { session, terminal, recording } = await runIntoLimit({ config }, async (terminal) => {
@@ -66,7 +76,8 @@ async function tooLarge() {
   expect(session.end_reason).toBe("size_limit");
   expect(recording.bytes.length).toBeGreaterThan(0.98 * MIB);
   expect(recording.bytes.length).toBeLessThanOrEqual(MIB);
-  expect(recording.output === terminal.output).toBe(true);
+  // As bytes, since random output may end inside a character.
+  expect(exactOutput(recording.events).equals(Buffer.concat(terminal.frames))).toBe(true);
 }
 
 test("a limit warns, ends the session with its reason, and loses no output", async () => {

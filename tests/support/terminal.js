@@ -25,6 +25,8 @@ export async function openTerminal(client, id, { cols = 120, rows = 30, ack = tr
 export class Terminal {
   /** All that it has shown. */
   output = "";
+  /** @type {Buffer[]} The same, as it arrived. */
+  frames = [];
   bytes = 0;
   /** @type {any[]} The control messages that it has received. */
   messages = [];
@@ -41,6 +43,7 @@ export class Terminal {
     socket.on("message", (/** @type {Buffer} */ data, binary) => {
       if (!binary) return void this.messages.push(JSON.parse(data.toString()));
       this.output += decoder.write(data);
+      this.frames.push(data);
       this.bytes += data.length;
       if (this.acknowledges) this.ack();
     });
