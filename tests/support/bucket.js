@@ -28,7 +28,7 @@ export const sessionObject = (as, id, file = "") => `${as}/${bucket}/sessions/${
 
 /**
  * Every version under a session's folder, by key and then newest first.
- * @type {(id: string) => Promise<{key: string, versionId: string, isDeleteMarker?: boolean}[]>}
+ * @type {(id: string) => Promise<{key: string, versionId: string, etag: string, isDeleteMarker?: boolean}[]>}
  */
 export async function storedVersions(id) {
   const lines = await mc(["ls", "--recursive", "--versions", "--json", sessionObject("admin", id)]);

@@ -1,6 +1,7 @@
 import { dirname, join } from "node:path";
 import { lab } from "./lab.js";
 import { run, tryRun } from "./process.js";
+import { until } from "./wait.js";
 
 /** @typedef {{as?: "admin" | "gateway", input?: string | object}} KubectlOptions An object as input is sent as JSON. */
 
@@ -63,16 +64,21 @@ export async function readyPods(cluster, namespace, selector = "app=api") {
 
 /**
  * What a session still has in its cluster: a grant, a copy, or a debug container that has not terminated.
+ * A clean-up is done once the copy is deleted and its shell has stopped, so this waits for the node to remove such a copy.
  * @param {{id: string, cluster: string, namespace: string}} session
  */
-export async function leftovers({ id, cluster, namespace }) {
-  const found = [];
-  for (const { kind, metadata, spec, status } of (await kubeGet(cluster, ["rolebindings,pods", "-n", namespace]))
-    ?.items ?? []) {
-    /** @type {(containers?: any[]) => any} */
-    const ours = (containers) => containers?.find(({ name }) => name === `debug-${id}`);
-    const shellRuns = ours(spec?.ephemeralContainers) && !ours(status.ephemeralContainerStatuses)?.state.terminated;
-    if (metadata.labels?.["tower-breakglass/session"] === id || shellRuns) found.push(`${kind}/${metadata.name}`);
-  }
-  return found;
+export function leftovers({ id, cluster, namespace }) {
+  /** @type {(containers?: any[]) => any} */
+  const ours = (containers) => containers?.find(({ name }) => name === `debug-${id}`);
+  return until(`the node to remove the deleted copy of ${id}`, async () => {
+    const list = await kubeGet(cluster, ["rolebindings,pods", "-n", namespace]);
+    const found = [];
+    for (const { kind, metadata, spec, status } of list?.items ?? []) {
+      const labelled = metadata.labels?.["tower-breakglass/session"] === id;
+      if (labelled && metadata.deletionTimestamp && !ours(status?.containerStatuses)?.state.running) return false;
+      const shellRuns = ours(spec?.ephemeralContainers) && !ours(status.ephemeralContainerStatuses)?.state.terminated;
+      if (labelled || shellRuns) found.push(`${kind}/${metadata.name}`);
+    }
+    return found;
+  });
 }

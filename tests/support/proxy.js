@@ -1,3 +1,4 @@
+import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
@@ -11,11 +12,32 @@ async function listen(server) {
   return /** @type {import("node:net").AddressInfo} */ (server.address()).port;
 }
 
+/**
+ * Gives nothing if the address is taken.
+ * @param {import("node:net").ListenOptions} address
+ */
+async function occupy(address) {
+  const server = createServer().unref();
+  try {
+    await once(server.listen(address), "listening");
+    return server;
+  } catch (error) {
+    if (/** @type {NodeJS.ErrnoException} */ (error).code !== "EADDRINUSE") throw error;
+  }
+}
+
+/**
+ * A port that stays this process's own, also while nothing listens on it. It lies below the ports that the kernel
+ * hands out, and a socket in the abstract namespace keeps other test processes off it.
+ */
 export async function freePort() {
-  const server = createServer();
-  const port = await listen(server);
-  await once(server.close(), "close");
-  return port;
+  for (;;) {
+    const port = randomInt(20_000, 30_000);
+    const server = (await occupy({ path: `\0tower-test-port-${port}` })) && (await occupy({ port, host: "127.0.0.1" }));
+    if (!server) continue;
+    await once(server.close(), "close");
+    return port;
+  }
 }
 
 /**
