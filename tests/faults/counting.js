@@ -5,7 +5,8 @@ import { leftovers, makeApp, openTerminal, signIn, startGateway, until } from ".
 /** `cargo xtask faults` runs the slow faults too. */
 export const allFaults = process.env.TOWER_FAULTS === "all";
 
-const COUNT = `i=0; while :; do i=$((i + 1)); echo "line $i"; usleep 100000; done\r`;
+// The subshell makes the loop one job. Otherwise a Ctrl-C that comes just as a `usleep` has exited is lost.
+const COUNT = `(i=0; while :; do i=$((i + 1)); echo "line $i"; usleep 100000; done)\r`;
 const COUNT_FAST = "seq 9999999 | sed 's/^/line /'\r";
 
 /** @type {(output: string) => number[]} */
@@ -60,13 +61,8 @@ export class Counting {
   /** Waits until the browser is told that checkpoints no longer fail. */
   async storesAgain() {
     const status = () => this.terminal.messages.findLast(({ type }) => type === "status");
-    await until("a checkpoint", () => !status().checkpoint.failing_until || this.#isClosed);
-    // After an outage of the database, the session may have changed hands.
-    await (this.#isClosed ? this.reconnect() : this.goesOn());
-  }
-
-  get #isClosed() {
-    return this.terminal.socket.readyState === this.terminal.socket.CLOSED;
+    await until("a checkpoint", () => !status().checkpoint.failing_until);
+    await this.goesOn();
   }
 
   /** Opens a new socket, as the page does, and checks that the same shell is there with its screen. */

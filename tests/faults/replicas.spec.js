@@ -1,13 +1,21 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "@playwright/test";
-import { freePort, openTerminal, postgresDatabase, psql, signIn, tcpProxy } from "../support/index.js";
+import { freePort, openTerminal, postgresDatabase, psql, signIn, tcpProxy, until } from "../support/index.js";
 import { Counting, allFaults, sideBySide, useApp, withGateway } from "./counting.js";
 
 const copy = useApp();
 
 /** @typedef {import("../support/index.js").Gateway} Gateway */
 /** @typedef {Record<"cut" | "stall" | "restore", () => void>} Line */
-/** @typedef {{holder: Gateway, other: Gateway, counting: Counting, database: Line, holdersDatabase: Line}} Scene */
+/**
+ * @typedef {object} Scene
+ * @property {Gateway} holder
+ * @property {Gateway} other
+ * @property {Counting} counting
+ * @property {Line} database
+ * @property {Line} holdersDatabase
+ * @property {(query: string) => Promise<string>} sql reaches the database also while the replicas cannot
+ */
 
 /**
  * Two replicas on PostgreSQL, and a session whose browser is on the one that does not hold it.
@@ -16,6 +24,7 @@ const copy = useApp();
  */
 async function withReplicas(times, use) {
   const url = await postgresDatabase();
+  const sql = (/** @type {string} */ query) => psql(url, query);
   const database = await tcpProxy(url);
   const lines = await Promise.all([tcpProxy(database.url), tcpProxy(database.url)]);
   const config = async (/** @type {number} */ replica) => {
@@ -25,10 +34,10 @@ async function withReplicas(times, use) {
   await withGateway(await config(0), async (owner, first) =>
     withGateway(await config(1), async (_, second) => {
       const counting = await Counting.start(owner, copy());
-      const held = await psql(url, "SELECT url FROM leases JOIN replicas ON id = replica");
+      const held = await sql("SELECT url FROM leases JOIN replicas ON id = replica");
       const [holder, other] = held.includes(`:${first.port}`) ? [first, second] : [second, first];
       await counting.reconnect(owner.at(other));
-      await use({ holder, other, counting, database, holdersDatabase: lines[holder === first ? 0 : 1] });
+      await use({ holder, other, counting, database, holdersDatabase: lines[holder === first ? 0 : 1], sql });
     }),
   ).finally(() => [database, ...lines].forEach((line) => line.close()));
 }
@@ -68,11 +77,19 @@ const holderCutOff = () =>
 
 /** @param {"cut" | "stall"} how */
 const databaseAway = (how, lines = 10) =>
-  withReplicas({}, async ({ counting, database }) => {
+  withReplicas({}, async ({ counting, database, sql }) => {
+    const epoch = await sql("SELECT epoch FROM leases");
     database[how]();
     await counting.terminal.waitForMessage(({ checkpoint }) => checkpoint?.failing_until);
     await counting.goesOn(lines);
     database.restore();
+    // Until the holder has renewed its lease, the other replica may take the session over, which closes the socket.
+    const alive = () => sql(`SELECT COUNT(*) FROM replicas WHERE alive_until > ${Date.now() + 3000}`);
+    await until("both replicas' heartbeats", async () => (await alive()) === "2");
+    if ((await sql("SELECT epoch FROM leases")) !== epoch) {
+      await counting.terminal.closed;
+      await counting.reconnect();
+    }
     await counting.storesAgain();
     await counting.end();
   });
