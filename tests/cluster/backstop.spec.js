@@ -27,7 +27,7 @@ test("with the gateway killed, the CronJob removes an expired grant and its copy
     const gone = async () => (await leftovers(lapsed)).length === 0;
     await until("the CronJob's next run", gone, { timeout: 200_000, interval: 1000 });
 
-    expect(await mayAttach()).toBe(false);
+    await expect.poll(mayAttach).toBe(false);
     expect(await leftovers(current)).toEqual(standing);
     const { items } = await kubeGet("dev", ["pods,rolebindings", "-n", app.namespace]);
     const kept = items.filter(({ metadata }) => !metadata.deletionTimestamp).map(({ metadata }) => metadata.name);

@@ -1,6 +1,8 @@
 // Straight HTTPS to a cluster: a kubectl process for each of some hundred cases would take minutes.
 import { readFileSync } from "node:fs";
 import { Agent, request } from "node:https";
+import { expect } from "@playwright/test";
+import { pod } from "./objects.js";
 
 export const REAPER = "system:serviceaccount:tower:tower-breakglass-reaper";
 
@@ -59,6 +61,9 @@ export function apiServer({ kubeconfig, subject }) {
       // The controller manager does this too, a moment later.
       const account = { metadata: { name: "default" } };
       await send({ method: "POST", path: `/api/v1/namespaces/${namespace}/serviceaccounts`, body: account });
+      // Admission policies read namespaces from a cache, and answer "not found" until this one is in it.
+      const probe = { method: "POST", path: `${podsIn(namespace)}?dryRun=All`, body: pod("probe") };
+      await expect.poll(() => send(probe)).toMatchObject({ status: 201 });
     },
   };
 }

@@ -1,5 +1,5 @@
 // The namespaces and objects that the cases act on, and the requests that they are written in.
-import { lab, uniqueName } from "../../support/index.js";
+import { canI, lab, uniqueName, until } from "../../support/index.js";
 import { apiServer, bindingsIn, podsIn } from "./api-server.js";
 import { APP_LABELS, ID, PROCESS_ACCESS, TOKEN_PATH, TTL } from "./objects.js";
 import { appContainer, copy, debugContainer, grant, pod } from "./objects.js";
@@ -89,6 +89,7 @@ export async function makeWorld() {
       grant(api.gateway, { metadata: { name }, roleRef: { name: role }, ...subjects }),
     );
   }
+  await until("RBAC to know of the standing grant", () => canI("prod", ["patch", "pods", "-n", namespace]));
 
   return {
     place,
