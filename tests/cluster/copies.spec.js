@@ -3,7 +3,7 @@ import { expect, test } from "@playwright/test";
 import { apply, kubeGet, kubectl, signIn, uniqueName } from "../support/index.js";
 import { observeApiServer } from "./modes/api-server.js";
 import { TRAITS, awkwardPod, pick } from "./modes/awkward.js";
-import { IDLE, barePod, cleanedUp, engineer, podWhere, script, shell, stage, start } from "./modes/stage.js";
+import { IDLE, barePod, cleanedUp, engineer, fillQuota, podWhere, script, shell, stage, start } from "./modes/stage.js";
 
 const PODS_PER_CLUSTER = process.env.TOWER_FAULTS === "all" ? 160 : 24;
 const AT_ONCE = 8;
@@ -242,11 +242,10 @@ test("a copy that cannot start says why in the cluster's words, and leaves nothi
       ],
       podSpec: { initContainers: [script("migrate", "true", { envFrom: [{ secretRef: { name: "database" } }] })] },
     }),
-    make.app({
-      objects: [{ apiVersion: "v1", kind: "ResourceQuota", metadata: { name: "one" }, spec: { hard: { pods: 1 } } }],
-    }),
+    make.app(),
   ]);
   await kubectl(app.cluster, ["delete", "secret", "database", "-n", app.namespace]);
+  await fillQuota(full, 1);
   const fails = async ({ target }, words) => {
     const { client, id } = await start(gateway, target);
     const session = await cleanedUp(client, id);
@@ -255,6 +254,6 @@ test("a copy that cannot start says why in the cluster's words, and leaves nothi
   };
   await Promise.all([
     fails(app, 'CreateContainerConfigError: secret "database" not found'),
-    fails(full, "exceeded quota: one"),
+    fails(full, "exceeded quota: full"),
   ]);
 });

@@ -13,7 +13,7 @@ import {
   tcpProxy,
   until,
 } from "../support/index.js";
-import { IDLE, cleanedUp, getPod, notes, podWhere, script, shell, stage } from "./modes/stage.js";
+import { IDLE, cleanedUp, fillQuota, getPod, notes, podWhere, script, shell, stage } from "./modes/stage.js";
 
 const KEEP = { keep_pod: true, note: "Its heap is the evidence" };
 
@@ -29,6 +29,12 @@ const scale = ({ cluster, namespace }, replicas) =>
 async function auditLog(gateway) {
   const { body } = await (await signIn(gateway, "auditor")).get("audit");
   return body.entries;
+}
+
+/** The notices of one kind about a session, in a person's inbox. */
+async function notices(client, id, kind) {
+  const { body } = await client.get("inbox");
+  return body.items.filter((item) => item.session === id && item.kind === kind);
 }
 
 test("a pod that Argo CD manages is recycled through it, and directly while it is away", async () => {
@@ -84,7 +90,7 @@ test("of sessions that end at once on two replicas, one leaves its pod", async (
   const [app, one] = await Promise.all([make.app({ cluster: "prod", replicas: 3, podLabels }), replica()]);
   const other = await replica({ public_url: one.url });
   // No replacement can be made, so a workload that lost every pod would stay empty.
-  await kubectl("prod", ["create", "quota", "none", "-n", app.namespace, "--hard=pods=0"]);
+  await fillQuota(app, 0);
   const sessions = await Promise.all(app.pods.map((pod, n) => shell(n % 2 ? other : one, live(app, pod))));
 
   const endings = sessions.map((session) => session.end());
@@ -147,10 +153,20 @@ test("a shell that will not stop raises an alert on the last pod, and is recycle
   expect(notes(stuck)).toContain("The shell may still be running");
   expect(await leftovers(session)).toEqual([`Pod/${app.pod}`]);
 
+  const signInAll = (...accounts) => Promise.all(accounts.map((account) => signIn(impatient, account)));
+  const alerted = [client, ...(await signInAll("owner", "teammate", "admin"))];
+  const alert = expect.objectContaining({ severity: "critical", body: expect.stringContaining(app.pod) });
+  for (const person of alerted) expect(await notices(person, id, "cleanup_alert"), person.account).toEqual([alert]);
+  for (const person of await signInAll("reviewer", "auditor", "outsider")) {
+    expect(await notices(person, id, "cleanup_alert"), person.account).toEqual([]);
+  }
+
   await scale(app, 2);
   const settled = await cleanedUp(client, id);
   expect(notes(settled)).toContain("That overrides the approver's waiver");
   expect(settled.cleanup).toMatchObject({ critical: false, pod_left: false });
+  expect(await notices(client, id, "cleanup_alert")).toHaveLength(1);
+  expect(await notices(client, id, "pod_left")).toEqual([]);
   await gone(app, app.pod);
   const entries = (await auditLog(impatient)).filter((entry) => entry.session === id);
   expect(entries.map(({ action, severity }) => `${severity} ${action}`)).toEqual(
@@ -192,8 +208,10 @@ test("grants and copies that no session accounts for are removed, and nothing el
     };
   };
   const orphans = [twin("Pod", "orphanedcopy"), twin("RoleBinding", "orphangrant2")];
+  // Stopped first, so that no sweep is cut off between a removal and its audit entry.
+  await own.stop();
   await kubectl("prod", ["create", "-f", "-"], { input: { apiVersion: "v1", kind: "List", items: orphans } });
-  await own.restart();
+  await own.start();
 
   const removed = async () => (await auditLog(own)).filter(({ action }) => action === "cluster.orphan_removed");
   await until("both orphans to be removed", async () => (await removed()).length === 2);

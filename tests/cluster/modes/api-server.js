@@ -16,7 +16,7 @@ export async function observeApiServer(cluster, { dryRunPods = false } = {}) {
   const authority = real["certificate-authority-data"];
   const ca = authority ? Buffer.from(authority, "base64") : readFileSync(real["certificate-authority"]);
   const agent = new Agent({ ca, keepAlive: true });
-  /** @type {{method: string, path: string, status?: number, answer?: any}[]} */
+  /** @type {{method: string, path: string, answer?: any}[]} */
   const calls = [];
 
   const server = createServer((incoming, outgoing) => {
@@ -31,9 +31,7 @@ export async function observeApiServer(cluster, { dryRunPods = false } = {}) {
       if (!dryRun) return;
       const chunks = [];
       answer.on("data", (chunk) => chunks.push(chunk));
-      answer.on("end", () =>
-        Object.assign(call, { status: answer.statusCode, answer: JSON.parse(Buffer.concat(chunks)) }),
-      );
+      answer.on("end", () => (call.answer = JSON.parse(Buffer.concat(chunks))));
     });
     incoming.pipe(forwarded).on("error", () => outgoing.destroy());
     outgoing.on("close", () => outgoing.writableFinished || forwarded.destroy());

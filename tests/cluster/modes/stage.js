@@ -1,5 +1,6 @@
 import { expect, test } from "@playwright/test";
-import { kubeGet, lab, leftovers, makeApp, openTerminal, signIn, startGateway, until } from "../../support/index.js";
+import { kubeGet, kubectl, lab, leftovers, makeApp, openTerminal, signIn } from "../../support/index.js";
+import { startGateway, tryKubectl, until } from "../../support/index.js";
 
 /** Makes apps and gateways that are removed when the file's tests are over. */
 export function stage() {
@@ -64,7 +65,7 @@ export async function cleanedUp(client, id) {
   return session;
 }
 
-export const told = (session) => session.exposure.map(({ text }) => text).join("\n");
+const told = (session) => session.exposure.map(({ text }) => text).join("\n");
 export const notes = (session) => session.cleanup.notes.map(({ text }) => text).join("\n");
 export const getPod = ({ cluster, namespace }, name) => kubeGet(cluster, ["pod", name, "-n", namespace]);
 
@@ -74,6 +75,13 @@ export const podWhere = (app, name, condition) =>
     const pod = await getPod(app, name);
     return condition(pod) && (pod ?? true);
   });
+
+/** Leaves no room for another pod, with the quota `full`. Admission ignores a quota until it has been counted. */
+export async function fillQuota({ cluster, namespace }, pods) {
+  await kubectl(cluster, ["create", "quota", "full", "-n", namespace, `--hard=pods=${pods}`]);
+  const probe = ["run", "probe", "-n", namespace, "--image", lab.app_image, "--dry-run=server"];
+  await expect.poll(async () => (await tryKubectl(cluster, probe)).stderr).toContain("exceeded quota: full");
+}
 
 /** A container that runs a shell script. */
 export const script = (name, text, fields = {}) => ({
