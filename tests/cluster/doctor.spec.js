@@ -242,8 +242,13 @@ test("tower reap shows what it would delete, and goes on after a refusal", async
 });
 
 test("the lab passes", async () => {
-  const findings = await doctor({});
-  expect(Object.entries(findings).filter(([, words]) => words.startsWith("failure"))).toEqual([]);
+  let findings;
+  const failures = async () => {
+    findings = await doctor({});
+    return Object.entries(findings).filter(([, words]) => words.startsWith("failure"));
+  };
+  // The only Flight namespaces on dev are other tests', and the proof fails in one that is being deleted.
+  await expect.poll(failures, { timeout: 180_000 }).toEqual([]);
   expect(findings).toMatchObject({
     "Cluster dev: Identity": expect.stringContaining(lab.clusters.dev.subject),
     "Cluster prod: Identity": expect.stringContaining(lab.clusters.prod.subject),

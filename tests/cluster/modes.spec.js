@@ -17,7 +17,7 @@ test.beforeAll(async () => {
     apiVersion: "v1",
     kind: "Secret",
     metadata: { name: "payments" },
-    stringData: { key: "k3y", other: "0ther" },
+    stringData: { key: "live_k3y", other: "0ther" },
   };
   const projected = { sources: [{ serviceAccountToken: { audience: "sts.example", path: "token" } }] };
   [gateway, shop] = await Promise.all([
@@ -52,7 +52,7 @@ async function expectHardened({ run }) {
   expect(await run("grep -E '^(CapEff|NoNewPrivs|Seccomp):' /proc/self/status | xargs")).toBe(
     "CapEff: 0000000000000000 NoNewPrivs: 1 Seccomp: 2",
   );
-  expect(await run("env; ps; ls /pod-volumes")).not.toMatch(/k3y|httpd|payments/);
+  expect(await run("env; ps; ls /pod-volumes")).not.toMatch(/live_k3y|httpd|payments/);
 }
 
 test("a copy runs the app beside a hardened shell, and a held copy runs only the shell", async () => {
@@ -94,7 +94,7 @@ test("a live shell reaches the app's processes and volumes only when asked, and 
 
   expect(full.told).toContain("with the Secret payments, and can write to the app's writable files and signal it");
   expect(await full.run("echo $(id -u):$(id -g)")).toBe("1000:1000");
-  expect(await full.run("tr '\\0' '\\n' < /proc/1/environ | grep PAYMENTS")).toBe("PAYMENTS_KEY=k3y");
+  expect(await full.run("tr '\\0' '\\n' < /proc/1/environ | grep PAYMENTS")).toBe("PAYMENTS_KEY=live_k3y");
   expect(await full.run(`test -s /proc/1/root${TOKEN} && echo readable`)).toBe("readable");
   expect(await full.run("echo changed > /proc/1/root/tmp/index.html; curl -s localhost:8080")).toBe("changed");
 
