@@ -94,7 +94,8 @@ async function signIn(request, response) {
 }
 
 const serveProtocol = provider.callback();
-createServer((request, response) => {
+// Longer than clients keep an idle connection. After the default of 5 s, a request could meet a closing one.
+createServer({ keepAliveTimeout: 120_000 }, (request, response) => {
   // It remembers nobody, so that signing in again can choose another account.
   request.headers.cookie = request.headers.cookie?.replace(/\b_session[^;]*;?/g, "");
   if (!request.url?.startsWith("/interaction/")) return void serveProtocol(request, response);
