@@ -5,7 +5,6 @@
 //   node tests/lab/stand-in-log.js --dir DIR [--port PORT]
 //
 // It listens on loopback, keeps its state in DIR, writes DIR/trusted_root.json and prints its URL.
-// `PUT /stand-in/faults` takes a `Faults` object; `GET /stand-in/entries` lists the logged digests.
 
 import crypto from "node:crypto";
 import { once } from "node:events";
@@ -226,7 +225,6 @@ export async function startStandInLog({ dir, port = 0 }) {
   const [v1, v2] = [new Tree(dir, 1), new Tree(dir, 2)];
   /** @type {Faults} */
   let faults = {};
-  const digests = () => [...v1.entries, ...v2.entries].map((entry) => entry.digest);
 
   /**
    * @param {http.IncomingMessage} request
@@ -234,11 +232,6 @@ export async function startStandInLog({ dir, port = 0 }) {
    */
   async function answer(request) {
     const route = `${request.method} ${request.url}`;
-    if (route === "PUT /stand-in/faults") {
-      faults = /** @type {Faults} */ (await json(request));
-      return { status: 200, body: faults };
-    }
-    if (route === "GET /stand-in/entries") return { status: 200, body: digests() };
     const wanted = /^GET \/api\/v1\/log\/entries\/([0-9a-f]{64,80})$/.exec(route)?.[1];
     if (wanted) {
       const index = v1.entries.findIndex((entry) => v1EntryId(entry).endsWith(wanted));
@@ -273,7 +266,7 @@ export async function startStandInLog({ dir, port = 0 }) {
     url,
     trustedRoot,
     /** The SHA-256 in every entry, in hex. */
-    digests,
+    digests: () => [...v1.entries, ...v2.entries].map((entry) => entry.digest),
     /** @param {Faults} next */
     setFaults(next) {
       faults = { ...next };
