@@ -1,6 +1,15 @@
 // A Flight request's way to Start, on both databases.
 import { expect, test } from "@playwright/test";
-import { kubeGet, kubectl, leftovers, makeApp, postgresDatabase, signIn, startGateway } from "../support/index.js";
+import {
+  kubeGet,
+  kubectl,
+  leftovers,
+  makeApp,
+  postgresDatabase,
+  signIn,
+  sqlite,
+  startGateway,
+} from "../support/index.js";
 
 let app;
 test.beforeAll(async () => (app = await makeApp({ cluster: "prod", replicas: 2 })));
@@ -39,10 +48,13 @@ for (const database of ["SQLite", "PostgreSQL"]) {
 }
 
 test("a request and an approval both expire, and neither touches the cluster", async () => {
-  const gateway = await startGateway({ times: { request_expiry: 5, approval_expiry: 1 } });
+  const gateway = await startGateway({ times: { approval_expiry: 1 } });
   const [owner, teammate] = [await signIn(gateway, "owner"), await signIn(gateway, "teammate")];
-  const [unanswered, unstarted] = [await owner.createSession(app.target), await owner.createSession(app.target)];
+  const unstarted = await owner.createSession(app.target);
   await teammate.act(unstarted.id, "approve");
+  // Only now, or the first request could expire before its approval.
+  await gateway.restart({ times: { request_expiry: 1 } });
+  const unanswered = await owner.createSession(app.target);
   for (const [session, client, action, end_detail] of [
     [unstarted, owner, "start", "The approval lapsed before the session was started."],
     [unanswered, teammate, "approve", "The request expired before anyone answered it."],
@@ -130,11 +142,18 @@ test("an app that changes hands takes its requests along", async () => {
 });
 
 test("a running session ends when its time is up, and leaves nothing", async () => {
-  const gateway = await startGateway({ times: { minute: 2 } });
+  const gateway = await startGateway({ times: { minute: 30 } });
   const [owner, teammate] = [await signIn(gateway, "owner"), await signIn(gateway, "teammate")];
   const { id } = await owner.createSession({ ...app.target, pod: (await app.ready())[0] });
   await teammate.act(id, "approve");
   await owner.act(id, "start");
+  const { started_at, deadline } = await owner.waitForSession(id, "active");
+  expect(Date.parse(deadline) - Date.parse(started_at)).toBe(15 * 30_000);
+
+  // A length short enough to wait for could be over before the shell has started.
+  const soon = new Date(Date.now() + 1000);
+  const body = `json_set(body, '$.deadline', '${soon.toISOString()}')`;
+  await sqlite(gateway, `UPDATE sessions SET body = ${body}, next_timer = ${soon.getTime()} WHERE id = '${id}'`);
   const session = await owner.settled(id);
   expect(session).toMatchObject({
     active_at: expect.any(String),

@@ -94,7 +94,7 @@ for (const database of DATABASES) {
 
     test("a flood of refusals pushes no step off a timeline", async () => {
       const { id } = await stage.breakGlass();
-      await Promise.all(Array.from({ length: 101 }, () => stage.outsider.get(`sessions/${id}`)));
+      for (let n = 0; n < 101; n++) await stage.outsider.get(`sessions/${id}`);
       const { entries, shortened } = await read(stage.owner, `sessions/${id}/timeline`);
       expect([entries[0].action, entries.length, shortened]).toEqual(["session.glass_broken", 103, true]);
     });

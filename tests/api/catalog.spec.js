@@ -103,7 +103,7 @@ for (const database of DATABASES) {
     const health = () => finding(admin, "Catalog", "Backstage");
     const standing = async () => [await ownerOfShop(admin), await teamsOf(outsider)];
     const asRead = ["payments", ["payments", "user:outsider"]];
-    expect(await standing()).toEqual(asRead);
+    await expect.poll(standing).toEqual(asRead);
     expect((await health()).detail).toBe('Left out: "orphan" (spec.owner is missing).');
 
     portal.fault = ({ url }) => (url.searchParams.has("cursor") ? { status: 500 } : undefined);

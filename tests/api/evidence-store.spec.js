@@ -52,14 +52,17 @@ async function shell() {
 
 /** The app's grants and pods, with every container that a pod has ever been given. */
 async function clusterState() {
-  const { items } = await kubeGet(app.cluster, ["rolebindings,pods", "-n", app.namespace]);
+  const items = await until("an earlier test's copy to be gone", async () => {
+    const { items } = await kubeGet(app.cluster, ["rolebindings,pods", "-n", app.namespace]);
+    return items.every(({ metadata }) => !metadata.deletionTimestamp) && items;
+  });
   return items.map(({ kind, metadata, spec }) => [kind, metadata.uid, metadata.annotations, spec]);
 }
 
 /** Passes requests on to the lab's store, and keeps the headers of each put. */
 async function watchedStore() {
   const puts = [];
-  const server = createServer((near, reply) => {
+  const server = createServer({ keepAliveTimeout: 0 }, (near, reply) => {
     const { method, url, headers } = near;
     if (method === "PUT") puts.push({ path: decodeURIComponent(url.split("?")[0]), headers });
     const far = request(lab.store.endpoint + url, { method, headers }, (answer) =>
@@ -156,8 +159,9 @@ test("a recording whose chain was changed is not signed", async () => {
   const database = await postgresDatabase();
   await start({ database, store: { endpoint: store.url } });
   const { id, terminal } = await shell();
-  await terminal.run("echo seen");
+  // First, so that no checkpoint can keep the output out of the spool.
   store.cut();
+  await terminal.run("echo seen");
   await owner.act(id, "end");
   const problemIs = (text) => owner.waitForSession(id, ({ recording }) => recording.problem?.includes(text));
   await problemIs("cannot be reached");

@@ -67,8 +67,10 @@ test("the bucket alone holds the evidence, and its segments chain up to the cast
   const [cast, record, bundle] = await Promise.all(["session.cast", "record.json", "record.sigstore.json"].map(read));
   expect(evidence).toMatchObject({ cast, record, bundle });
 
-  const keys = (await storedVersions(session.id)).map(({ key }) => key);
-  expect(keys.filter((key) => key === "session.cast")).toHaveLength(1);
+  const versions = await storedVersions(session.id);
+  expect(versions.filter(({ key }) => key === "session.cast")).toHaveLength(1);
+  // A put that the store was slow to answer is made again, with the same bytes.
+  const keys = [...new Map(versions.map(({ key, etag }) => [`${key} ${etag}`, key])).values()];
   const segments = await Promise.all(keys.filter((key) => key.startsWith("segments/")).map(read));
   let [previous, joined] = [null, ""];
   for (const [index, segment] of segments.entries()) {

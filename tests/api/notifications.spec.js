@@ -160,7 +160,7 @@ for (const database of DATABASES) {
       const answered = new Promise((resolve) => (answer = resolve));
       slack.fault = () => answered;
       const { id } = await stage.breakGlass();
-      expect(slack.about(id)[0].status).toBeUndefined();
+      expect((await until("the try that hangs", () => slack.about(id)[0])).status).toBeUndefined();
       expect(kinds(await webhook.taken(id, 2))).toEqual(["glass_broken", "review_due"]);
       answer();
       await stage.drained();
@@ -184,18 +184,16 @@ for (const database of DATABASES) {
 
     test("a dead channel shows on Health, and gets its notice once after a crash", async () => {
       const { gateway, admin } = stage;
-      webhook.fault = () => ({ status: 503, body: "down for repair" });
+      // The pause keeps the crash between two tries. After one in the middle of a try, a notice may come twice.
+      webhook.fault = () => ({ status: 503, headers: { "retry-after": "3600" }, body: "down for repair" });
       const id = await oneNotice();
       const health = () => finding(admin, "Notifications", "Webhook");
       await expect.poll(health).toMatchObject({ level: "warning" });
       expect((await health()).detail).toMatch(/HTTP 503 down for repair.*waiting: 1/);
 
-      // Between two tries: a crash in the middle of one leaves its claim to lapse first.
-      await until("a pause between tries", async () => {
-        const wait = Number(await stage.sql("SELECT MAX(due_at) FROM outbox")) - Date.now();
-        return wait > 700 && wait < 9000;
-      });
+      await expect.poll(() => stage.sql("SELECT channel FROM outbox")).toBe("webhook");
       await gateway.kill();
+      await stage.sql("UPDATE channels SET paused_until = 0");
       webhook.fault = undefined;
       await gateway.start();
       await stage.drained();
@@ -204,6 +202,33 @@ for (const database of DATABASES) {
       expect(new Set(webhook.about(id).map(({ headers }) => headers["webhook-id"])).size).toBe(1);
       expect(slack.about(id)).toHaveLength(1);
       expect(await health()).toMatchObject({ level: "ok" });
+    });
+
+    test("a notice that a channel has not taken in a day is given up and audited, and a younger one is sent", async () => {
+      const { admin, teammate, sql } = stage;
+      webhook.fault = () => ({ status: 503, headers: { "retry-after": "3600" } });
+      const [stale, younger] = [await oneNotice(), await oneNotice()];
+      await expect.poll(() => finding(admin, "Notifications", "Webhook")).toMatchObject({ level: "warning" });
+      await expect.poll(() => sql("SELECT DISTINCT channel FROM outbox")).toBe("webhook");
+      const age = async (session, hours) => {
+        const [{ id, at }] = await notices(teammate, session);
+        const earlier = new Date(Date.parse(at) - hours * 3600_000).toISOString();
+        await sql(`UPDATE notices SET body = REPLACE(body, '${at}', '${earlier}') WHERE id = ${id}`);
+      };
+      await age(stale, 24);
+      await age(younger, 23);
+      webhook.fault = undefined;
+      await sql("UPDATE channels SET paused_until = 0");
+      await stage.drained();
+
+      expect([stale, younger].map((id) => webhook.about(id).map(({ status }) => status))).toEqual([[503], [204]]);
+      const lost = async (id) =>
+        (await read(admin, `sessions/${id}/timeline`)).entries.filter(({ action }) => action === "notice.undelivered");
+      expect(await lost(stale)).toMatchObject([
+        { severity: "warning", note: "it was not taken within a day", details: { channel: "webhook" } },
+      ]);
+      expect(await lost(younger)).toEqual([]);
+      expect(await notices(teammate, stale)).toMatchObject([{ kind: "approval_needed" }]);
     });
 
     test("a refusal is not retried, and is audited without the webhook's URL", async () => {

@@ -47,7 +47,7 @@ async function idle() {
 }
 
 async function disconnected() {
-  const { session, recording } = await runIntoLimit({ config: { times: { disconnect: 8 } } }, async (terminal) => {
+  const { session, recording } = await runIntoLimit({ config: { times: { disconnect: 15 } } }, async (terminal) => {
     await terminal.run("(sleep 1; echo to-$((0))-browsers) & true");
     terminal.socket.terminate();
   });

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, test } from "@playwright/test";
 import WebSocket from "ws";
-import { kubectl, lab, makeApp, openTerminal, run, signIn, startGateway, until } from "../support/index.js";
+import { kubectl, lab, makeApp, openTerminal, signIn, sqlite, startGateway, until } from "../support/index.js";
 
 const KIB = 1024;
 
@@ -129,7 +129,7 @@ test.describe("in one session", () => {
     const late = ["tower.v1", `ticket.${(await owner.act(id, "ticket")).ticket}`];
     const hash = createHash("sha256").update(late[1].slice("ticket.".length)).digest("hex");
     const age = `UPDATE tickets SET expires_at = expires_at - 30000 WHERE token_sha256 = '${hash}'`;
-    await run("sqlite3", ["-cmd", ".timeout 30000", join(gateway.dir, "tower.db"), age]);
+    await sqlite(gateway, age);
     expect(await handshake(id, late)).toEqual(invalid);
 
     const race = await Promise.all(Array.from({ length: 8 }, () => handshake(id, protocols)));
@@ -191,6 +191,8 @@ test.describe("in one session", () => {
     const stranger = spawn(join(lab.bin, "kubectl"), [...flags, "attach", "--stdin", "--quiet", ...target]);
     let seen = "";
     stranger.stdout.on("data", (data) => (seen += data));
+    // It may be killed with input still on its way.
+    stranger.stdin.on("error", () => {});
     stranger.stdin.write("\nT1 K\n");
     await until("the stranger to get an offer", () => seen.includes("T1 O"));
 
@@ -212,17 +214,20 @@ test.describe("in one session", () => {
 test("a slow browser pauses the shell, loses nothing, and its Ctrl-C waits for no output", async () => {
   const { id, terminal } = await openSession();
   const admin = await signIn(gateway, "admin");
+  const checkpoint = () => terminal.messages.findLast(({ type }) => type === "status").checkpoint;
+  /** Waits until all is stored, by a later checkpoint than `earlier`, and gives that one's time. */
+  const storedAfter = (earlier, what) =>
+    until(what, () => !checkpoint().pending && checkpoint().stored_at !== earlier && checkpoint().stored_at);
+  const promptStored = await storedAfter(null, "the prompt to be recorded");
   const before = terminal.bytes;
   terminal.acknowledges = false;
   terminal.type("yes\r");
   await until("the window to fill", () => terminal.bytes >= before + 250 * KIB);
-  const checkpoint = () => terminal.messages.findLast(({ type }) => type === "status").checkpoint;
-  await until("the output to stop", () => checkpoint().stored_at && !checkpoint().pending);
+  const outputStored = await storedAfter(promptStored, "the output to stop");
   expect(terminal.bytes - before).toBeLessThanOrEqual(256 * KIB);
 
-  const { stored_at } = checkpoint();
   terminal.type("\x03");
-  await until("the key to be recorded", () => checkpoint().stored_at !== stored_at);
+  await storedAfter(outputStored, "the key to be recorded");
   terminal.acknowledges = true;
   terminal.ack();
   await terminal.waitFor("$ ", { from: before });

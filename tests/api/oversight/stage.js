@@ -1,12 +1,11 @@
 // A gateway with everyone signed in, and sessions that are quick to make because no shell starts.
-import { join } from "node:path";
 import { expect } from "@playwright/test";
 import {
   postgresDatabase,
   psql,
   readyPods,
-  run,
   signIn,
+  sqlite,
   startGateway,
   uniqueName,
   until,
@@ -23,6 +22,8 @@ export async function openStage(database, overrides = {}, accounts = ACCOUNTS) {
     readyPods("prod", "shop-prod"),
   ]);
   const clients = await Promise.all(accounts.map((account) => signIn(gateway, account)));
+  // Neither the list of apps nor broken glass waits long for a cluster that has not been read yet.
+  await until("the gateway to know shop-prod", async () => (await clients[0].get("apps")).text.includes('"shop-prod"'));
   const target = { cluster: "prod", namespace: "shop-prod", pod };
   const stage = {
     gateway,
@@ -30,10 +31,7 @@ export async function openStage(database, overrides = {}, accounts = ACCOUNTS) {
     ...Object.fromEntries(clients.map((client) => [client.account, client])),
 
     /** Runs SQL behind the gateway's back. */
-    sql: async (sql) =>
-      url
-        ? psql(url, sql)
-        : (await run("sqlite3", ["-cmd", ".timeout 9000", join(gateway.dir, "tower.db"), sql])).trim(),
+    sql: (sql) => (url ? psql(url, sql) : sqlite(gateway, sql)),
 
     /** A request on Flight, which waits for approval. */
     request: (client, fields) => client.createSession({ ...target, ...fields }),

@@ -1,9 +1,12 @@
 // Stand-ins for Slack, a webhook's receiver and Backstage. Each refuses what the real service is documented to refuse.
 import { createHmac } from "node:crypto";
 import { once } from "node:events";
-import { createServer } from "node:http";
+import { readFileSync } from "node:fs";
+import http from "node:http";
+import https from "node:https";
+import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { until } from "../../support/index.js";
+import { run, scratchFolder, until } from "../../support/index.js";
 
 /** @typedef {{status: number, body?: any, headers?: Record<string, string>}} Answer */
 /** @typedef {{method: string, url: URL, headers: any, text: string, json: any, at: number, status?: number}} Call */
@@ -14,10 +17,13 @@ export class StandIn {
   /** @type {((call: Call) => Answer | undefined | Promise<Answer | undefined>) | undefined} Answers first, if it has one. */
   fault;
 
-  /** @param {(call: Call) => Answer} answer */
-  static async start(answer) {
+  /**
+   * @param {(call: Call) => Answer} answer
+   * @param {{key: Buffer, cert: Buffer}} [tls] makes it serve https
+   */
+  static async start(answer, tls) {
     const standIn = new StandIn();
-    standIn.server = createServer(async (request, response) => {
+    standIn.server = (tls ? https : http).createServer({ ...tls }, async (request, response) => {
       const raw = await text(request);
       const { method, headers } = request;
       const json = raw.startsWith("{") && headers["content-type"] === "application/json" ? JSON.parse(raw) : undefined;
@@ -27,8 +33,10 @@ export class StandIn {
       call.status = status;
       response.writeHead(status, extra).end(typeof body === "string" ? body : JSON.stringify(body));
     });
+    // An idle connection that is closed just as the gateway uses it again would cost a try.
+    standIn.server.keepAliveTimeout = 0;
     await once(standIn.server.listen(0, "127.0.0.1"), "listening");
-    standIn.url = `http://127.0.0.1:${standIn.server.address().port}`;
+    standIn.url = `${tls ? "https" : "http"}://127.0.0.1:${standIn.server.address().port}`;
     return standIn;
   }
 
@@ -52,37 +60,48 @@ export class StandIn {
   }
 }
 
+/** Makes a certificate authority. Gives its PEM file, and the key and certificate of a stand-in that it vouches for. */
+export async function privateAuthority() {
+  const cwd = scratchFolder();
+  const make = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes";
+  const signed = "-CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1";
+  await run("openssl", `${make} -keyout ca.key -out ca.pem -subj /CN=authority`.split(" "), { cwd });
+  await run("openssl", `${make} -keyout key -out cert -subj /CN=stand-in ${signed}`.split(" "), { cwd });
+  const [key, cert] = ["key", "cert"].map((name) => readFileSync(join(cwd, name)));
+  return { file: join(cwd, "ca.pem"), tls: { key, cert } };
+}
+
 export const SLACK_PATH = "/services/T0/B0/the-secret-part";
 
-export const slack = () =>
+export const slack = (tls) =>
   StandIn.start(({ url, json }) => {
     if (url.pathname !== SLACK_PATH) return { status: 404, body: "no_service" };
     const fits = ({ type, text }) => type === "section" && text.text.length > 0 && text.text.length <= 3000;
     return json?.text && json.blocks.every(fits)
       ? { status: 200, body: "ok" }
       : { status: 400, body: "invalid_payload" };
-  });
+  }, tls);
 
 const KEY = Buffer.from("a key for the tests' webhook only");
 export const WEBHOOK_SECRET = `whsec_${KEY.toString("base64")}`;
 
-export const webhook = () =>
+export const webhook = (tls) =>
   StandIn.start(({ headers, text }) => {
     const { "webhook-id": id, "webhook-timestamp": time, "webhook-signature": signature } = headers;
     const expected = `v1,${createHmac("sha256", KEY).update(`${id}.${time}.${text}`).digest("base64")}`;
     return { status: signature === expected && Math.abs(Date.now() / 1000 - time) < 300 ? 204 : 401 };
-  });
+  }, tls);
 
 export const BACKSTAGE_TOKEN = "a-service-token";
 
 /** Its `entities` may be changed at any time. It serves two on a page, whatever the limit. */
-export async function backstage(entities = []) {
+export async function backstage(entities = [], tls) {
   const standIn = await StandIn.start(({ method, url, headers, json }) => {
     if (headers.authorization !== `Bearer ${BACKSTAGE_TOKEN}`) return { status: 401, body: { error: "Unauthorized" } };
     if (method === "POST" && url.pathname === "/api/notifications") return notify(standIn.entities, json);
     if (url.pathname === "/api/catalog/entities/by-query") return query(standIn.entities, url.searchParams);
     return { status: 404 };
-  });
+  }, tls);
   return Object.assign(standIn, { entities });
 }
 
