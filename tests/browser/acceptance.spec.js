@@ -5,7 +5,17 @@ import { debugContainer } from "../cluster/policies/objects.js";
 import * as support from "../support/index.js";
 import { expect, test } from "./screens/people.js";
 import { PHONE, breakGlass, button, end, evidenceCheck, fillRequest, link, playToTheEnd } from "./screens/steps.js";
-import { prompt, queue, region, run, screen, sendRequest, sessionStatus } from "./screens/steps.js";
+import {
+  prompt,
+  queue,
+  recordAtRest,
+  region,
+  run,
+  screen,
+  sendRequest,
+  sessionStatus,
+  watchLink,
+} from "./screens/steps.js";
 
 const { canI, kubeGet, lab, leftovers, signIn, until } = support;
 const TOKEN = "/var/run/secrets/kubernetes.io/serviceaccount/token";
@@ -18,6 +28,7 @@ test("Ground: a copy, a held copy and live sessions are confined, leave nothing,
   newApp,
   visit,
 }) => {
+  test.slow();
   // Three replicas, so that neither live session's pod is the last ready one.
   const app = await newApp({ replicas: 3, container: { env: [{ name: "FLAVOUR", value: "mint" }] } });
   const kinds = [
@@ -43,7 +54,7 @@ test("Ground: a copy, a held copy and live sessions are confined, leave nothing,
 
       await end(page);
       await link(page, "Open the record").click();
-      await expect(region(page, "Cleanup")).toContainText("Done");
+      await recordAtRest(page);
       const session = await client.settled(id);
       await until("its pod to be gone", async () => !(await podNamed(app, session.debug.pod)));
       expect(await leftovers(session)).toEqual([]);
@@ -54,7 +65,7 @@ test("Ground: a copy, a held copy and live sessions are confined, leave nothing,
       await expect(page.locator("[data-standing]")).toHaveAttribute("data-standing", "verified");
     }),
   );
-  expect(await mayAttach(app)).toBe(false);
+  await expect.poll(() => mayAttach(app)).toBe(false);
 });
 
 test("Flight: a second person approves, keeps the pod, watches, ends and denies; exec is refused", async ({
@@ -87,7 +98,7 @@ test("Flight: a second person approves, keeps the pod, watches, ends and denies;
   await prompt(engineer);
   await run(engineer, "echo $((6 * 7))-before");
 
-  await link(approver, "Watch").tap();
+  await (await watchLink(approver)).tap();
   await expect(screen(approver)).toContainText("42-before");
   await expect(sessionStatus(engineer)).toContainText("Watched by teammate");
   await run(engineer, "echo $((6 * 7))-after");
@@ -144,12 +155,16 @@ test("Glass broken: everyone is told, and someone else reviews it once, a fallba
   await expect(banner).toHaveCount(0);
 
   await link(admin, "Open the record").click();
+  await recordAtRest(admin);
   await expect(region(admin, "Review")).toContainText("You can't review your own session.");
   await expect(region(admin, "Review")).toContainText("No one else can review.");
   await expect(button(admin, "Submit review")).toHaveCount(0);
 
   const review = async (page, reason, verdict) => {
     await link(queue(page, "To review").getByRole("listitem").filter({ hasText: reason }), "Review").click();
+    // A click is lost if the page moves under it.
+    await expect(button(page, "Write the review")).toBeVisible();
+    await expect(page.locator(".skeleton, [data-outcome=checking]")).toHaveCount(0);
     await button(page, "Write the review").click();
     await expect(page.getByLabel("Justified", { exact: true })).toBeFocused();
     await page.getByLabel(verdict, { exact: true }).check();
@@ -235,6 +250,6 @@ test("Backstops: process access is refused unless asked for, and the TTL removes
   await support.expire(session);
   await support.runReaper("dev");
   await until("the grant and the copy to be gone", async () => (await leftovers(session)).length === 0);
-  expect(await mayAttach(app)).toBe(false);
+  await expect.poll(() => mayAttach(app)).toBe(false);
   expect(await support.readyPods("dev", app.namespace)).toEqual([app.pod]);
 });

@@ -17,7 +17,7 @@ import {
   signInPage,
   startGateway,
 } from "../support/index.js";
-import { checks, choose, indexed, listed, press, screen, standing } from "./player/steps.js";
+import { checks, choose, drawn, indexed, listed, press, screen, standing } from "./player/steps.js";
 import { audit } from "./screens/audit.js";
 
 const OFFLINE = ["Recording hash", "Signature", "Inclusion proof", "Checkpoint"];
@@ -116,9 +116,18 @@ test("a link to a moment opens there, paused, after a sign-in", async ({ browser
   await indexed(page);
   await page.getByRole("searchbox").fill("/etc/passwd");
   await listed(page).last().click();
+  await drawn(page);
   await expect(screen(page)).toContainText("/etc/passwd");
-  await page.getByRole("button", { name: "Link to this moment" }).click();
-  await expect(page.getByRole("button", { name: "Link copied" })).toBeVisible();
+  const copy = page.getByRole("button", { name: "Link to this moment" });
+  // Its confirmation is too brief to be polled for.
+  const labels = await copy.evaluateHandle((button) => {
+    const labels = [];
+    const observer = new button.ownerDocument.defaultView.MutationObserver(() => labels.push(button.innerText.trim()));
+    observer.observe(button, { subtree: true, childList: true, characterData: true });
+    return labels;
+  });
+  await copy.click();
+  await expect.poll(() => labels.jsonValue()).toContain("Link copied");
   const { pathname, search } = new URL(await page.evaluate(() => navigator.clipboard.readText()));
 
   const other = await signInPage(browser, gateway, "auditor", pathname + search);
@@ -163,6 +172,7 @@ for (const { name, check, also, apply } of TAMPERINGS) {
     await expect(signedRecord()).toContainText(check === "Signature" ? "Nothing is shown" : REASON);
     if (check === "Recording hash") {
       await expect(page.getByRole("alert")).toContainText("This recording does not match its record.");
+      await press(page, "End");
       await audit(page, "player-mismatch");
     }
 
@@ -235,7 +245,7 @@ test("dropped evidence is checked and played with no upload", async () => {
   await press(page, "End");
   await expect(screen(page)).toContainText("bye");
 
-  await choose(page, tar.subarray(0, tar.indexOf("bye")), "cut.tar");
+  await choose(page, tar.subarray(0, tar.indexOf("echo bye")), "cut.tar");
   await expect(page.getByRole("alert")).toContainText("the tar file is cut short");
   await expect(standing(page)).toHaveText("Not verified");
 

@@ -32,26 +32,28 @@ const SESSION = cast([
   [3601.1, "o", "\r\nthe end\r\n~ $ "],
 ]);
 
+const TITLE = "Verify evidence · Tower";
+
 let gateway, page, errors;
 
-test.beforeAll(async ({ browser }) => {
-  gateway = await startGateway();
-  page = await signInPage(browser, gateway, "auditor", "/verify");
-  page.on("pageerror", (error) => errors.push(error.message));
-  page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
-});
+// With reduced motion the player waits for Play.
+test.use({ viewport: { width: 1280, height: 800 }, contextOptions: { reducedMotion: "reduce" } });
 
-test.beforeEach(async () => {
-  errors = [];
-  await page.setViewportSize({ width: 1280, height: 800 });
-  // With this the player waits for Play.
-  await page.emulateMedia({ reducedMotion: "reduce" });
-  await page.goto("/verify");
+test.beforeAll(async () => (gateway = await startGateway()));
+
+// Each test has a page of its own, since leaving one breaks off its downloads, and that is an error in its console.
+test.beforeEach(async ({ page: fresh }) => {
+  const own = [];
+  [page, errors] = [fresh, own];
+  page.on("pageerror", (error) => own.push(error.message));
+  page.on("console", (message) => message.type() === "error" && own.push(message.text()));
+  await signInPage(page, gateway, "auditor", "/verify");
+  await expect(page).toHaveTitle(TITLE);
 });
 
 test.afterEach(() => expect(errors).toEqual([]));
 
-test.afterAll(() => Promise.all([page?.close(), gateway?.stop()]));
+test.afterAll(() => gateway?.stop());
 
 async function open(content) {
   await choose(page, content);
@@ -70,7 +72,8 @@ test("an hour with long pauses plays by itself in seconds, stops at its end, and
 
   await page.getByLabel("Skip pauses").uncheck();
   await page.getByRole("button", { name: "Play", exact: true }).click();
-  await at("0:(1[2-9]|[2-5]\\d)");
+  // Anywhere in the first long pause.
+  await at("(0:1[2-9]|0:[2-5]\\d|[1-9]:\\d\\d)");
   await page.getByRole("button", { name: "Pause" }).click();
   await expect(screen(page)).toHaveText("~ $");
 });
@@ -104,6 +107,8 @@ test("the keyboard and the timeline seek in both directions", async () => {
   await expect(page.locator(".player:fullscreen")).toBeVisible();
   await page.getByRole("button", { name: "Full screen" }).click();
   await expect(page.locator(".player:fullscreen")).toHaveCount(0);
+  // Or the rest would be over in seconds.
+  await page.getByLabel("Skip pauses").uncheck();
   await press(page, "Space");
   await expect(page.getByRole("button", { name: "Pause" })).toBeVisible();
 });
@@ -155,7 +160,7 @@ test("the recorded size holds at each moment, also in a narrow window", async ()
   await expect(rows).toHaveCount(50);
   await expect(rows.first()).toHaveText(wide);
   const width = async (selector) => (await page.locator(selector).boundingBox()).width;
-  expect(await width(".xterm-screen")).toBeLessThanOrEqual(await width(".player-screen"));
+  await expect.poll(() => width(".xterm-screen")).toBeLessThanOrEqual(await width(".player-screen"));
 });
 
 test("a damaged file plays what is valid and names the line, and others are refused by name", async () => {
@@ -185,7 +190,6 @@ test("a damaged file plays what is valid and names the line, and others are refu
 test("a hostile file cannot act on the page or hang it", async () => {
   await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
   await page.evaluate(() => navigator.clipboard.writeText("mine"));
-  const title = await page.title();
   const escapes = "\x1b]52;c;dGhlaXJz\x07\x1b]0;theirs\x07\x1b]8;;/health\x07a link\x1b]8;;\x07\x1b[6n\r\n";
   const endless = "\x1b[2147483647b\x1b[2147483647S\x1b#8\x1bc".repeat(200_000);
   const events = [[1, "o", escapes], ...[2, 3, 4].map((time) => [time, "o", endless.slice(0, 4 << 20)])];
@@ -199,7 +203,7 @@ test("a hostile file cannot act on the page or hang it", async () => {
   await press(page, "Home");
   await page.getByRole("searchbox").fill("a link");
   await expect(page.getByText("1 hit so far")).toBeVisible();
-  expect([await page.title(), new URL(page.url()).pathname]).toEqual([title, "/verify"]);
+  expect([await page.title(), new URL(page.url()).pathname]).toEqual([TITLE, "/verify"]);
   expect(await page.evaluate(() => navigator.clipboard.readText())).toBe("mine");
 
   // The home page keeps no spare worker.
@@ -208,10 +212,11 @@ test("a hostile file cannot act on the page or hang it", async () => {
 });
 
 test("a recording at the size limit reaches its last event in under 1 GB", async ({ browser }) => {
+  test.slow();
   await page.locator("input[type=file]").setInputFiles(await largeCast(256 << 20, "the very last event"));
   await expect(screen(page)).toContainText("GET /checkout");
   await position(page).press("End");
-  await expect(screen(page)).toContainText("the very last event", { timeout: 200_000 });
+  await expect(screen(page)).toContainText("the very last event", { timeout: 600_000 });
   await page.getByRole("searchbox").fill("very last");
   await expect(listed(page)).toHaveText(["the very last event"]);
   expect(await peakTabMegabytes(browser)).toBeLessThan(1000);

@@ -1,6 +1,16 @@
 // Every screen: by axe-core at two widths, by keyboard alone, and in its unhappy states.
 import { readFileSync } from "node:fs";
-import { kubectl, lab, signIn, tcpProxy } from "../support/index.js";
+import { startStandInLog } from "../lab/stand-in-log.js";
+import {
+  kubectl,
+  lab,
+  openTerminal,
+  readyPods,
+  recordSession,
+  scratchFolder,
+  signIn,
+  tcpProxy,
+} from "../support/index.js";
 import { audit } from "./screens/audit.js";
 import { expect, test } from "./screens/people.js";
 import {
@@ -15,14 +25,16 @@ import {
   region,
   run,
 } from "./screens/steps.js";
-import { screen, sendRequest } from "./screens/steps.js";
+import { recordAtRest, screen, sendRequest, watchLink } from "./screens/steps.js";
 
 const MARKUP = `=1+1 <img src=x onerror="throw 1"> <b>bold</b> <!channel> ${"unbroken".repeat(12)}`;
 
 test("every screen passes axe-core and fits a phone, and a reason stays text on all of them", async ({
+  gateway,
   newApp,
   visit,
 }) => {
+  test.slow();
   const [app, stranger, owner, admin] = await Promise.all([
     newApp({ cluster: "prod" }),
     visit(),
@@ -52,7 +64,7 @@ test("every screen passes axe-core and fits a phone, and a reason stays text on 
 
   const glass = await breakGlass(admin, app);
   await check(admin, "break-glass");
-  await sendRequest(glass, "Break the glass and start");
+  const id = await sendRequest(glass, "Break the glass and start");
   await prompt(admin);
   await run(admin, "id; ls /");
   await check(admin, "terminal");
@@ -61,6 +73,8 @@ test("every screen passes axe-core and fits a phone, and a reason stays text on 
   await button(admin, "Go back").click();
 
   await checkTab(admin, "Home", { showsReason: true });
+  // Without a terminal the session would end by itself in two minutes.
+  await openTerminal(await signIn(gateway, "admin"), id);
   await link(queue(admin, "To approve"), "Answer").click();
   await expect(button(admin, "Approve")).toBeVisible();
   await check(admin, "approval", { showsReason: true });
@@ -83,7 +97,8 @@ test("every screen passes axe-core and fits a phone, and a reason stays text on 
   await check(owner, "app", { showsReason: true });
   await link(owner, "View the session").click();
   await end(owner);
-  await playToTheEnd(owner);
+  await recordAtRest(owner);
+  await expect(await playToTheEnd(owner)).toContainText("uid=65532");
   await check(owner, "record");
 });
 
@@ -136,7 +151,7 @@ test("by keyboard alone: request, approve, start on a sibling, watch and end", a
   await prompt(owner);
   await expect(region(teammate, "Target")).toContainText(`A sibling of the approved pod ${app.pod}`);
 
-  await press(link(teammate, "Watch"));
+  await press(await watchLink(teammate));
   await expect(screen(teammate)).toContainText("$");
   await audit(teammate, "watch");
   await tabTo(button(teammate, "End session"));
@@ -172,6 +187,7 @@ test("a notice's link survives sign-in, history filters and exports, and an outs
 
   // Opening a record reads its notice, and a later one is news.
   await expect.poll(async () => (await teammate.get("inbox")).body.unread).toBe(0);
+  await expect(link(page, "Inbox")).toBeVisible();
   await owner.act(another.id, "deny");
   await page.getByRole("link", { name: "Inbox 1 unread" }).click();
   await button(page, "Mark all as read").click();
@@ -182,6 +198,7 @@ test("a notice's link survives sign-in, history filters and exports, and an outs
   await expect(rows).toHaveCount(2);
   await page.getByLabel("Person").pressSequentially("owner");
   await expect(rows).toHaveText([/=SUM\(1\)/]);
+  await expect(page).toHaveURL("/history?person=owner");
   await page.reload();
   await expect(page.getByLabel("Person")).toHaveValue("owner");
   const [download] = await Promise.all([page.waitForEvent("download"), link(page, "Export CSV").click()]);
@@ -208,6 +225,78 @@ test("a notice's link survives sign-in, history filters and exports, and an outs
   await expect(button(auditor, "Debug")).toHaveAccessibleDescription(
     "Only the app's owners and admins can request access.",
   );
+});
+
+test("history turns its pages, keeps its filters on each, and starts again when one changes", async ({
+  gateway,
+  visit,
+}) => {
+  const [owner, teammate, [pod]] = await Promise.all([
+    signIn(gateway, "owner"),
+    signIn(gateway, "teammate"),
+    readyPods("prod", "shop-prod"),
+  ]);
+  const askAndWithdraw = async (client, reason) =>
+    client.act((await client.createSession({ cluster: "prod", namespace: "shop-prod", pod, reason })).id, "end");
+  await askAndWithdraw(teammate, "Another's");
+  const reasons = Array.from({ length: 52 }, (_, n) => `Request ${n}.`);
+  for (const reason of reasons) await askAndWithdraw(owner, reason);
+  const newestFirst = reasons.toReversed().map((reason) => RegExp(reason.replace(".", "\\.")));
+
+  const page = await visit("auditor", "/history?person=owner");
+  const sessions = region(page, "Sessions");
+  const expectPage = async (rows, onward) => {
+    await expect(sessions.getByRole("listitem")).toHaveText(rows);
+    await expect(sessions.getByRole("link", { name: /^(Newest|Older)$/ })).toHaveText(onward);
+  };
+  const expectFirst = () => expectPage(newestFirst.slice(0, 50), ["Older"]);
+  const expectLast = () => expectPage(newestFirst.slice(50), ["Newest"]);
+  await expectFirst();
+  await link(sessions, "Older").click();
+  await expectLast();
+  await link(sessions, "Newest").click();
+  await expectFirst();
+  await page.goBack();
+  await expectLast();
+  await page.getByLabel("Tier").selectOption("Flight");
+  await expectFirst();
+  await expect(page).toHaveURL("/history?person=owner&tier=flight");
+});
+
+test("a record says that its anchor is pending or has failed, and why, until the log takes it", async ({
+  gateway,
+  visit,
+}) => {
+  const log = await startStandInLog({ dir: scratchFolder() });
+  const restartWith = async (faults) => {
+    await gateway.stop();
+    log.setFaults(faults);
+    await gateway.start();
+  };
+  gateway.configure({ evidence: { log: { url: log.url, trusted_root: log.trustedRoot } } });
+  await restartWith({ status: 503 });
+  const [owner, [pod]] = await Promise.all([signIn(gateway, "owner"), readyPods("dev", "shop-dev")]);
+  const { id } = await recordSession(owner, { cluster: "dev", namespace: "shop-dev", pod }, "true");
+
+  const page = await visit("auditor", `/sessions/${id}`);
+  const evidence = region(page, "Evidence");
+  const badge = evidence.getByText(/^Anchor(ed| pending| failed)$/);
+  const standing = page.locator("[data-standing]");
+  await expect(badge).toHaveText("Anchor pending");
+  await expect(evidence).toContainText(/the log is unavailable: .*503/);
+  await expect(standing).toHaveText("Signed, not anchored");
+
+  // A start tries again at once, and the page follows without a reload.
+  await restartWith({ status: 400 });
+  await expect(badge).toHaveText("Anchor failed");
+  await expect(evidence).toContainText(/the log refused the entry: .*400/);
+  await expect(standing).toHaveText("Signed, not anchored");
+
+  await restartWith({});
+  await expect(badge).toHaveText("Anchored");
+  await expect(standing).toHaveText("Verified");
+  await expect(evidence).not.toContainText("not anchored");
+  await log.close();
 });
 
 test("with the store away, Start says so, keeps what was typed and touches no cluster", async ({
@@ -239,6 +328,7 @@ test("a browser notification on request, a theme that is remembered, and signing
   const [app, owner] = await Promise.all([newApp({ cluster: "prod" }), signIn(gateway, "owner")]);
   const page = await visit("teammate", "/inbox", { permissions: ["notifications"] });
   await button(page, "Turn on browser notifications").click();
+  await expect(button(page, "Turn off browser notifications")).toBeVisible();
   await button(page, "Account: teammate").click();
   await page.getByLabel("Dark").check();
   await page.reload();

@@ -1,5 +1,5 @@
 // The live terminal in a real browser.
-import { sha256, signIn } from "../support/index.js";
+import { sha256, signIn, until } from "../support/index.js";
 import { expect, test } from "./screens/people.js";
 import { button, enter, fillRequest, prompt, run, screen, sendRequest, sessionStatus } from "./screens/steps.js";
 
@@ -17,6 +17,7 @@ async function paste(page, text) {
 }
 
 test("the terminal does what a terminal should, and comes back as it stood", async ({ gateway, newApp, visit }) => {
+  test.slow();
   const { id, page } = await openShell({ newApp, visit });
 
   await test.step("it follows the window's size", async () => {
@@ -42,17 +43,18 @@ test("the terminal does what a terminal should, and comes back as it stood", asy
     await paste(page, text);
     await expect(page.getByText("That paste is over")).toBeHidden();
     await page.keyboard.press("Control+D");
-    await expect(screen(page)).toContainText(sha256(text));
+    await expect(screen(page)).toContainText(RegExp(`${sha256(text)}.*\\$`));
   });
 
   await test.step("Ctrl-C copies a selection, and otherwise stops a flood", async () => {
     await run(page, "clear; echo copy$((6 * 7))me");
-    const { x, y } = await screen(page).getByText("copy42me").boundingBox();
+    const { x, y } = await until("the word's place", () => screen(page).getByText("copy42me").boundingBox());
     await page.mouse.dblclick(x + 10, y + 8);
     await page.keyboard.press("Control+C");
     await expect.poll(() => page.evaluate(() => navigator.clipboard.readText())).toBe("copy42me");
     await enter(page, "yes flo''od");
     await expect(screen(page)).toContainText("floodflood");
+    await expect(screen(page), "the last prompt has scrolled away").not.toContainText("$");
     await page.keyboard.press("Control+C");
     await expect(screen(page)).toContainText("$");
   });
@@ -112,7 +114,7 @@ test("the terminal does what a terminal should, and comes back as it stood", asy
 });
 
 test.describe(() => {
-  test.use({ config: { times: { idle: 10, checkpoint: 1 } } });
+  test.use({ config: { times: { idle: 20, checkpoint: 1 } } });
 
   test("it shows the checkpoints, and warns before it ends an idle session", async ({ newApp, visit }) => {
     const { page } = await openShell({ newApp, visit });

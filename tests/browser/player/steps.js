@@ -1,4 +1,5 @@
-import { createWriteStream, readFileSync } from "node:fs";
+import { createWriteStream } from "node:fs";
+import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { expect } from "@playwright/test";
@@ -22,10 +23,13 @@ export const standing = (page) => page.locator("[data-standing]");
 /** Waits until the whole recording has been read and indexed. */
 export const indexed = (page, options) => expect(page.locator(".player[data-indexed]")).toBeVisible(options);
 
+/** Waits until the screen that a seek leads to is drawn. */
+export const drawn = (page) => expect(page.locator(".player")).not.toHaveAttribute("aria-busy");
+
 /** Presses a key in the player, and waits until the screen that it leads to is drawn. */
 export async function press(page, key) {
   await position(page).press(key);
-  await expect(page.locator(".player")).not.toHaveAttribute("aria-busy");
+  await drawn(page);
 }
 
 /** The names of the checks with this outcome. */
@@ -51,6 +55,9 @@ export async function peakTabMegabytes(browser) {
   const devtools = await browser.newBrowserCDPSession();
   const { processInfo } = await devtools.send("SystemInfo.getProcessInfo");
   await devtools.detach();
-  const peak = ({ id }) => (/^VmHWM:\s+(\d+)/m.exec(readFileSync(`/proc/${id}/status`, "utf8"))[1] * 1024) / 1e6;
-  return Math.max(...processInfo.filter(({ type }) => type === "renderer").map(peak));
+  // The process of a tab that was closed may go at any moment.
+  const status = ({ id }) => readFile(`/proc/${id}/status`, "utf8").catch(() => "");
+  const statuses = await Promise.all(processInfo.filter(({ type }) => type === "renderer").map(status));
+  const peaks = statuses.join("").match(/(?<=^VmHWM:\s+)\d+/gm);
+  return (Math.max(...peaks) * 1024) / 1e6;
 }

@@ -36,9 +36,13 @@ export const test = base.extend({
       context.on("console", (line) => /Content Security Policy|panicked/.test(line.text()) && errors.push(line.text()));
       const page = await context.newPage();
       await (account ? signInPage(page, gateway, account, path) : page.goto(path));
+      // Leaving a page while its program downloads is an error in that page.
+      await expect(page.getByRole("main")).toBeAttached();
       return page;
     });
+    // Closing a page breaks off its downloads too.
+    const whileOpen = [...errors];
     await Promise.all(contexts.map((context) => context.close()));
-    expect(errors).toEqual([]);
+    expect(whileOpen).toEqual([]);
   },
 });

@@ -44,9 +44,9 @@ export async function end(page, label = "End session", note = "") {
 export const screen = (page) => page.locator(".console .xterm-rows");
 export const sessionStatus = (page) => page.getByRole("group", { name: "Session status" });
 
-/** Waits for the prompt, which no key is pressed for. */
+/** Waits for the prompt, which no key is pressed for, for as long as a start may take. */
 export async function prompt(page) {
-  await expect(screen(page)).toContainText("$");
+  await expect(screen(page)).toContainText("$", { timeout: 120_000 });
   await expect(page.locator(".console textarea")).toBeFocused();
 }
 
@@ -62,7 +62,8 @@ export async function run(page, command) {
   const n = ++commands;
   // The quotes keep the echo of what is typed from matching.
   await enter(page, `echo be''gin-${n}; ${command}; echo e''nd-${n}`);
-  await expect(screen(page)).toContainText(`end-${n}`);
+  // A prompt asks where the cursor is. If the next command overtook the answer, its output would hold that.
+  await expect(screen(page)).toContainText(RegExp(`end-${n}.*\\$`));
   const rows = await screen(page).locator("> div").allTextContents();
   const text = rows.map((row) => row.replaceAll("\u00a0", " ").trimEnd()).join("\n");
   return text.slice(text.indexOf(`begin-${n}`) + `begin-${n}`.length, text.indexOf(`end-${n}`)).trim();
@@ -70,6 +71,19 @@ export async function run(page, command) {
 
 /** The player's verdict on one link of the evidence. */
 export const evidenceCheck = (page, name) => page.locator(`[data-check="${name}"]`);
+
+/** Waits until a record has been cleaned up after, anchored and checked, after which nothing on its page moves. */
+export async function recordAtRest(page) {
+  await expect(region(page, "Cleanup")).toContainText("Done");
+  await expect(evidenceCheck(page, "inclusion_proof")).toHaveAttribute("data-outcome", "passed");
+  await expect(page.locator(".skeleton, [data-outcome=checking]")).toHaveCount(0);
+}
+
+/** The link to watch a session. The record draws it anew when the shell has started, so this waits for that. */
+export async function watchLink(page) {
+  await expect(page.locator(".page-head").getByRole("status")).toContainText("Running");
+  return link(page, "Watch");
+}
 
 /** On a record, waits for the player and gives its last screen. */
 export async function playToTheEnd(page) {
