@@ -53,10 +53,10 @@ test("the terminal does what a terminal should, and comes back as it stood", asy
     await page.keyboard.press("Control+C");
     await expect.poll(() => page.evaluate(() => navigator.clipboard.readText())).toBe("copy42me");
     await enter(page, "yes flo''od");
-    await expect(screen(page)).toContainText("floodflood");
-    await expect(screen(page), "the last prompt has scrolled away").not.toContainText("$");
+    // Until no earlier prompt is left. A flooded page on a busy machine is slow to answer.
+    await expect(screen(page)).toHaveText(/^floodflood[^$]*$/, { timeout: 120_000 });
     await page.keyboard.press("Control+C");
-    await expect(screen(page)).toContainText("$");
+    await prompt(page);
   });
 
   await test.step("output cannot act on the page", async () => {
