@@ -90,6 +90,19 @@ export class Bench {
     return this.#recordings.get(megabytes);
   }
 
+  /** Measures a small recording and one ten times as large. Gives what makes a row of one of the results' keys. */
+  async compareSizes(measure) {
+    const small = await measure(this.size(25, 1));
+    const large = await measure(this.size(250, 10));
+    return (what, unit, key, target) => ({
+      measure: `${what}, ${large.name}`,
+      unit,
+      tower: [large[key]],
+      peer: { name: small.name, samples: [small[key]] },
+      target,
+    });
+  }
+
   /** Takes turns, and swaps who goes first, so that a drift of the machine falls on both. */
   async alternate(rounds, tower, peer) {
     const samples = [[], []];

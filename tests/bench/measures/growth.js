@@ -4,15 +4,7 @@ import { signIn } from "../../support/index.js";
 import { residentMegabytes, timed } from "../bench.js";
 
 export async function growth(bench) {
-  const small = await record(bench, bench.size(25, 1));
-  const large = await record(bench, bench.size(250, 10));
-  const row = (what, unit, key, target) => ({
-    measure: `${what}, ${large.name}`,
-    unit,
-    tower: [large[key]],
-    peer: { name: small.name, samples: [small[key]] },
-    target,
-  });
+  const row = await bench.compareSizes((megabytes) => record(bench, megabytes));
   return [
     row("Time to print and record", "ms", "printing"),
     row("Time from End to sealed", "ms", "sealing"),

@@ -72,15 +72,7 @@ export async function player(bench) {
 }
 
 export async function playerGrowth(bench) {
-  const small = await readWhole(bench, bench.size(25, 1));
-  const large = await readWhole(bench, bench.size(250, 10));
-  const row = (what, unit, key, target) => ({
-    measure: `${what}, ${large.name}`,
-    unit,
-    tower: [large[key]],
-    peer: { name: small.name, samples: [small[key]] },
-    target,
-  });
+  const row = await bench.compareSizes((megabytes) => readWhole(bench, megabytes));
   return [
     row("Time until the browser has checked the hash", "ms", "hashing"),
     row("Time until the browser has indexed it", "ms", "indexing"),

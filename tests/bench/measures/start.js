@@ -2,12 +2,18 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { kubectl, lab, makeApp, uniqueName } from "../../support/index.js";
 import { timed } from "../bench.js";
 import { PROMPT, Shell, openShell } from "../shell.js";
 
+/** The kubelet looks at its containers this often, and a pod's status waits for that. */
+const KUBELET_CYCLE_MS = 1000;
+
 export async function start(bench) {
-  const rounds = bench.size(5, 1);
+  const rounds = bench.size(11, 1);
+  // A round ends on a change of status, so the next would always begin at the same point of that cycle.
+  const spread = (measure) => (round) => sleep(KUBELET_CYCLE_MS * (1 + round / rounds)).then(() => measure(round));
   const app = await makeApp({ replicas: 2 * rounds });
   // Stopping this many pods keeps a node busy for seconds, which must not fall into the next measure.
   bench.defer(() => kubectl(app.cluster, ["delete", "namespace", app.namespace]));
@@ -16,8 +22,8 @@ export async function start(bench) {
   for (const mode of ["copy", "live"]) {
     const [tower, samples] = await bench.alternate(
       rounds,
-      (round) => throughTower(bench, app, mode, app.pods[2 * round]),
-      (round) => throughKubectl(app, mode, app.pods[2 * round + 1]),
+      spread((round) => throughTower(bench, app, mode, app.pods[2 * round])),
+      spread((round) => throughKubectl(app, mode, app.pods[2 * round + 1])),
     );
     const peer = { name: mode === "copy" ? "kubectl debug -it --copy-to" : "kubectl debug -it", samples };
     rows.push({ measure: `Request to prompt, ${mode}`, unit: "ms", tower, peer, target: { ratioAtMost: 0.7 } });

@@ -33,7 +33,13 @@ function p99(measure, [tower, direct]) {
 
 export async function echo(bench) {
   const shells = await warmShells(bench);
-  const [tower, samples] = await bench.alternate(bench.size(40, 1), ...shells.map((one) => () => typeLines(one, 1)));
+  // Key by key, so that a busy moment on the machine falls on both, and for over a minute, which has each periodic job.
+  const typeKey = (shell) => async (round) => {
+    const [delay] = await shell.echoes(COMMENT[round % COMMENT.length], KEY_PAUSE_MS);
+    if ((round + 1) % COMMENT.length === 0) await shell.time("\r", PROMPT);
+    return delay;
+  };
+  const [tower, samples] = await bench.alternate(bench.size(100, 1) * COMMENT.length, ...shells.map(typeKey));
   const peer = { name: DIRECT, samples };
   return [
     { measure: "Keystroke echo, median", unit: "ms", tower, peer, target: { ratioAtMost: 2 } },
