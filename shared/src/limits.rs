@@ -83,6 +83,11 @@ impl Times {
     pub fn ttl_seconds(&self, minutes: u32) -> u32 {
         minutes * self.minute + self.ttl_margin.min(EXTENSION_MINUTES * self.minute)
     }
+
+    /// What an extension adds in fact: the TTL's last minute is kept for cleaning up.
+    pub fn extension_minutes(&self) -> u32 {
+        (self.ttl_seconds(0) / self.minute).saturating_sub(1)
+    }
 }
 
 #[cfg(test)]
@@ -101,5 +106,11 @@ mod tests {
     #[test]
     fn the_longest_ttl_is_75_minutes() {
         assert_eq!(Times::default().ttl_seconds(60), 75 * 60);
+    }
+
+    #[test]
+    fn an_extension_is_named_by_what_it_adds() {
+        let minutes = |ttl_margin| Times { ttl_margin, ..Times::default() }.extension_minutes();
+        assert_eq!([900, 300, 1].map(minutes), [14, 4, 0]);
     }
 }

@@ -108,7 +108,7 @@ async fn start_session(
     Ok(Json(view(&app, to_its_end(start::start(app.clone(), by, id, body.pod)).await?).await?))
 }
 
-/// Adds 15 minutes, once.
+/// Adds 15 minutes, once, less the last one, which is for cleaning up.
 #[utoipa::path(post, path = "/api/v1/sessions/{id}/extend", responses((status = 200, body = SessionView)))]
 async fn extend_session(
     State(app): State<App>,

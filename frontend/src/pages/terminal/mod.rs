@@ -12,7 +12,6 @@ use leptos_router::{NavigateOptions, hooks::use_navigate};
 use tower_shared::{
     access::Action,
     api::{ActionBody, SessionView},
-    limits::EXTENSION_MINUTES,
     session::{Session, State},
     terminal::Role,
 };
@@ -108,7 +107,8 @@ fn console(session: Memo<Session>, role: Role) -> AnyView {
 fn controls(session: Memo<Session>, role: Role, call: Call, refocus: Trigger) -> AnyView {
     let extend = (role == Role::Requester).then(|| {
         let extend = move || call.act(session, Action::Extend, &ActionBody::default(), move || refocus.notify());
-        let button = Button::new(&format!("Extend {EXTENSION_MINUTES} min")).icon(Icon::Clock).during(call);
+        let label = format!("Extend {} min", viewer::me().times.extension_minutes());
+        let button = Button::new(&label).icon(Icon::Clock).during(call);
         button.off_when(viewer::why_not(session, Action::Extend)).on_click(extend)
     });
     ui::group("row push tips", vec![status::countdown(session), extend.into_any(), ending::button(session)])
