@@ -1,6 +1,5 @@
 //! The row of buttons under the timeline.
 
-use gloo_timers::callback::Timeout;
 use leptos::{html, prelude::*};
 use tower_shared::playback::Clock;
 use wasm_bindgen::JsValue;
@@ -11,7 +10,6 @@ use super::timeline::clock;
 use crate::ui::{self, Button, Choice, Icon};
 
 const SPEED_NAMES: [&str; Clock::SPEEDS.len()] = ["0.5×", "1×", "2×", "4×", "8×"];
-const CONFIRMATION_MILLIS: u32 = 2000;
 
 pub fn view(player: Player, whole: NodeRef<html::Div>, linkable: bool) -> AnyView {
     let (playing, duration) = (player.playing, move || player.progress.with(|progress| progress.duration));
@@ -48,30 +46,13 @@ fn speed(player: Player) -> AnyView {
     .into_any()
 }
 
-/// The address bar gets the link too, since a page has no clipboard without https.
 fn link_button(player: Player) -> AnyView {
-    const LABEL: &str = "Link to this moment";
-    let label = RwSignal::new(LABEL.to_owned());
-    let copy = move || {
+    let name_the_moment = move || {
         let millis = player.time.get_untracked() as u32;
-        let here = [location().origin(), location().pathname()].map(Result::unwrap_or_default).concat();
-        let link = format!("{here}?t={}.{:03}", millis / 1000, millis % 1000);
-        let _ = window().history().and_then(|history| history.replace_state_with_url(&JsValue::NULL, "", Some(&link)));
-        let clipboard = Some(window().navigator().clipboard()).filter(|clipboard| !clipboard.is_undefined());
-        let written = clipboard.map(|clipboard| clipboard.write_text(&link));
-        leptos::task::spawn_local(async move {
-            let copied = match written {
-                Some(written) => wasm_bindgen_futures::JsFuture::from(written).await.is_ok(),
-                None => false,
-            };
-            label.try_set(if copied { "Link copied" } else { "Link is in the address bar" }.into());
-            Timeout::new(CONFIRMATION_MILLIS, move || drop(label.try_set(LABEL.into()))).forget();
-        });
+        let query = format!("?t={}.{:03}", millis / 1000, millis % 1000);
+        let _ = window().history().and_then(|history| history.replace_state_with_url(&JsValue::NULL, "", Some(&query)));
     };
-    ui::group(
-        "player-link",
-        vec![Button::changing(label.into(), Signal::stored("quiet")).icon(Icon::Link).on_click(copy)],
-    )
+    ui::group("player-link", vec![ui::copy_link_button("Link to this moment", "quiet", name_the_moment)])
 }
 
 /// The moment that this page's address names, in milliseconds.

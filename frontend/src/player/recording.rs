@@ -112,7 +112,7 @@ fn anchor_badge(anchor: Memo<Option<Anchor>>) -> AnyView {
 fn note(session: Memo<Session>) -> AnyView {
     let problem = move || {
         let problem = session.with(|session| session.recording.problem.clone());
-        problem.map(|problem| ui::notice(Tone::Warn, ui::text(format!("The record is not anchored. {problem}"))))
+        problem.map(|problem| ui::notice(Tone::Warn, ui::text(problem)))
     };
     let trust = "Checked in this browser, with keys that this gateway supplies. To rely on nothing of Tower's, \
         check the evidence file with cosign and sha256sum.";

@@ -1,8 +1,12 @@
 //! Buttons, and links.
 
-use leptos::{ev::MouseEvent, prelude::*};
+use gloo_timers::future::TimeoutFuture;
+use leptos::{ev::MouseEvent, prelude::*, task::spawn_local};
+use wasm_bindgen_futures::JsFuture;
 
 use super::{Call, Icon, fresh_id};
+
+const CONFIRMATION_MILLIS: u32 = 2000;
 
 pub struct Button {
     label: Signal<String>,
@@ -87,4 +91,24 @@ pub fn link_button(style: &str, href: String, icon: Option<Icon>, label: &str) -
         </a>
     }
     .into_any()
+}
+
+/// Copies the page's address, after `prepare` has had its say on it. Without https a page has no clipboard.
+pub fn copy_link_button(label: &'static str, style: &'static str, prepare: impl Fn() + 'static) -> AnyView {
+    let shown = RwSignal::new(label.to_owned());
+    let copy = move || {
+        prepare();
+        let clipboard = Some(window().navigator().clipboard()).filter(|clipboard| !clipboard.is_undefined());
+        let written = clipboard.map(|clipboard| clipboard.write_text(&location().href().unwrap_or_default()));
+        spawn_local(async move {
+            let copied = match written {
+                Some(written) => JsFuture::from(written).await.is_ok(),
+                None => false,
+            };
+            shown.try_set(if copied { "Link copied" } else { "Link is in the address bar" }.into());
+            TimeoutFuture::new(CONFIRMATION_MILLIS).await;
+            shown.try_set(label.into());
+        });
+    };
+    Button::changing(shown.into(), Signal::stored(style)).icon(Icon::Link).on_click(copy)
 }

@@ -1,6 +1,8 @@
 //! The parts that every screen shares.
 
 mod button;
+mod call;
+mod choice;
 mod dialog;
 mod form;
 mod icon;
@@ -9,9 +11,11 @@ mod page;
 mod surface;
 pub mod time;
 
-pub use button::{Button, link, link_button};
+pub use button::{Button, copy_link_button, link, link_button};
+pub use call::Call;
+pub use choice::Choice;
 pub use dialog::dialog;
-pub use form::{Call, Choice, Field, form};
+pub use form::{Field, form};
 pub use icon::Icon;
 pub use list::{keyed, remount, rows, show};
 pub use page::{Head, columns, set_title, tier_badge};

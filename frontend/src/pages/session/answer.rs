@@ -1,13 +1,12 @@
 //! A request that waits: the approver's form, and what everyone else sees.
 
-use leptos::{prelude::*, task::spawn_local};
+use leptos::prelude::*;
 use tower_shared::{
     access::Action,
     api::{ActionBody, SessionView},
     request::Mode,
     session::Session,
 };
-use wasm_bindgen_futures::JsFuture;
 
 use crate::{
     pages::ending,
@@ -57,21 +56,6 @@ pub fn waiting(view: Memo<SessionView>, session: Memo<Session>) -> AnyView {
     ui::stack(vec![
         approvers.into_any(),
         (move || why_not.get().map(ui::hint)).into_any(),
-        ui::row(copy_link().into_iter().chain([ending::button(session)]).collect()),
+        ui::row(vec![ui::copy_link_button("Copy link", "", || ()), ending::button(session)]),
     ])
-}
-
-/// Absent without https, where a page has no clipboard.
-fn copy_link() -> Option<AnyView> {
-    let label = RwSignal::new("Copy link".to_owned());
-    let copy = move || {
-        let written = window().navigator().clipboard().write_text(&location().href().unwrap_or_default());
-        spawn_local(async move {
-            let copied = JsFuture::from(written).await.is_ok();
-            label.try_set(if copied { "Link copied" } else { "Copy it from the address bar" }.into());
-        });
-    };
-    window()
-        .is_secure_context()
-        .then(|| Button::changing(label.into(), Signal::stored("")).icon(Icon::Link).on_click(copy))
 }
