@@ -3,6 +3,7 @@
 use std::{ops::Deref, sync::Arc, time::SystemTime};
 
 use anyhow::Context;
+use sha2::{Digest, Sha256};
 use tokio_util::sync::CancellationToken;
 use tower_shared::time::Time;
 
@@ -95,4 +96,9 @@ pub fn new_id() -> String {
 /// 256 random bits, for a cookie or a ticket.
 pub fn new_token() -> String {
     hex::encode(rand::random::<[u8; 32]>())
+}
+
+/// What the database keeps of a token, so that a copy of it lets nobody in.
+pub fn token_hash(token: &str) -> String {
+    hex::encode(Sha256::digest(token))
 }

@@ -84,19 +84,3 @@ async fn see_through(app: App, lease: Lease, ended: CancellationToken) {
     }
     app.shutdown.run_until_cancelled(settle::settle(&app, &session)).await;
 }
-
-/// The waits between attempts at something that must succeed in the end.
-struct Backoff(Duration);
-
-impl Backoff {
-    const LONGEST: Duration = Duration::from_secs(5);
-
-    fn new() -> Self {
-        Self(Duration::from_millis(200))
-    }
-
-    async fn wait(&mut self) {
-        tokio::time::sleep(self.0).await;
-        self.0 = Self::LONGEST.min(self.0 * 2);
-    }
-}

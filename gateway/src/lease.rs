@@ -66,13 +66,20 @@ pub async fn take(app: &App, session_id: &str) -> sqlx::Result<Option<Lease>> {
     Ok(Some(Lease { session_id: session_id.to_owned(), epoch }))
 }
 
+/// Whether no other replica has taken the session over.
+pub async fn holds(app: &App, lease: &Lease) -> sqlx::Result<bool> {
+    is_current(&mut *app.db.pool().acquire().await?, lease).await
+}
+
 /// Fences a transaction: 409 when another replica has taken the session over.
 pub async fn check(tx: &mut Tx<'_>, lease: &Lease) -> Result<(), Problem> {
-    let epoch: Option<i64> = sqlx::query_scalar("SELECT epoch FROM leases WHERE session_id = $1")
-        .bind(&lease.session_id)
-        .fetch_optional(tx.conn())
-        .await?;
-    if epoch == Some(lease.epoch) { Ok(()) } else { Err(Problem::conflict("Another replica has taken this session.")) }
+    let taken = || Problem::conflict("Another replica has taken this session.");
+    is_current(tx.conn(), lease).await?.then_some(()).ok_or_else(taken)
+}
+
+async fn is_current(conn: &mut AnyConnection, lease: &Lease) -> sqlx::Result<bool> {
+    let query = sqlx::query_scalar("SELECT epoch FROM leases WHERE session_id = $1").bind(&lease.session_id);
+    Ok(query.fetch_optional(conn).await? == Some(lease.epoch))
 }
 
 pub async fn heartbeat(app: &App) -> sqlx::Result<()> {

@@ -1,12 +1,39 @@
-//! The `tower` command.
+//! The `tower` command. The gateway asks `tower_shared` what is allowed and what to do, and carries that out.
+
+mod app;
+mod assets;
+mod audit;
+mod auth;
+mod catalog;
+mod cluster;
+mod conductor;
+mod config;
+mod db;
+mod directory;
+mod doctor;
+mod history;
+mod http;
+mod lease;
+mod metrics;
+mod notify;
+mod problem;
+mod reap;
+mod recording;
+mod retry;
+mod serve;
+mod service;
+mod sessions;
+mod stream;
+mod verify;
 
 use std::{io::IsTerminal, path::PathBuf, process::ExitCode};
 
 use anyhow::anyhow;
 use clap::{Args, CommandFactory, Parser};
-use tower_gateway::{app::App, config::Config, doctor, reap, serve, verify};
 use tracing_subscriber::EnvFilter;
 use url::Url;
+
+use crate::{app::App, config::Config};
 
 /// Break-glass debug access for Kubernetes: short, approved, recorded, and enforced by the cluster.
 #[derive(Parser)]

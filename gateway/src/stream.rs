@@ -19,8 +19,9 @@ pub use routes::routes;
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 use tower_shared::{
+    ending::Ending,
     exposure,
-    session::{EndReason, Session},
+    session::Session,
     terminal::{Size, Viewer},
     wire::{PATIENCE_SECONDS, Settings},
 };
@@ -38,7 +39,7 @@ const LAST_CHECKPOINT_PATIENCE: Duration = Duration::from_secs(2);
 #[derive(Debug)]
 pub enum Outcome {
     /// `complete` says whether the recording holds everything up to the shell's end.
-    Ended { reason: EndReason, detail: Option<String>, complete: bool },
+    Ended { ending: Ending, complete: bool },
     /// The shell lives on, for another gateway to resume.
     Released,
 }
@@ -108,15 +109,4 @@ pub async fn run(app: App, session: Session, lease: Lease, stop: CancellationTok
         None => drop(tokio::time::timeout(LAST_CHECKPOINT_PATIENCE, holder.recorder.flush()).await),
     }
     Outcome::Released
-}
-
-/// Tries until it works. For steps that only the database can fail.
-async fn persist<T, E: std::fmt::Display, F: Future<Output = Result<T, E>>>(what: &str, step: impl Fn() -> F) -> T {
-    loop {
-        match step().await {
-            Ok(value) => return value,
-            Err(error) => tracing::warn!(%error, "could not {what}; trying again"),
-        }
-        tokio::time::sleep(Duration::from_secs(1)).await;
-    }
 }

@@ -7,6 +7,7 @@ pub mod api;
 pub mod audit;
 pub mod cast;
 pub mod catalog;
+pub mod ending;
 pub mod event;
 pub mod evidence;
 pub mod exposure;

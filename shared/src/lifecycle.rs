@@ -11,6 +11,7 @@ pub use timers::next_timer;
 
 use crate::{
     access::{self, Action},
+    ending::Ending,
     event::{Event, EventKind},
     exposure,
     limits::{EXTENSION_MINUTES, Times},
@@ -55,10 +56,7 @@ pub enum Step {
         note: Option<String>,
     },
     /// Tower ends it.
-    Finish {
-        reason: EndReason,
-        detail: Option<String>,
-    },
+    Finish(Ending),
     /// One pass of the clean-up has been made.
     CleanUp {
         notes: Vec<String>,
@@ -85,7 +83,7 @@ impl Step {
             Step::Extend { by } => Some((by, Action::Extend)),
             Step::End { by, .. } => Some((by, Action::End)),
             Step::Review { by, .. } => Some((by, Action::Review)),
-            Step::Activate | Step::Finish { .. } | Step::CleanUp { .. } | Step::Tick => None,
+            Step::Activate | Step::Finish(_) | Step::CleanUp { .. } | Step::Tick => None,
         }
     }
 }
@@ -171,8 +169,8 @@ pub fn apply(session: &mut Session, step: Step, times: &Times, now: Time) -> Res
             end(session, reason, request::text("note", note.as_deref())?, Some(by.person), now)
         }
         // The first ending is the true one, and whatever follows is its consequence.
-        Step::Finish { .. } if session.state == State::Ended => Vec::new(),
-        Step::Finish { reason, detail } => end(session, reason, detail, None, now),
+        Step::Finish(_) if session.state == State::Ended => Vec::new(),
+        Step::Finish(Ending { reason, detail }) => end(session, reason, detail, None, now),
         Step::CleanUp { notes, done, critical, pod_left } => {
             refuse_if(session.state != State::Ended, "A session is cleaned up after it has ended.")?;
             add_cleanup_notes(session, notes, now);

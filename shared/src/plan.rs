@@ -18,7 +18,7 @@ pub use facts::{Surroundings, facts};
 pub use grant::{CLEANUP_TTL_SECONDS, Issuer, cleanup_grant, grant, orphan_grant};
 use k8s_openapi::api::core::v1::{Container, PodSpec};
 pub use labels::{Claimants, needs_claimants};
-pub use status::{Ending, Shell, ending, is_debug_pod, shell, why_waiting};
+pub use status::{Shell, ending, is_debug_pod, shell, why_waiting};
 pub use tracking::argo_application;
 
 pub use crate::names;

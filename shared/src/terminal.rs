@@ -10,7 +10,7 @@ mod vigil;
 pub use audience::{Audience, Frame, Viewer};
 use serde::{Deserialize, Serialize};
 pub use tail::Tail;
-pub use vigil::{Ending, Vigil};
+pub use vigil::Vigil;
 
 use crate::{session::EndReason, time::Time};
 

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use tokio::sync::Mutex;
 use tower_shared::person::{Actor, Person};
 
 use crate::{
-    app::{App, new_token, now},
+    app::{App, new_token, now, token_hash},
     db::{from_json, to_json},
 };
 
@@ -55,11 +54,6 @@ impl People {
     }
 }
 
-/// Only the hash is stored, so a copy of the database signs nobody in.
-fn hash(token: &str) -> String {
-    hex::encode(Sha256::digest(token))
-}
-
 /// Returns the token for the cookie.
 pub async fn sign_in(app: &App, person: Person, groups: Vec<String>, minutes: u32) -> sqlx::Result<String> {
     let (token, key, now) = (new_token(), person.key(), now());
@@ -75,7 +69,7 @@ pub async fn sign_in(app: &App, person: Person, groups: Vec<String>, minutes: u3
     .await?;
     sqlx::query("DELETE FROM sign_ins WHERE expires_at <= $1").bind(now.millis()).execute(tx.conn()).await?;
     sqlx::query("INSERT INTO sign_ins (token_sha256, person_key, expires_at) VALUES ($1, $2, $3)")
-        .bind(hash(&token))
+        .bind(token_hash(&token))
         .bind(&key)
         .bind(now.plus_seconds(minutes * 60).millis())
         .execute(tx.conn())
@@ -85,14 +79,18 @@ pub async fn sign_in(app: &App, person: Person, groups: Vec<String>, minutes: u3
 }
 
 pub async fn sign_out(app: &App, token: &str) -> sqlx::Result<()> {
-    sqlx::query("DELETE FROM sign_ins WHERE token_sha256 = $1").bind(hash(token)).execute(app.db.pool()).await.map(drop)
+    sqlx::query("DELETE FROM sign_ins WHERE token_sha256 = $1")
+        .bind(token_hash(token))
+        .execute(app.db.pool())
+        .await
+        .map(drop)
 }
 
 pub async fn signed_in_as(app: &App, token: &str) -> sqlx::Result<Option<Actor>> {
     let body: Option<String> = sqlx::query_scalar(
         "SELECT body FROM sign_ins JOIN people USING (person_key) WHERE token_sha256 = $1 AND expires_at > $2",
     )
-    .bind(hash(token))
+    .bind(token_hash(token))
     .bind(now().millis())
     .fetch_optional(app.db.pool())
     .await?;

@@ -14,6 +14,7 @@ use kube::{
 };
 use serde::de::DeserializeOwned;
 use tower_shared::{
+    ending::Ending,
     names, plan,
     session::{EndReason, Session},
 };
@@ -22,15 +23,13 @@ use super::{Cluster, call};
 
 impl Cluster {
     /// Resolves when the cluster no longer carries a session that has been launched. It waits out an outage.
-    pub async fn watch(&self, session: &Session) -> (EndReason, Option<String>) {
-        let pod = self.follow_pod(session).filter_map(|pod| {
-            ready(plan::ending(pod.as_ref(), session).map(|ending| (ending.reason, Some(ending.detail))))
-        });
+    pub async fn watch(&self, session: &Session) -> Ending {
+        let pod = self.follow_pod(session).filter_map(|pod| ready(plan::ending(pod.as_ref(), session)));
         // Kubernetes checks an attach only when it opens, so ending the session is up to the gateway.
         let grant =
             follow::<RoleBinding>(self.api(&session.namespace), &names::grant(&session.id)).filter_map(|grant| {
                 let gone = grant.is_none_or(|grant| grant.metadata.deletion_timestamp.is_some());
-                ready(gone.then(|| (EndReason::GrantGone, Some("The session's RoleBinding was deleted.".to_owned()))))
+                ready(gone.then(|| Ending::new(EndReason::GrantGone, "The session's RoleBinding was deleted.")))
             });
         match pin!(futures::stream::select(pod, grant)).next().await {
             Some(ending) => ending,

@@ -2,15 +2,19 @@
 
 use tower_shared::{lifecycle::Step, session::Session};
 
-use super::Backoff;
-use crate::{app::App, recording, sessions};
+use crate::{
+    app::App,
+    recording,
+    retry::{Backoff, persist},
+    sessions,
+};
 
 pub async fn settle(app: &App, session: &Session) {
     tokio::join!(clean_up(app, session.clone()), seal(app, &session.id));
 }
 
 async fn clean_up(app: &App, mut session: Session) {
-    let mut backoff = Backoff::new();
+    let mut backoff = Backoff::patient();
     while !session.cleanup.done {
         let step = match app.clusters.get(&session.cluster) {
             Ok(cluster) => cluster.clean_up(app, &session).await,
@@ -22,12 +26,7 @@ async fn clean_up(app: &App, mut session: Session) {
             },
         };
         // What a pass did can't be found out by the next, so its notes wait for the database.
-        session = loop {
-            match sessions::advance(app, &session.id, step.clone()).await {
-                Ok(session) => break session,
-                Err(_) => backoff.wait().await,
-            }
-        };
+        session = persist("note the clean-up", || sessions::advance(app, &session.id, step.clone())).await;
         if !session.cleanup.done {
             app.metrics.finalise_retries.inc();
             backoff.wait().await;
@@ -36,7 +35,7 @@ async fn clean_up(app: &App, mut session: Session) {
 }
 
 async fn seal(app: &App, id: &str) {
-    let mut backoff = Backoff::new();
+    let mut backoff = Backoff::patient();
     while let Err(error) = recording::seal(app, id).await {
         tracing::warn!(session = id, %error, "could not seal the recording yet");
         app.metrics.finalise_retries.inc();

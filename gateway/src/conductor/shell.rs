@@ -7,25 +7,24 @@ use futures::{FutureExt, future::FusedFuture};
 use tokio::time::{sleep, timeout};
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 use tower_shared::{
+    ending::Ending,
     lifecycle::Step,
     request::Mode,
     session::{EndReason, Session, State},
 };
 
-use super::Backoff;
 use crate::{
     app::{App, now},
     cluster::Cluster,
     lease::{self, Lease},
     problem::Problem,
+    retry::{Backoff, persist},
     sessions,
     stream::{self, Outcome},
 };
 
 /// The stream and the cluster both notice an ending. This is how long the one that knows less waits for the other.
 const SECOND_OPINION: Duration = Duration::from_secs(2);
-
-type Ending = (EndReason, Option<String>);
 
 struct Closed {
     ending: Ending,
@@ -36,9 +35,9 @@ struct Closed {
 pub async fn run(app: &App, session: Session, lease: &Lease, ended: CancellationToken) -> Option<Session> {
     let closed = match app.clusters.get(&session.cluster) {
         Ok(cluster) => attend(app, cluster, &session, lease, ended).await?,
-        Err(problem) => Closed { ending: (EndReason::SupervisorLost, Some(problem.detail)), complete: false },
+        Err(problem) => Closed { ending: Ending::new(EndReason::SupervisorLost, problem.detail), complete: false },
     };
-    let mut backoff = Backoff::new();
+    let mut backoff = Backoff::patient();
     loop {
         match record(app, lease, &closed).await {
             Ok(session) => return Some(session),
@@ -55,7 +54,8 @@ async fn attend(
     lease: &Lease,
     ended: CancellationToken,
 ) -> Option<Closed> {
-    let never_ran = |detail| Some(Closed { ending: (EndReason::FailedToStart, detail), complete: true });
+    let never_ran =
+        |detail| Some(Closed { ending: Ending { reason: EndReason::FailedToStart, detail }, complete: true });
     if session.state == State::Starting
         && let Err(why) = app.shutdown.run_until_cancelled(launch(app, cluster, session, &ended)).await?
     {
@@ -68,11 +68,11 @@ async fn attend(
     let stream = stream::run(app.clone(), session.clone(), lease.clone(), ended.clone());
     let mut stream = AbortOnDropHandle::new(tokio::spawn(stream));
     let mut seen_in_cluster = pin!(watch(app, cluster, session).fuse());
-    let mut ending = None;
+    let mut seen_ending = None;
     let outcome = tokio::select! {
         outcome = &mut stream => outcome,
         seen = &mut seen_in_cluster => {
-            ending = Some(seen.clone());
+            seen_ending = Some(seen.clone());
             // The record should say why before the shell stops, but a database that is away must not keep it running.
             let mut recording = AbortOnDropHandle::new(tokio::spawn(finish(app.clone(), session.id.clone(), seen)));
             drop(timeout(SECOND_OPINION, &mut recording).await);
@@ -80,23 +80,20 @@ async fn attend(
             stream.await
         }
     };
-    let Ok(Outcome::Ended { reason, detail, complete }) = outcome else { return None };
-    if reason == EndReason::SupervisorLost && !seen_in_cluster.is_terminated() && !ended.is_cancelled() {
-        ending = timeout(SECOND_OPINION, seen_in_cluster).await.ok();
+    let Ok(Outcome::Ended { ending, complete }) = outcome else { return None };
+    if ending.reason == EndReason::SupervisorLost && !seen_in_cluster.is_terminated() && !ended.is_cancelled() {
+        seen_ending = timeout(SECOND_OPINION, seen_in_cluster).await.ok();
     }
-    Some(Closed { ending: ending.unwrap_or((reason, detail)), complete })
+    Some(Closed { ending: seen_ending.unwrap_or(ending), complete })
 }
 
-async fn finish(app: App, id: String, (reason, detail): Ending) {
-    let mut backoff = Backoff::new();
-    while sessions::advance(&app, &id, Step::Finish { reason, detail: detail.clone() }).await.is_err() {
-        backoff.wait().await;
-    }
+async fn finish(app: App, id: String, ending: Ending) {
+    persist("record the ending", || sessions::advance(&app, &id, Step::Finish(ending.clone()))).await;
 }
 
 /// Makes the grant, then the container or the copy. A service that is away is tried until the session ends.
 async fn launch(app: &App, cluster: &Cluster, session: &Session, ended: &CancellationToken) -> Result<(), String> {
-    let mut backoff = Backoff::new();
+    let mut backoff = Backoff::patient();
     let args = loop {
         match stream::shell_args(app, session).await {
             Ok(args) => break args,
@@ -120,10 +117,13 @@ async fn launch(app: &App, cluster: &Cluster, session: &Session, ended: &Cancell
 async fn watch(app: &App, cluster: &Cluster, session: &Session) -> Ending {
     let ending = tokio::select! {
         ending = cluster.watch(session) => ending,
-        () = out_of_time(app, session) => (EndReason::Expired, Some("The session's time is up.".to_owned())),
+        () = out_of_time(app, session) => Ending::time_is_up(),
     };
     // A container that has exited may have last words on their way, and they say why.
-    if !matches!(ending.0, EndReason::PodGone | EndReason::GrantGone | EndReason::FailedToStart | EndReason::Expired) {
+    if !matches!(
+        ending.reason,
+        EndReason::PodGone | EndReason::GrantGone | EndReason::FailedToStart | EndReason::Expired
+    ) {
         sleep(SECOND_OPINION).await;
     }
     ending
@@ -139,8 +139,7 @@ async fn out_of_time(app: &App, session: &Session) {
 }
 
 async fn record(app: &App, lease: &Lease, closed: &Closed) -> Result<Session, Problem> {
-    let (reason, detail) = closed.ending.clone();
-    let session = sessions::advance(app, &lease.session_id, Step::Finish { reason, detail }).await?;
+    let session = sessions::advance(app, &lease.session_id, Step::Finish(closed.ending.clone())).await?;
     let waiting_for = match (session.end_reason, app.clusters.get(&session.cluster)) {
         (Some(EndReason::FailedToStart), Ok(cluster)) => cluster.why_not_started(&session).await,
         _ => None,

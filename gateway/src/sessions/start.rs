@@ -7,6 +7,7 @@ use tower_shared::{
     access::{self, Action},
     api::Environment,
     audit::Draft,
+    ending::Ending,
     lifecycle::{self, Opening, Step},
     names,
     person::Actor,
@@ -62,7 +63,7 @@ pub async fn request(app: App, actor: Actor, request: Request) -> Result<Session
         }
     };
     if let Err(problem) = &started {
-        let failure = Step::Finish { reason: EndReason::FailedToStart, detail: Some(problem.detail.clone()) };
+        let failure = Step::Finish(Ending::new(EndReason::FailedToStart, &problem.detail));
         steps::advance(&app, &session.id, failure).await?;
     }
     started

@@ -10,8 +10,10 @@ use tokio_tungstenite::tungstenite::Message;
 use tokio_util::task::AbortOnDropHandle;
 use tower_shared::session::Session;
 
-use super::keys;
-use crate::{app::App, lease::Lease};
+use crate::{
+    app::App,
+    lease::{self, Lease},
+};
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
 /// A session goes on with the database away.
@@ -58,7 +60,7 @@ impl Attach {
                 tokio::time::sleep(delay).await;
                 // The supervisor would refuse this gateway, whose tries could still spoil the new one's handshake.
                 if app.db.is_shared_by_replicas()
-                    && let Ok(Ok(false)) = tokio::time::timeout(LEASE_PATIENCE, keys::holds(&app, &lease)).await
+                    && let Ok(Ok(false)) = tokio::time::timeout(LEASE_PATIENCE, lease::holds(&app, &lease)).await
                 {
                     return drop(tell.send(News::Superseded).await);
                 }

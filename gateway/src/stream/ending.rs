@@ -6,18 +6,20 @@ use std::{future::pending, time::Duration};
 use k8s_openapi::api::core::v1::Pod;
 use tokio::time::{Instant, sleep_until, timeout};
 use tower_shared::{
+    ending::Ending,
     lifecycle::Step,
     request::Mode,
     session::EndReason,
-    terminal::{Ending, FromGateway},
+    terminal::FromGateway,
     wire::{Exit, Health, MAX_DRAIN},
 };
 
-use super::{Fenced, Outcome, attach::Trouble, holder::Holder, keys, persist};
+use super::{Fenced, Outcome, attach::Trouble, holder::Holder, keys};
 use crate::{
     app::{App, now},
-    lease::Lease,
+    lease::{self, Lease},
     problem::Problem,
+    retry::persist,
     sessions,
 };
 
@@ -29,7 +31,10 @@ impl Holder {
     pub(super) async fn own_ending(&mut self) -> Option<Ending> {
         let lost = |detail: String| Some(Ending::new(EndReason::SupervisorLost, detail));
         match (self.exit, self.health) {
-            (Some(exit), _) => Some(self.explain(exit).await),
+            (Some(exit), _) => {
+                let going = exit == Exit::Terminated && timeout(BRIEFLY, self.is_pod_going()).await == Ok(Some(true));
+                Some(Ending::of_exit(exit, going))
+            }
             _ if self.has_gap => Some(Ending::new(EndReason::RecordingFailed, "Part of the recording is missing.")),
             _ if !self.is_active => None,
             (None, Health::Silent) => lost("The supervisor in the debug container fell silent.".into()),
@@ -38,29 +43,6 @@ impl Holder {
                 lost(format!("The debug container was out of reach for 2 minutes{cause}"))
             }
             (None, Health::Fine | Health::Stalled) => self.vigil.ending(now()),
-        }
-    }
-
-    async fn explain(&mut self, exit: Exit) -> Ending {
-        match exit {
-            Exit::Shell(status) => {
-                Ending::new(EndReason::ShellExited, format!("The shell exited with status {status}."))
-            }
-            Exit::NoShell(errno) => {
-                let cause = std::io::Error::from_raw_os_error(errno.into());
-                Ending::new(EndReason::FailedToStart, format!("The debug image's shell could not be run: {cause}."))
-            }
-            Exit::Deadline => Ending::new(EndReason::Expired, "The session's time is up."),
-            Exit::LogFull => {
-                Ending::new(EndReason::SizeLimit, "More output would have put the pod's ephemeral storage at risk.")
-            }
-            Exit::Stopped => {
-                Ending::new(EndReason::RecordingFailed, "A gateway stopped it while the database was away.")
-            }
-            Exit::Terminated if timeout(BRIEFLY, self.is_pod_going()).await == Ok(Some(true)) => {
-                Ending::new(EndReason::PodGone, "The pod was deleted.")
-            }
-            Exit::Terminated => Ending::new(EndReason::SupervisorLost, "The debug container was told to terminate."),
         }
     }
 
@@ -100,7 +82,7 @@ impl Holder {
         while self.exit.is_some() && self.driver.is_linked() && Instant::now() < give_up {
             self.turn(sleep_until(give_up)).await?;
         }
-        Ok(Outcome::Ended { reason: ending.reason, detail: ending.detail, complete })
+        Ok(Outcome::Ended { ending, complete })
     }
 
     /// Goes on until the supervisor has reported its last event, or there is no more hope of that.
@@ -148,8 +130,8 @@ impl Holder {
 async fn record_ending(app: &App, lease: &Lease, own: Option<Ending>) -> Result<Result<Ending, Fenced>, Problem> {
     let id = &lease.session_id;
     let session = match own {
-        Some(_) if !keys::holds(app, lease).await? => return Ok(Err(Fenced)),
-        Some(Ending { reason, detail }) => sessions::advance(app, id, Step::Finish { reason, detail }).await?,
+        Some(_) if !lease::holds(app, lease).await? => return Ok(Err(Fenced)),
+        Some(ending) => sessions::advance(app, id, Step::Finish(ending)).await?,
         None => sessions::load(app, id).await?,
     };
     let reason =

@@ -20,14 +20,16 @@ use tower_shared::{
 use super::{
     Fenced, Outcome, Visit,
     attach::{Attach, News, Trouble},
-    keys, persist,
+    keys,
     recorder::Recorder,
 };
 use crate::{
     app::{App, now},
     lease::Lease,
     problem::Problem,
-    recording, sessions,
+    recording,
+    retry::persist,
+    sessions,
 };
 
 /// A container takes an attach well before its pod's status says so. Trying often is what makes a start quick.

@@ -50,9 +50,3 @@ pub async fn close(app: &App, lease: &Lease, complete: bool) -> Result<bool, Pro
     tx.commit_quietly().await?;
     Ok(true)
 }
-
-/// Whether no other replica has taken the session over.
-pub async fn holds(app: &App, lease: &Lease) -> sqlx::Result<bool> {
-    let query = sqlx::query_scalar::<_, i64>("SELECT epoch FROM leases WHERE session_id = $1").bind(&lease.session_id);
-    Ok(query.fetch_one(app.db.pool()).await? == lease.epoch)
-}

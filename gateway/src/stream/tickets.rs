@@ -2,7 +2,6 @@
 
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use tower_shared::{
     audit::{Access, Draft},
     person::Person,
@@ -11,7 +10,7 @@ use tower_shared::{
 };
 
 use crate::{
-    app::{App, new_token, now},
+    app::{App, new_token, now, token_hash},
     audit,
     db::{from_json, to_json},
     problem::Problem,
@@ -28,7 +27,7 @@ pub async fn issue(app: &App, id: &str, bearer: &Bearer) -> Result<Ticket, Probl
     let mut tx = app.db.write().await?;
     sqlx::query("DELETE FROM tickets WHERE expires_at <= $1").bind(now().millis()).execute(tx.conn()).await?;
     sqlx::query("INSERT INTO tickets (token_sha256, session_id, bearer, expires_at) VALUES ($1, $2, $3, $4)")
-        .bind(hash(&ticket))
+        .bind(token_hash(&ticket))
         .bind(id)
         .bind(to_json(bearer)?)
         .bind(now().plus_seconds(TICKET_SECONDS).millis())
@@ -42,7 +41,7 @@ pub async fn issue(app: &App, id: &str, bearer: &Bearer) -> Result<Ticket, Probl
 pub async fn bearer(app: &App, id: &str, ticket: &str) -> Result<Bearer, Problem> {
     let query = sqlx::query_as("SELECT session_id, bearer FROM tickets WHERE token_sha256 = $1 AND expires_at > $2");
     let row: Option<(String, String)> =
-        query.bind(hash(ticket)).bind(now().millis()).fetch_optional(app.db.pool()).await?;
+        query.bind(token_hash(ticket)).bind(now().millis()).fetch_optional(app.db.pool()).await?;
     let (_, bearer) = row.filter(|(session_id, _)| session_id == id).ok_or_else(not_valid)?;
     Ok(from_json(&bearer)?)
 }
@@ -51,7 +50,7 @@ pub async fn bearer(app: &App, id: &str, ticket: &str) -> Result<Bearer, Problem
 pub async fn spend(app: &App, session: &Session, ticket: &str, bearer: &Bearer) -> Result<(), Problem> {
     let mut tx = app.db.write().await?;
     let spent =
-        sqlx::query("DELETE FROM tickets WHERE token_sha256 = $1").bind(hash(ticket)).execute(tx.conn()).await?;
+        sqlx::query("DELETE FROM tickets WHERE token_sha256 = $1").bind(token_hash(ticket)).execute(tx.conn()).await?;
     if spent.rows_affected() == 0 {
         return Err(not_valid());
     }
@@ -63,10 +62,6 @@ pub async fn spend(app: &App, session: &Session, ticket: &str, bearer: &Bearer) 
         }
     }
     Ok(())
-}
-
-fn hash(ticket: &str) -> String {
-    hex::encode(Sha256::digest(ticket))
 }
 
 fn not_valid() -> Problem {

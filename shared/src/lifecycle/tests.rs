@@ -98,7 +98,7 @@ fn a_ground_request_cannot_start_once_its_namespace_is_flight() {
 fn the_first_ending_stands() {
     let mut session = active(request());
     take(&mut session, Step::End { by: actor("teammate"), note: None }, 5);
-    assert_eq!(take(&mut session, Step::Finish { reason: EndReason::PodGone, detail: None }, 6), []);
+    assert_eq!(take(&mut session, Step::Finish(Ending::new(EndReason::PodGone, "Gone.")), 6), []);
     assert_eq!(session.end_reason, Some(EndReason::EndedByPerson));
     assert!(session.is_unsettled());
 }
@@ -116,7 +116,7 @@ fn broken_glass_is_reviewed_once_however_it_ends() {
     let review = |name| Step::Review { by: actor(name), note: Some("Fine".into()), verdict: Some(Verdict::Justified) };
     let mut session = session("admin", Tier::Flight, Request { glass_broken: true, ..request() });
     assert_eq!(refused(&session, review("owner"), 1), "A session is reviewed after it has ended.");
-    let failure = Step::Finish { reason: EndReason::FailedToStart, detail: None };
+    let failure = Step::Finish(Ending::new(EndReason::FailedToStart, "No image."));
     assert_eq!(take(&mut session, failure, 1), [Ended, ReviewDue]);
     for (hour, kinds) in [(23, vec![]), (24, vec![ReviewReminded]), (25, vec![]), (72, vec![ReviewEscalated])] {
         assert_eq!(take(&mut session, Step::Tick, hour * 3600), kinds);

@@ -1,6 +1,7 @@
 //! What happens to a session when nobody does anything.
 
 use crate::{
+    ending::TIME_IS_UP,
     event::EventKind,
     limits::Times,
     session::{EndReason, Session, State},
@@ -42,7 +43,7 @@ pub(super) fn lapse_in_words(state: State) -> &'static str {
     match state {
         State::Requested => "The request expired before anyone answered it.",
         State::Approved => "The approval lapsed before the session was started.",
-        State::Starting | State::Active | State::Ended => "The session's time is up.",
+        State::Starting | State::Active | State::Ended => TIME_IS_UP,
     }
 }
 

@@ -3,6 +3,7 @@
 use k8s_openapi::api::core::v1::{ContainerState, ContainerStateTerminated, Event, Pod};
 
 use crate::{
+    ending::Ending,
     names,
     request::Mode,
     session::{EndReason, Session},
@@ -28,13 +29,6 @@ pub enum Shell {
     /// The status trails the truth, so a container that is not reported yet may be running too.
     MayRun,
     Stopped,
-}
-
-/// Why the cluster no longer carries a session.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Ending {
-    pub reason: EndReason,
-    pub detail: String,
 }
 
 /// Whether a pod of the right name is the session's: a live target may have been replaced under its name.
@@ -63,7 +57,7 @@ pub fn shell(pod: &Pod, session: &Session) -> Shell {
 
 /// Absent while the session can go on. `pod` is the one that the shell runs in, if it is still there.
 pub fn ending(pod: Option<&Pod>, session: &Session) -> Option<Ending> {
-    let because = |reason, detail: String| Some(Ending { reason, detail });
+    let because = |reason, detail: String| Some(Ending::new(reason, detail));
     let live = session.options.mode == Mode::Live;
     let Some(pod) = pod.filter(|pod| pod.metadata.deletion_timestamp.is_none()) else {
         return because(EndReason::PodGone, format!("The {} was deleted.", if live { "pod" } else { "copy" }));
@@ -97,7 +91,7 @@ pub fn ending(pod: Option<&Pod>, session: &Session) -> Option<Ending> {
             );
         }
     }
-    has_finished(pod).then(|| Ending { reason: EndReason::PodGone, detail: "The pod has finished.".into() })
+    has_finished(pod).then(|| Ending::new(EndReason::PodGone, "The pod has finished."))
 }
 
 /// The cluster's reason that the debug container is not running yet. `warnings` are the pod's.

@@ -1,23 +1,11 @@
 //! The limits that end a running session by themselves, and the warnings before them.
 
-use crate::{limits::Times, session::EndReason, time::Time};
+use crate::{ending::Ending, limits::Times, session::EndReason, time::Time};
 
 const IDLE_WARNING_SECONDS: u32 = 60;
 const SIZE_WARNING_PERCENT: u64 = 80;
 /// One byte of output takes at most this many in a cast: as an escape, and again in base64.
 const WORST_GROWTH: u64 = 8;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Ending {
-    pub reason: EndReason,
-    pub detail: Option<String>,
-}
-
-impl Ending {
-    pub fn new(reason: EndReason, detail: impl Into<String>) -> Self {
-        Self { reason, detail: Some(detail.into()) }
-    }
-}
 
 #[derive(Debug)]
 pub struct Vigil {

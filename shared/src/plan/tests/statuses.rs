@@ -1,5 +1,5 @@
 use super::*;
-use crate::session::EndReason;
+use crate::{ending::Ending, session::EndReason};
 
 fn status(name: &str, state: Value) -> Value {
     json!([{ "name": name, "image": "", "imageID": "", "ready": false, "restartCount": 0, "state": state }])
@@ -34,7 +34,7 @@ fn a_debug_containers_state_says_whether_the_session_goes_on() {
         assert_eq!(shell(&pod, &session), now);
         let ending = ending(Some(&pod), &session);
         assert_eq!(ending.as_ref().map(|ending| ending.reason), ends.map(|(reason, _)| reason));
-        assert!(ending.zip(ends).is_none_or(|(ending, (_, words))| ending.detail.contains(words)));
+        assert!(ending.zip(ends).is_none_or(|(ending, (_, words))| ending.detail.unwrap().contains(words)));
     }
 }
 
@@ -50,7 +50,7 @@ fn a_later_pod_of_the_same_name_is_not_the_sessions() {
 fn an_eviction_ends_the_session_in_the_kubelets_words() {
     let pod = pod_with(&["evicted"], json!({ "status": { "message": "The node was low on memory. " } }));
     let ending = ending(Some(&pod), &session_on(&pod, COPY, Tier::Ground)).unwrap();
-    assert_eq!((ending.reason, ending.detail.as_str()), (EndReason::PodGone, "Evicted: The node was low on memory."));
+    assert_eq!(ending, Ending::new(EndReason::PodGone, "Evicted: The node was low on memory."));
 }
 
 #[test]
