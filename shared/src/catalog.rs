@@ -32,11 +32,11 @@ impl FromIterator<Entity> for Directory {
 }
 
 impl Directory {
-    /// The team that owns `app` in `namespace`. A component that names the namespace wins over those that don't.
+    /// The team that owns `app` in `namespace`. A component that names the namespace wins over those that name none,
+    /// and one that names another has no say.
     pub fn owner_of(&self, app: &str, namespace: &str) -> Option<String> {
         let components = self.components.get(&app.to_lowercase())?;
-        let owners = |namespace| owners(components, namespace);
-        let candidates = [owners(Some(namespace)), owners(None), components.iter().map(|c| &c.owner).collect()];
+        let candidates = [Some(namespace), None].map(|namespace| owners(components, namespace));
         let closest = candidates.into_iter().find(|owners| !owners.is_empty())?;
         closest.first().filter(|_| closest.len() == 1).map(|owner| owner.team())
     }

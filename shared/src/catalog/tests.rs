@@ -36,6 +36,14 @@ fn the_component_that_names_the_namespace_wins() {
 }
 
 #[test]
+fn a_component_for_one_namespace_owns_no_other() {
+    let directory =
+        directory(&[component("shop", "interns", json!({"backstage.io/kubernetes-namespace": "shop-dev"}))]);
+    assert_eq!(directory.owner_of("shop", "shop-dev").as_deref(), Some("interns"));
+    assert_eq!(directory.owner_of("shop", "shop-prod"), None);
+}
+
+#[test]
 fn components_that_disagree_name_no_owner() {
     let claim = component("other", "other-team", json!({"backstage.io/kubernetes-id": "shop"}));
     let directory = directory(&[component("shop", "shop-team", json!({})), claim]);
