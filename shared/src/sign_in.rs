@@ -8,6 +8,8 @@ const MAX_GROUPS: usize = 2000;
 const MAX_CLAIM_BYTES: usize = 512;
 const MAX_NAME_CHARS: usize = 100;
 const MAX_PATH_BYTES: usize = 2000;
+/// The standard's, and Entra's.
+const VERIFIED_CLAIMS: [&str; 2] = ["email_verified", "xms_edov"];
 
 /// The person and their groups, from claims that have been verified.
 pub fn read_claims(claims: &Map<String, Value>, groups_claim: &str) -> Result<(Person, Vec<String>), Refusal> {
@@ -15,10 +17,9 @@ pub fn read_claims(claims: &Map<String, Value>, groups_claim: &str) -> Result<(P
     let text = |name: &str| claims.get(name).and_then(Value::as_str).filter(plain);
     let required = |name| text(name).ok_or_else(|| Refusal::forbidden(format!("The token has no usable `{name}`.")));
     let (issuer, subject) = (required("iss")?, required("sub")?);
-    // Entra says it with `xms_edov`, and Cognito with a string.
-    let verified = ["email_verified", "xms_edov"]
-        .iter()
-        .any(|name| claims.get(*name).is_some_and(|value| *value == true || *value == "true"));
+    // Cognito says it with a string.
+    let verified =
+        VERIFIED_CLAIMS.iter().any(|name| claims.get(*name).is_some_and(|value| *value == true || *value == "true"));
     let name = ["name", "preferred_username", "email"].into_iter().find_map(text).unwrap_or(subject);
     let person = Person {
         issuer: issuer.to_owned(),
@@ -50,9 +51,10 @@ pub fn read_claims(claims: &Map<String, Value>, groups_claim: &str) -> Result<(P
 
 /// Adds from userinfo what the token left out.
 pub fn fill_in(claims: &mut Map<String, Value>, mut userinfo: Map<String, Value>) {
-    // Userinfo vouches for its own address, and not for another one in the token.
-    if claims.get("email").is_some_and(|email| Some(email) != userinfo.get("email")) {
-        userinfo.remove("email_verified");
+    // Each source vouches only for an address that it gives itself.
+    if claims.get("email") != userinfo.get("email") {
+        let other = if claims.contains_key("email") { &mut userinfo } else { &mut *claims };
+        other.retain(|name, _| !VERIFIED_CLAIMS.contains(&name.as_str()));
     }
     for (name, value) in userinfo {
         claims.entry(name).or_insert(value);
@@ -107,11 +109,20 @@ mod tests {
     }
 
     #[test]
-    fn userinfo_does_not_verify_another_address() {
-        let mut claims = json!({"email": "a@example.test"}).as_object().unwrap().clone();
-        let userinfo = json!({"email": "b@example.test", "email_verified": true, "groups": ["g"]});
-        fill_in(&mut claims, userinfo.as_object().unwrap().clone());
-        assert_eq!(Value::Object(claims), json!({"email": "a@example.test", "groups": ["g"]}));
+    fn neither_the_token_nor_userinfo_verifies_the_others_address() {
+        let email = |token: Value, userinfo: Value| {
+            let mut claims = token.as_object().unwrap().clone();
+            fill_in(&mut claims, userinfo.as_object().unwrap().clone());
+            read(claims.into()).unwrap().0.email
+        };
+        for flag in VERIFIED_CLAIMS {
+            assert_eq!(email(json!({"email": "a@example.test"}), json!({"email": "b@example.test", flag: true})), None);
+            assert_eq!(email(json!({flag: true}), json!({"email": "b@example.test"})), None);
+            assert!(email(json!({}), json!({"email": "b@example.test", flag: true})).is_some());
+            assert!(
+                email(json!({"email": "a@example.test"}), json!({"email": "a@example.test", flag: true})).is_some()
+            );
+        }
     }
 
     #[test]
