@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use reqwest::header::{HeaderMap, RETRY_AFTER};
-use reqwest::{Certificate, Client, RequestBuilder, StatusCode, redirect};
+use reqwest::{Certificate, Client, RequestBuilder, Response, StatusCode, redirect};
 use serde::de::DeserializeOwned;
 use url::Url;
 
@@ -55,7 +55,21 @@ pub fn endpoint(base: &Url, segments: &[&str]) -> Url {
 
 /// Sends the request and reads at most `max_bytes` of the reply. Any status is `Ok`.
 pub async fn send(request: RequestBuilder, max_bytes: usize) -> Result<Reply, Error> {
+    let (reply, body) = exchange(request, max_bytes).await?;
+    Ok(Reply { body: body?, ..reply })
+}
+
+/// Like [`send`], for a caller to whom the status counts even if the body can't be read.
+pub(crate) async fn exchange(
+    request: RequestBuilder,
+    max_bytes: usize,
+) -> Result<(Reply, Result<Vec<u8>, Error>), Error> {
     let mut response = request.send().await.map_err(|error| classify(error, Error::Send))?;
+    let head = Reply { status: response.status(), headers: std::mem::take(response.headers_mut()), body: Vec::new() };
+    Ok((head, read_body(response, max_bytes).await))
+}
+
+async fn read_body(mut response: Response, max_bytes: usize) -> Result<Vec<u8>, Error> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(|error| classify(error, Error::ReadReply))? {
         if body.len() + chunk.len() > max_bytes {
@@ -63,7 +77,7 @@ pub async fn send(request: RequestBuilder, max_bytes: usize) -> Result<Reply, Er
         }
         body.extend_from_slice(&chunk);
     }
-    Ok(Reply { status: response.status(), headers: std::mem::take(response.headers_mut()), body })
+    Ok(body)
 }
 
 #[derive(Debug)]
@@ -76,6 +90,11 @@ pub struct Reply {
 impl Reply {
     pub fn json<T: DeserializeOwned>(&self) -> Result<T, Error> {
         Ok(serde_json::from_slice(&self.body)?)
+    }
+
+    /// Whether the same request may be taken later.
+    pub fn is_transient(&self) -> bool {
+        matches!(self.status.as_u16(), 408 | 429 | 500..)
     }
 
     /// The status and the start of the body on one line, for an error message.

@@ -119,7 +119,7 @@ impl Rekor {
 fn accepted(reply: Reply) -> Result<Reply, Error> {
     match reply.status.as_u16() {
         200..=299 => Ok(reply),
-        408 | 429 | 500.. => Err(Error::Unavailable(reply.summary())),
+        _ if reply.is_transient() => Err(Error::Unavailable(reply.summary())),
         _ => Err(Error::Refused(reply.summary())),
     }
 }
