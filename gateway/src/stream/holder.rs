@@ -142,7 +142,7 @@ impl Holder {
                 self.audience.join(viewer);
             }
             Visit::Input(id, bytes) if Some(id) == requester => match self.driver.type_in(&bytes) {
-                Ok(()) => self.vigil.last_input = now(),
+                Ok(()) => self.vigil.hear(&bytes, now()),
                 Err(error) => self.audience.dismiss(id, FromGateway::Refused { message: error.to_string() }),
             },
             Visit::Resize(id, size) if Some(id) == requester => self.driver.wishes.size = Some(size),

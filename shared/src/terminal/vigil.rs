@@ -37,6 +37,13 @@ impl Vigil {
         }
     }
 
+    /// Notes a frame of input. A terminal's own answer to a program does not show that anyone is there.
+    pub fn hear(&mut self, input: &[u8], now: Time) {
+        if !is_terminals_answer(input) {
+            self.last_input = now;
+        }
+    }
+
     pub fn ending(&self, now: Time) -> Option<Ending> {
         let Times { idle, disconnect, store_outage, .. } = self.times;
         // The rest is for what is already on its way.
@@ -84,6 +91,17 @@ impl Vigil {
     }
 }
 
+/// A report of the cursor, a mode, a colour, the device or the focus. Each comes in a frame of its own.
+fn is_terminals_answer(input: &[u8]) -> bool {
+    match input {
+        [0x1b, b'[', parameters @ .., b'R' | b'c' | b'n' | b't' | b'y' | b'I' | b'O'] => {
+            parameters.iter().all(|byte| (b' '..=b'?').contains(byte))
+        }
+        [0x1b, b']' | b'P', .., 0x07] | [0x1b, b']' | b'P', .., 0x1b, b'\\'] => true,
+        _ => false,
+    }
+}
+
 fn in_words(seconds: u32) -> String {
     let (count, unit) = if seconds.is_multiple_of(60) { (seconds / 60, "minute") } else { (seconds, "second") };
     format!("{count} {unit}{}", if count == 1 { "" } else { "s" })
@@ -118,6 +136,21 @@ mod tests {
         let vigil = Vigil { last_present: at(600), ..vigil() };
         assert_eq!((vigil.idle_ends_at(at(539)), vigil.idle_ends_at(at(540))), (None, Some(at(600))));
         assert_eq!((reason(&vigil, 599), reason(&vigil, 600)), (None, Some(EndReason::Idle)));
+    }
+
+    #[test]
+    fn only_a_person_puts_off_the_idle_limit() {
+        let counts = |input: &str| {
+            let mut vigil = vigil();
+            vigil.hear(input.as_bytes(), at(5));
+            vigil.last_input == at(5)
+        };
+        for key in ["a", "\r", "\x1b", "\x1b[A", "\x1bOR", "\x1b]", "\x1b[200~R\x1b[201~", "\x1b[<0;1;1M"] {
+            assert!(counts(key), "{key:?}");
+        }
+        for answer in ["\x1b[24;1R", "\x1b[?1;2c", "\x1b[0n", "\x1b[?25;1$y", "\x1b[I", "\x1b]11;rgb:0/0/0\x1b\\"] {
+            assert!(!counts(answer), "{answer:?}");
+        }
     }
 
     #[test]
