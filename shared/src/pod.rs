@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::time::Time;
 
+/// One of [`PodFacts::privileges`].
+pub(crate) const HOST_IPC: &str = "the node's IPC";
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(default)]
@@ -233,8 +236,23 @@ impl PodFacts {
     /// Another pod with the same controller, template and digests.
     pub fn is_sibling_of(&self, seen: &PodFacts) -> bool {
         self.uid != seen.uid
-            && self.controller.is_some()
             && self.controller == seen.controller
+            && self.controller.as_ref().is_some_and(|own| own.template.is_some() || self.exposes_the_same_as(seen))
             && self.has_images_of(seen)
+    }
+
+    /// Stands in for the template where a controller names none, as an operator's own kind may not.
+    fn exposes_the_same_as(&self, seen: &PodFacts) -> bool {
+        let exposed = |pod: &PodFacts| {
+            // A token's volume has a random name.
+            let volumes: Vec<_> = pod.volumes.iter().filter(|volume| volume.kind.is_mountable()).cloned().collect();
+            let of_container = |one: &ContainerFacts| {
+                let mounts = one.mounts.iter().filter(|mount| volumes.iter().any(|own| own.name == mount.volume));
+                (one.user, one.group, one.secrets.clone(), mounts.cloned().collect::<Vec<_>>())
+            };
+            let containers: Vec<_> = pod.containers.iter().map(of_container).collect();
+            (containers, volumes, pod.secrets.clone(), pod.service_account.clone(), pod.privileges.clone())
+        };
+        exposed(self) == exposed(seen)
     }
 }

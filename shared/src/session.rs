@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{exposure::Statement, person::Person, pod::PodFacts, request::Options, tier::Tier, time::Time};
+use crate::{
+    api::Environment, exposure::Statement, person::Person, pod::PodFacts, request::Options, tier::Tier, time::Time,
+};
 
 /// The version of the stored form of [`Session`].
 pub const FORMAT: u32 = 1;
@@ -80,6 +82,21 @@ impl Session {
     /// Whether a gateway still has to run it, clean up after it or seal its recording.
     pub fn is_unsettled(&self) -> bool {
         self.started_at.is_some() && !(self.cleanup.done && self.recording.sha256.is_some())
+    }
+
+    /// Whether it stands under the names of [`Environment::unread`].
+    pub fn lacks_its_app(&self) -> bool {
+        self.glass_broken && self.team.is_none() && self.app == self.namespace && self.env == self.cluster
+    }
+
+    /// Takes its owner from its namespace as that is now, and its app too if it lacks one.
+    pub fn follow(&mut self, environment: &Environment) {
+        if self.lacks_its_app() {
+            (self.app, self.env) = (environment.app.clone(), environment.env.clone());
+        }
+        if self.app == environment.app {
+            self.team.clone_from(&environment.team);
+        }
     }
 
     pub fn approver(&self) -> Option<&Person> {

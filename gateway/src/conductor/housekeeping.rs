@@ -87,7 +87,8 @@ async fn follow_owners(app: &App) {
 
 async fn hand_over(app: &App, environment: &Environment) -> Result<(), Problem> {
     let ids: Vec<String> = sqlx::query_scalar(
-        "SELECT id FROM sessions WHERE cluster = $1 AND namespace = $2 AND app = $3 AND COALESCE(team, '') <> $4",
+        "SELECT id FROM sessions WHERE cluster = $1 AND namespace = $2 \
+         AND (app = $3 AND COALESCE(team, '') <> $4 OR glass_broken = 1 AND app = namespace AND team IS NULL)",
     )
     .bind(&environment.cluster)
     .bind(&environment.namespace)
@@ -98,7 +99,7 @@ async fn hand_over(app: &App, environment: &Environment) -> Result<(), Problem> 
     for batch in ids.chunks(100) {
         let mut tx = app.db.write().await?;
         for id in batch {
-            sessions::update_in(&mut tx, id, |session| session.team.clone_from(&environment.team)).await?;
+            sessions::update_in(&mut tx, id, |session| session.follow(environment)).await?;
         }
         tx.commit().await?;
     }

@@ -17,7 +17,7 @@ use tower_shared::{
     tier::Tier,
 };
 
-use super::steps;
+use super::{steps, store};
 use crate::{
     app::{App, new_id},
     cluster::Cluster,
@@ -59,7 +59,7 @@ pub async fn request(app: App, actor: Actor, request: Request) -> Result<Session
         Some(target) => start_on(&app, cluster, actor, &session, target, session.tier).await,
         None => {
             notify::attempt_now(&app, &session.id).await;
-            read_target_and_start(&app, actor, &session, None).await
+            read_target_and_start(&app, actor, session.clone(), None).await
         }
     };
     if let Err(problem) = &started {
@@ -73,7 +73,7 @@ pub async fn request(app: App, actor: Actor, request: Request) -> Result<Session
 pub async fn start(app: App, actor: Actor, id: String, sibling: Option<String>) -> Result<Session, Problem> {
     let session = steps::visible(&app, &actor, &id, Action::Start).await?;
     sibling.as_deref().map(|pod| check_name("pod", pod)).transpose()?;
-    read_target_and_start(&app, actor, &session, sibling).await
+    read_target_and_start(&app, actor, session, sibling).await
 }
 
 /// Names the app without asking the cluster where it can, so that an attempt on a dead cluster is heard too.
@@ -92,14 +92,18 @@ async fn environment_to_announce(cluster: &Cluster, request: &Request) -> Result
 async fn read_target_and_start(
     app: &App,
     actor: Actor,
-    session: &Session,
+    mut session: Session,
     sibling: Option<String>,
 ) -> Result<Session, Problem> {
     let cluster = app.clusters.get(&session.cluster)?;
-    let namespace = &session.namespace;
+    let namespace = &session.namespace.clone();
     let (environment, asked_for) =
         tokio::join!(cluster.environment(namespace), cluster.inspect(namespace, &session.target.name));
     let environment = directory::with_owner(app, environment?);
+    if session.lacks_its_app() {
+        session = store::update(app, &session.id, |session| session.follow(&environment)).await?;
+    }
+    let session = &session;
     if let Err(refusal) = access::may_request(&actor, environment.team.as_deref(), session.glass_broken) {
         return Err(steps::refused(app, &actor, Action::Start.as_str(), Some(session), refusal).await);
     }

@@ -47,7 +47,10 @@ pub(super) async fn open(app: &App, opening: Opening<'_>) -> Result<Session, Pro
     let (session, event) = lifecycle::open(opening, &app.config.times, now())?;
     let known = known_people(app, [&session]).await?;
     let mut tx = app.db.write().await?;
-    check_room(app, &mut tx, &session).await?;
+    // Broken glass is announced even if it then finds no room at Start.
+    if !session.glass_broken {
+        check_room(app, &mut tx, &session).await?;
+    }
     commit(app, tx, &session, &[event], &known).await?;
     Ok(session)
 }

@@ -90,9 +90,9 @@ pub(super) async fn save(tx: &mut Tx<'_>, session: &Session) -> sqlx::Result<()>
            requester_name, glass_broken, team, state, version, digest, ended_at, review_due, in_progress) \
          VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, NULLIF($12, ''), $13, $14, $15, \
            NULLIF($16, CAST(0 AS BIGINT)), $17, $18) \
-         ON CONFLICT (id) DO UPDATE SET body = excluded.body, team = excluded.team, state = excluded.state, \
-           version = excluded.version, digest = excluded.digest, ended_at = excluded.ended_at, \
-           review_due = excluded.review_due, in_progress = excluded.in_progress",
+         ON CONFLICT (id) DO UPDATE SET body = excluded.body, app = excluded.app, team = excluded.team, \
+           state = excluded.state, version = excluded.version, digest = excluded.digest, \
+           ended_at = excluded.ended_at, review_due = excluded.review_due, in_progress = excluded.in_progress",
     )
     .bind(&session.id)
     .bind(to_json(session)?)

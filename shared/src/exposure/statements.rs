@@ -3,7 +3,7 @@
 use super::{DEBUG_USER, Statement, listed, output_cap};
 use crate::{
     names,
-    pod::{ContainerFacts, GapKind, PodFacts, VolumeFacts, VolumeKind},
+    pod::{ContainerFacts, GapKind, HOST_IPC, PodFacts, VolumeFacts, VolumeKind},
     recycle::{self, Fate},
     request::{Mode, Options},
     tier::Tier,
@@ -29,6 +29,11 @@ pub fn describe(pod: &PodFacts, container: &str, options: &Options, tier: Tier) 
     }
     if !options.process_access && !options.volume_access {
         account.say("The shell is not root, and is given none of the app's files, environment, Secrets or token.");
+    }
+    if !options.process_access {
+        let name = &pod.service_account;
+        account
+            .say(format!("A cloud's metadata service may give the shell the identity of the ServiceAccount {name}."));
     }
     account.statements
 }
@@ -91,6 +96,9 @@ impl Account<'_> {
             self.say("The pod uses its node's network. The copy does not.");
         } else if self.pod.host_network {
             self.warn("The copy uses its node's network, so the shell reaches the node's localhost ports.");
+            if !self.options.hold {
+                self.warn("On the pod's own node, the app's copy can take a port that is free, and its traffic.");
+            }
         }
         let named = |kind| {
             let gaps = self.pod.policy_gaps.iter().filter(|gap| gap.kind == kind);
@@ -100,8 +108,8 @@ impl Account<'_> {
             [GapKind::NotCovered, GapKind::NotAdmitted, GapKind::OnlyTheCopy].map(named);
         if let Some(policies) = uncovered {
             self.warn(format!(
-                "The copy is not covered by the NetworkPolicy {policies}: with the labels for that, a Service or a \
-                 controller could claim it. It may reach more than the app can, or less."
+                "The copy is not covered by the NetworkPolicy {policies}, since it cannot safely have the labels \
+                 for that. It may reach more than the app can, or less."
             ));
         }
         if let Some(policies) = unadmitted {
@@ -121,6 +129,9 @@ impl Account<'_> {
         ));
         if pod.host_network {
             self.warn("The pod uses its node's network, so the shell reaches the node's localhost ports.");
+        }
+        if pod.privileges.iter().any(|privilege| privilege == HOST_IPC) {
+            self.warn("The pod uses its node's IPC, so that /dev/shm is the node's.");
         }
         let replicas = pod.replicas.map(|of| format!(" Ready replicas: {} of {}.", of.ready, of.total));
         let replicas = replicas.unwrap_or_default();

@@ -3,7 +3,7 @@ use proptest::prelude::*;
 use super::*;
 use crate::{
     fixtures::{self, seeded},
-    pod::{GapKind, Mount, PolicyGap, Replicas, VolumeFacts, VolumeKind},
+    pod::{GapKind, HOST_IPC, Mount, PolicyGap, Replicas, VolumeFacts, VolumeKind},
 };
 
 const COPY: Options =
@@ -83,6 +83,13 @@ fn a_copy_says_whether_the_app_runs_and_what_no_longer_guards_it() {
     assert!(describe(&pod(), "app", &HELD, Tier::Flight).iter().all(|statement| !statement.warning));
     let policy_gaps = vec![PolicyGap { kind: GapKind::NotCovered, policy: "api-egress".into() }];
     assert_says(&PodFacts { policy_gaps, ..pod() }, HELD, "not covered by the NetworkPolicy api-egress");
+}
+
+#[test]
+fn what_comes_from_the_node_or_the_cloud_is_said() {
+    assert_says(&PodFacts { service_account: "api".into(), ..pod() }, HELD, "the identity of the ServiceAccount api.");
+    assert_says(&PodFacts { host_network: true, ..pod() }, COPY, "can take a port that is free, and its traffic");
+    assert_says(&PodFacts { privileges: vec![HOST_IPC.into()], ..pod() }, LIVE, "/dev/shm is the node's");
 }
 
 #[test]

@@ -2,7 +2,8 @@ use proptest::prelude::*;
 
 use super::{EventKind::*, *};
 use crate::{
-    fixtures::{actor, at, pod, request, seeded, session, start},
+    api::Environment,
+    fixtures::{actor, at, opening, pod, request, seeded, session, start},
     request::Request,
 };
 
@@ -84,6 +85,11 @@ fn an_approval_covers_the_pod_that_was_seen_and_its_siblings() {
     let mut stranger = pod("worker-1");
     stranger.controller.as_mut().unwrap().uid = "uid-worker".into();
     assert!(refused(&session, start("owner", stranger, Tier::Flight), 1).contains("controller, template and digests"));
+    // This controller names no template, so what its pods expose is compared.
+    let with_a_secret = PodFacts { secrets: vec!["keys".into()], ..pod("api-2") };
+    for unlike in [with_a_secret, PodFacts { service_account: "other".into(), ..pod("api-2") }] {
+        assert!(refused(&session, start("owner", unlike, Tier::Flight), 1).contains("controller, template"));
+    }
     take(&mut session, start("owner", pod("api-2"), Tier::Flight), 1);
     assert_eq!((session.target.name.as_str(), session.replaced_pod.as_deref()), ("api-2", Some("api-1")));
 }
@@ -219,4 +225,28 @@ fn a_session_that_was_to_start_at_once_and_did_not_has_failed() {
     assert_eq!(next_timer(&session, &times), Some(at(120)));
     apply(&mut session, Step::Tick, &times, at(120)).unwrap();
     assert_eq!(session.end_reason, Some(EndReason::FailedToStart));
+}
+
+#[test]
+fn a_shell_that_has_not_started_in_two_minutes_has_failed() {
+    let mut session = approved();
+    take(&mut session, start("owner", pod("api-1"), Tier::Flight), 500);
+    assert_eq!(take(&mut session, Step::Tick, 619), []);
+    assert_eq!(take(&mut session, Step::Tick, 620), [Ended]);
+    assert_eq!(session.end_detail.as_deref(), Some("The shell had not started after 120 seconds."));
+}
+
+#[test]
+fn glass_broken_on_a_silent_cluster_finds_its_app_later() {
+    let admin = actor("admin");
+    let read = opening(&admin, Tier::Flight, Request { glass_broken: true, ..request() });
+    let environment = read.environment.clone();
+    let blind = Opening { environment: Environment::unread("prod", "shop-prod"), target: None, ..read };
+    let (mut session, _) = open(blind, &Times::default(), at(0)).unwrap();
+    session.follow(&environment);
+    assert_eq!((&*session.app, &*session.env, session.team.as_deref()), ("shop", "prod", Some("shop-team")));
+    // Once it has an app, a namespace that is given to another does not take the session along.
+    let before = session.clone();
+    session.follow(&Environment { app: "other".into(), team: Some("other-team".into()), ..environment });
+    assert_eq!(session, before);
 }

@@ -1,10 +1,12 @@
-//! What a pod needs beyond baseline Pod Security. The `debug-container` policy refuses the same in a Flight copy.
+//! What a pod needs beyond baseline Pod Security, its sysctls and its SELinux user and role aside. The
+//! `debug-container` policy refuses the same in a Flight copy.
 
 use std::collections::BTreeSet;
 
 use k8s_openapi::api::core::v1::{AppArmorProfile, PodSpec, SELinuxOptions, SeccompProfile};
 
 use super::all_containers;
+use crate::pod::HOST_IPC;
 
 const BASELINE_CAPABILITIES: [&str; 13] = [
     "AUDIT_WRITE",
@@ -32,7 +34,7 @@ pub fn of(spec: &PodSpec) -> Vec<String> {
     };
     note(spec.host_network == Some(true), "the node's network");
     note(spec.host_pid == Some(true), "the node's processes");
-    note(spec.host_ipc == Some(true), "the node's IPC");
+    note(spec.host_ipc == Some(true), HOST_IPC);
     note(spec.volumes.iter().flatten().any(|volume| volume.host_path.is_some()), "a hostPath volume");
     if let Some(pod) = &spec.security_context {
         note(
