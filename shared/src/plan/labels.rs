@@ -10,7 +10,7 @@ use k8s_openapi::{
     apimachinery::pkg::apis::meta::v1::LabelSelector,
 };
 
-use super::Surroundings;
+use super::{Surroundings, metadata::towers_labels};
 use crate::{
     names,
     pod::{Controller, GapKind, PolicyGap},
@@ -34,7 +34,7 @@ impl Claimants {
         );
     }
 
-    pub fn would_claim(&self, labels: &Labels) -> bool {
+    fn would_claim(&self, labels: &Labels) -> bool {
         self.0.iter().any(|selector| matches(selector, labels))
     }
 }
@@ -58,11 +58,14 @@ pub fn for_copy(pod: &Pod, controller: Option<&Controller>, around: &Surrounding
     let interests = interests(around);
     let differs =
         |interest: &Interest, kept: &Labels| matches(interest.selector, kept) != matches(interest.selector, &own);
-    let mut kept = Labels::new();
+    // No selector can name the values that differ from one session to the next.
+    let towers = towers_labels("", "", 0);
+    let mut kept = towers.clone();
     // An operator's own kind has a selector that Tower cannot read.
     if controller.is_none_or(|controller| controller.replaces_pods() || controller.kind == "Job") {
         let widened = |interest: &Interest, kept: &Labels| {
-            let wanted = keys(interest.selector).filter(|key| !is_towers(key)).filter_map(|key| own.get_key_value(key));
+            let free = keys(interest.selector).filter(|key| !is_towers(key) && !towers.contains_key(*key));
+            let wanted = free.filter_map(|key| own.get_key_value(key));
             let wider: Labels = kept.iter().chain(wanted).map(|(key, value)| (key.clone(), value.clone())).collect();
             (differs(interest, kept) && wider != *kept && !around.claimants.would_claim(&wider)).then_some(wider)
         };
@@ -75,6 +78,7 @@ pub fn for_copy(pod: &Pod, controller: Option<&Controller>, around: &Surrounding
         policy: interest.policy.clone(),
     };
     let gaps: BTreeSet<_> = interests.iter().filter(|interest| differs(interest, &kept)).map(gap).collect();
+    kept.retain(|key, _| !towers.contains_key(key));
     (kept, gaps.into_iter().collect())
 }
 

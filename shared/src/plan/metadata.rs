@@ -59,11 +59,19 @@ const NETWORK_SETTINGS: [&str; 3] =
 /// A little under the API server's limit on all of an object's annotations.
 const MAX_ANNOTATION_BYTES: usize = 250 * 1024;
 
+fn owned((key, value): (&str, &str)) -> (String, String) {
+    (key.to_owned(), value.to_owned())
+}
+
+/// The labels that every copy has, whatever its source's are.
+pub fn towers_labels(id: &str, installation: &str, ttl_seconds: u32) -> Map {
+    let fixed = NO_INJECTION_LABELS.into_iter().chain([(names::COPY_LABEL, "true")]).map(owned);
+    fixed.chain(grant::labels(id, installation, ttl_seconds)).collect()
+}
+
 pub fn for_copy(source: &ObjectMeta, session: &Session, installation: &str) -> ObjectMeta {
-    let owned = |(key, value): (&str, &str)| (key.to_owned(), value.to_owned());
     let mut labels = session.target.copy_labels.clone();
-    labels.extend(NO_INJECTION_LABELS.into_iter().chain([(names::COPY_LABEL, "true")]).map(owned));
-    labels.extend(grant::labels(&session.id, installation, session.ttl_seconds));
+    labels.extend(towers_labels(&session.id, installation, session.ttl_seconds));
 
     let mut annotations = Map::new();
     for (key, value) in source.annotations.iter().flatten() {

@@ -16,7 +16,7 @@ fn policy(name: &str, spec: Value) -> NetworkPolicy {
 }
 
 fn some_labels() -> impl Strategy<Value = Labels> {
-    prop::collection::btree_map("[a-d]", "[xy]", 0..4)
+    prop::collection::btree_map("[a-c]|sidecar\\.istio\\.io/inject", "true|false", 0..4)
 }
 
 proptest! {
@@ -32,7 +32,6 @@ proptest! {
 
         let (metadata, spec, seen) = (&copy.metadata, copy.spec.as_ref().unwrap(), facts(&copy, &surroundings()));
         prop_assert!(metadata.owner_references.is_none() && metadata.finalizers.is_none());
-        prop_assert!(!metadata.labels.as_ref().unwrap().contains_key("app"));
         prop_assert_eq!(&metadata.labels.as_ref().unwrap()[names::TTL_LABEL], "30m");
         prop_assert_eq!(spec.active_deadline_seconds, Some(1800));
         prop_assert!(!seen.shares_processes && !seen.host_processes);
@@ -79,10 +78,13 @@ proptest! {
 
         let seen = facts(&pod, &around);
         let selects = |selector: &Labels, labels: &Labels| selector.iter().all(|(key, value)| labels.get(key) == Some(value));
-        prop_assert!(claims.iter().all(|claim| claim.is_empty() || !selects(claim, &seen.copy_labels)));
+        let session = Session { target: seen.clone(), ..session_on(&pod, COPY, Tier::Ground) };
+        let labels = copy_of(&pod, &session).metadata.labels.unwrap();
+        let reads_the_apps = |claim: &&Labels| claim.keys().any(|key| key.len() == 1);
+        prop_assert!(claims.iter().filter(reads_the_apps).all(|claim| !selects(claim, &labels)));
         for (at, cover) in covers.iter().enumerate() {
             let named = seen.policy_gaps.iter().any(|gap| gap.policy == at.to_string());
-            prop_assert_eq!(named, selects(cover, &own) != selects(cover, &seen.copy_labels));
+            prop_assert_eq!(named, selects(cover, &own) != selects(cover, &labels));
         }
     }
 }
@@ -101,6 +103,14 @@ fn a_copy_keeps_the_labels_that_only_policies_read() {
     assert_eq!(json!(seen.copy_labels), json!({ "role": "backend" }));
     let gaps: Vec<_> = seen.policy_gaps.iter().map(|gap| (gap.kind, gap.policy.as_str())).collect();
     assert_eq!(gaps, [(GapKind::NotCovered, "api"), (GapKind::NotAdmitted, "database")]);
+}
+
+#[test]
+fn a_policy_that_reads_a_label_of_towers_is_named() {
+    let others = json!({ "matchExpressions": [{ "key": names::COPY_LABEL, "operator": "DoesNotExist" }] });
+    let around = Surroundings { policies: vec![policy("others", json!({ "podSelector": others }))], ..surroundings() };
+    let gaps = facts(&pod_with(&[], json!({})), &around).policy_gaps;
+    assert_eq!(json!(gaps), json!([{ "kind": "not_covered", "policy": "others" }]));
 }
 
 #[test]
