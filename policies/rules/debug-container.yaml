@@ -37,13 +37,18 @@ variables:
     expression: object.spec.?volumes.orValue([])
   - name: emptyVolumes
     expression: variables.volumes.filter(v, has(v.emptyDir)).map(v, v.name)
-  # A Secret's type cannot be seen from here, so a token Secret is known by where the app mounts it.
+  # A Secret's type cannot be seen from here, so a token Secret is known by its name or by where the app mounts it.
+  - name: generatedToken
+    expression: object.spec.?serviceAccountName.orValue('default') + '-token-'
   - name: tokenVolumes
     expression: >-
       variables.volumes.filter(v,
       v.?projected.?sources.orValue([]).exists(s, has(s.serviceAccountToken) || has(dyn(s).podCertificate)) ||
+      v.?csi.?driver.orValue('') in ['csi.spiffe.io', 'csi.cert-manager.io', 'spiffe.csi.cert-manager.io'] ||
+      ([v.?secret.?secretName.orValue('')] + v.?projected.?sources.orValue([]).map(s, s.?secret.?name.orValue('')))
+      .exists(n, n.startsWith(variables.generatedToken) && size(n) == size(variables.generatedToken) + 5) ||
       ((has(v.secret) || has(v.projected)) && variables.containers.exists(c, c.?volumeMounts.orValue([]).exists(m,
-      m.name == v.name && m.mountPath.startsWith('/var/run/secrets/kubernetes.io/serviceaccount')))))
+      m.name == v.name && m.mountPath.matches('^(/var)?/run/secrets/kubernetes[.]io/serviceaccount')))))
       .map(v, v.name)
   - name: hostVolumes
     expression: variables.volumes.filter(v, has(v.hostPath)).map(v, v.name)
