@@ -39,8 +39,6 @@ pub struct Parts {
     pub rate_limit: RateLimit,
     pub metrics: Metrics,
     pub shutdown: CancellationToken,
-    /// Names the database, so that two installations on one cluster leave each other's objects alone.
-    pub installation: String,
     /// Names this process.
     pub replica: String,
 }
@@ -67,7 +65,6 @@ impl App {
             metrics: Metrics::default(),
             shutdown: CancellationToken::new(),
             replica: new_id(),
-            installation,
             db,
             config,
         })))

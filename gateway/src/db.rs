@@ -54,6 +54,7 @@ impl Db {
         self.shared_by_replicas
     }
 
+    /// Names this database, so that two installations on one cluster leave each other's objects alone.
     pub async fn installation(&self) -> sqlx::Result<String> {
         sqlx::query_scalar("SELECT id FROM installation").fetch_one(&self.pool).await
     }

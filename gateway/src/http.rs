@@ -15,7 +15,7 @@ use axum::{
     routing::get,
 };
 pub use extract::{Json, Query};
-pub use guard::{RateLimit, check_origin};
+pub use guard::RateLimit;
 pub use listen::listen;
 use tower_shared::api::ProblemDetails;
 use utoipa::OpenApi;

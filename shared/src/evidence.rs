@@ -9,11 +9,11 @@
 pub mod bundle;
 mod check;
 mod digest;
-pub mod merkle;
 mod proof;
 pub mod record;
 pub mod segment;
 mod trust;
+mod verdict;
 
 #[cfg(feature = "evidence")]
 pub mod archive;
@@ -23,6 +23,8 @@ mod checkpoint;
 mod keys;
 #[cfg(feature = "evidence")]
 pub mod log;
+#[cfg(feature = "evidence")]
+mod merkle;
 #[cfg(all(test, feature = "evidence"))]
 mod tests;
 #[cfg(feature = "evidence")]
@@ -36,6 +38,7 @@ pub use keys::{KeyError, SignerKey};
 pub use proof::{Lock, Proof};
 pub use record::Record;
 pub use trust::{Trust, TrustedLog, TrustedRoot};
+pub use verdict::{Report, Signed, Standing};
 #[cfg(feature = "evidence")]
 pub use verify::{Evidence, verify};
 

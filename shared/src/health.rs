@@ -15,7 +15,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{person::Actor, time::Time};
+use crate::{access, person::Actor, time::Time};
 
 /// `GET /api/v1/health`, and what `tower doctor` prints.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,7 +41,7 @@ impl Report {
     /// The details name identities, exemptions and gaps in the guard, so only admins and auditors get them.
     #[must_use]
     pub fn seen_by(mut self, actor: &Actor) -> Self {
-        if !(actor.admin || actor.auditor) {
+        if !access::sees_everything(actor) {
             self.whole = false;
             for finding in &mut self.findings {
                 finding.detail.clear();

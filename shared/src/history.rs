@@ -6,7 +6,7 @@ mod filter;
 mod tests;
 
 pub use export::{CSV_COLUMNS, Format, csv_cells};
-pub use filter::{Condition, Cursor, Filter, MAX_PAGE_SESSIONS, Search, visible_to};
+pub use filter::{Condition, Cursor, Filter, MAX_PAGE_SESSIONS, Search};
 use serde::{Deserialize, Serialize};
 
 use crate::session::Session;

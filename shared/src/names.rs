@@ -13,10 +13,12 @@ pub const COPY_LABEL: &str = "tower-breakglass/copy";
 pub const TTL_LABEL: &str = "cleanup.kyverno.io/ttl";
 pub const PROCESS_ACCESS_ANNOTATION: &str = "tower-breakglass/process-access";
 
+#[cfg(feature = "kubernetes")]
+pub(crate) const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
 pub const GRANT_PREFIX: &str = "tower-breakglass-";
 pub const COPY_ROLE: &str = "tower-breakglass-debug-copy";
 pub const LIVE_ROLE: &str = "tower-breakglass-debug-live";
-pub const CONTAINER_PREFIX: &str = "debug-";
+const CONTAINER_PREFIX: &str = "debug-";
 pub const SHELL_COMMAND: &str = "/usr/local/bin/tower-shell";
 
 pub const NO_TOKEN_VOLUME: &str = "tower-no-token";

@@ -15,13 +15,12 @@ mod volumes;
 pub use container::{check_admitted, ephemeral_container};
 pub use copy::{Footprint, copy};
 pub use facts::{Surroundings, facts};
-pub use grant::{CLEANUP_TTL_SECONDS, Issuer, cleanup_grant, grant, orphan_grant};
+pub(crate) use grant::binding;
+pub use grant::{Issuer, cleanup_grant, grant, orphan_grant};
 use k8s_openapi::api::core::v1::{Container, PodSpec};
 pub use labels::{Claimants, needs_claimants};
 pub use status::{Shell, ending, is_debug_pod, shell, why_waiting};
 pub use tracking::argo_application;
-
-pub use crate::names;
 
 /// Init containers and sidecars, then the ordinary ones.
 fn all_containers(spec: &PodSpec) -> impl Iterator<Item = &Container> {

@@ -47,6 +47,8 @@ pub fn test() -> Result<()> {
     let mut outcomes = vec![check("xtask's tests", || run(command("cargo").args(["test", "--package", "xtask"])))];
     if env::var_os("TOWER_VECTORS").is_some() {
         outcomes.push(check("Outside test vectors", check_vectors));
+    } else {
+        step("Outside test vectors: not run, since TOWER_VECTORS names no folder of them");
     }
     lab::within(&toolbox, Profile::Dev, |lab| {
         let cargo_test = ["test", "--no-fail-fast", ALL_FEATURES];

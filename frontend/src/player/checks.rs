@@ -1,8 +1,7 @@
 //! What the browser found: the verdict, each check by itself, and what the signed record says.
 
 use leptos::prelude::*;
-use tower_shared::evidence::{Check, CheckKind, Outcome};
-use tower_shared::playback::message::{Signed, Standing};
+use tower_shared::evidence::{Check, CheckKind, Outcome, Signed, Standing};
 
 use super::model::Player;
 use crate::ui::{self, Icon, Tone, time};

@@ -2,8 +2,9 @@
 
 use futures::channel::mpsc;
 use leptos::prelude::*;
+use tower_shared::evidence::Report;
 use tower_shared::playback::Clock;
-use tower_shared::playback::message::{Frame, Hit, Item, Place, Progress, Reply, Report, Request};
+use tower_shared::playback::message::{Frame, Hit, Item, Place, Progress, Reply, Request};
 use wasm_bindgen::{JsCast, JsValue};
 use web_sys::{Blob, File, HtmlAnchorElement, Url};
 

@@ -2,7 +2,7 @@
 
 use futures::{StreamExt, channel::oneshot};
 use leptos::{html, prelude::*, task::spawn_local};
-use tower_shared::playback::message::Standing;
+use tower_shared::evidence::Standing;
 
 use super::model::Player;
 use super::panel::Panel;

@@ -1,7 +1,7 @@
 //! Runs the shared verifier whenever it has something new: the signed documents, or the cast's hash.
 
-use tower_shared::evidence::{self, Check, CheckKind, Digest, Evidence, Outcome, Proof, Record, Trust};
-use tower_shared::playback::message::{Reply, Report};
+use tower_shared::evidence::{self, Check, CheckKind, Digest, Evidence, Outcome, Proof, Record, Report, Trust};
+use tower_shared::playback::message::Reply;
 use tower_shared::time::Time;
 
 use crate::page;

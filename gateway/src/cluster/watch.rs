@@ -62,6 +62,6 @@ where
 {
     let answers = watch_object(api, name).default_backoff();
     answers
-        .filter_map(|answer| ready(answer.inspect_err(|error| tracing::debug!(%error, "a watch failed")).ok()))
+        .filter_map(|answer| ready(answer.inspect_err(|error| tracing::warn!(%error, "a watch failed")).ok()))
         .boxed()
 }

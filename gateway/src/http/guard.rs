@@ -39,7 +39,7 @@ impl RateLimit {
 }
 
 /// Refuses a request that another site's page has made. Programs send no `Origin`, and pass.
-pub fn check_origin(app: &App, headers: &HeaderMap) -> Result<(), Problem> {
+fn check_origin(app: &App, headers: &HeaderMap) -> Result<(), Problem> {
     let own = app.config.public_url.origin().ascii_serialization();
     match headers.get(header::ORIGIN) {
         Some(origin) if *origin != own => Err(Problem::forbidden(format!("The Origin must be {own}."))),

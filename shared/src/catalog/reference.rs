@@ -50,10 +50,6 @@ impl EntityRef {
         &self.kind
     }
 
-    pub fn namespace(&self) -> &str {
-        &self.namespace
-    }
-
     pub fn name(&self) -> &str {
         &self.name
     }

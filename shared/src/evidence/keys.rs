@@ -18,7 +18,7 @@ impl SignerKey {
         VerifyingKey::from_public_key_pem(pem.trim()).map(Self).map_err(|_| KeyError)
     }
 
-    pub fn from_der(der: &[u8]) -> Result<Self, KeyError> {
+    pub(super) fn from_der(der: &[u8]) -> Result<Self, KeyError> {
         VerifyingKey::from_public_key_der(der).map(Self).map_err(|_| KeyError)
     }
 

@@ -12,7 +12,7 @@ use super::{Digest, SignerKey, TrustedLog, TrustedRoot, merkle};
 
 pub const KIND: &str = "hashedrekord";
 pub const V1_ENTRY_VERSION: &str = "0.0.1";
-pub const V2_ENTRY_VERSION: &str = "0.0.2";
+const V2_ENTRY_VERSION: &str = "0.0.2";
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum LogError {

@@ -4,37 +4,22 @@
 //! clause that fails, and the two-person rule is the last. So a refusal in that clause's words means that the
 //! policy has this gateway as the subject, this namespace as an app's, and its tier as Flight.
 
-use k8s_openapi::{
-    api::rbac::v1::{RoleBinding, RoleRef, Subject},
-    apimachinery::pkg::apis::meta::v1::ObjectMeta,
-};
+use k8s_openapi::api::rbac::v1::RoleBinding;
 
 use super::Diagnosis;
-use crate::names;
+use crate::{
+    plan::{self, Issuer},
+    request::Mode,
+};
 
 const POLICY: &str = "tower-breakglass-rolebinding";
 const TWO_PERSON_RULE: &str = "on Flight a grant needs an approver other than the requester";
 
 /// Send it only as a dry run.
 pub fn self_approved_grant(namespace: &str, identity: &str) -> RoleBinding {
-    const RBAC: &str = "rbac.authorization.k8s.io";
-    let people = ["requester", "approver"].map(|role| format!("{}{role}", names::KEY_PREFIX));
-    RoleBinding {
-        metadata: ObjectMeta {
-            name: Some(format!("{}policy-proof", names::GRANT_PREFIX)),
-            namespace: Some(namespace.into()),
-            labels: Some([(names::TTL_LABEL.into(), "1m".into())].into()),
-            annotations: Some(people.map(|key| (key, "policy-proof".into())).into()),
-            ..ObjectMeta::default()
-        },
-        role_ref: RoleRef { api_group: RBAC.into(), kind: "ClusterRole".into(), name: names::COPY_ROLE.into() },
-        subjects: Some(vec![Subject {
-            api_group: Some(RBAC.into()),
-            kind: "User".into(),
-            name: identity.into(),
-            namespace: None,
-        }]),
-    }
+    const NAME: &str = "policy-proof";
+    let people = ["requester", "approver"].map(|role| (role, Some(NAME.to_owned())));
+    plan::binding(NAME, namespace, Mode::Copy, Issuer { identity, installation: NAME }, 60, people)
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]

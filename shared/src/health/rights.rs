@@ -5,9 +5,8 @@ use std::fmt;
 use k8s_openapi::api::authorization::v1::{ResourceAttributes, ResourceRule};
 
 use super::{Diagnosis, some_of};
-use crate::names;
+use crate::names::{self, RBAC_GROUP as RBAC};
 
-const RBAC: &str = "rbac.authorization.k8s.io";
 const ADMISSION: &str = "admissionregistration.k8s.io";
 
 /// One verb on one resource, in every namespace.
@@ -46,7 +45,9 @@ pub const NEEDED: &[Right] = &[
     right("list", "batch", "jobs"),
     right("list", "networking.k8s.io", "networkpolicies"),
     right("create", RBAC, "rolebindings"),
+    right("get", RBAC, "rolebindings"),
     right("list", RBAC, "rolebindings"),
+    right("watch", RBAC, "rolebindings"),
     right("delete", RBAC, "rolebindings"),
     bind(names::COPY_ROLE),
     bind(names::LIVE_ROLE),
@@ -159,7 +160,8 @@ pub fn diagnose_excess(everywhere: &[Right], by_namespace: &[(String, Vec<Resour
     let excess: Vec<String> = everywhere.iter().map(Right::to_string).chain(local).collect();
     if excess.is_empty() {
         return Diagnosis::ok(format!(
-            "Tower cannot read Secrets or logs, exec, or change pods without a grant (app namespaces checked: {}).",
+            "Tower cannot read Secrets or logs, or exec (app namespaces checked: {}), and has no right to change \
+             pods across the cluster.",
             by_namespace.len()
         ));
     }

@@ -127,7 +127,7 @@ impl Filter {
 
 /// [`access::Action::See`] in a form that a database can search by: a session is visible if it meets one of these.
 /// `None` is met by every session.
-pub fn visible_to(actor: &Actor) -> Vec<Option<Condition>> {
+pub(super) fn visible_to(actor: &Actor) -> Vec<Option<Condition>> {
     if access::sees_everything(actor) {
         return vec![None];
     }

@@ -103,7 +103,7 @@ proptest! {
         let me = Actor { person: person("me"), teams, admin, auditor, fallback_reviewer };
         let opened = session("admin", Tier::Flight, Request { glass_broken, ..request() });
         let session = Session { requester: person(&requester), team, ..opened };
-        let found = visible_to(&me).into_iter().any(|right| match right {
+        let found = filter::visible_to(&me).into_iter().any(|right| match right {
             None => true,
             Some(Condition::RequesterKey(key)) => session.requester.key() == key,
             Some(Condition::Team(team)) => session.team == Some(team),

@@ -7,10 +7,13 @@ use k8s_openapi::{
     apimachinery::pkg::apis::meta::v1::ObjectMeta,
 };
 
-use crate::{names, request::Mode, session::Session};
+use crate::{
+    names::{self, RBAC_GROUP},
+    request::Mode,
+    session::Session,
+};
 
-pub const CLEANUP_TTL_SECONDS: u32 = 5 * 60;
-const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
+const CLEANUP_TTL_SECONDS: u32 = 5 * 60;
 
 /// The gateway that makes an object.
 #[derive(Clone, Copy, Debug)]
@@ -48,7 +51,7 @@ fn grant_for(session: &Session, issuer: Issuer, ttl_seconds: u32) -> RoleBinding
     binding(&session.id, &session.namespace, session.options.mode, issuer, ttl_seconds, annotations)
 }
 
-fn binding(
+pub(crate) fn binding(
     id: &str,
     namespace: &str,
     mode: Mode,

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::{
-    fixtures,
+    fixtures, names,
     request::{Mode, Options},
     session::Session,
     tier::Tier,

@@ -67,8 +67,7 @@ pub enum EventKind {
 }
 
 /// Why the shell is dead.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Exit {
     /// By itself, with this status; 128 plus the number of a signal.
     Shell(u8),

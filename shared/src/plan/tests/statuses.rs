@@ -24,6 +24,11 @@ fn a_debug_containers_state_says_whether_the_session_goes_on() {
             Some((EndReason::SupervisorLost, "code 137. OOMKilled.")),
         ),
         (
+            json!({ "waiting": { "reason": "ErrImagePull", "message": "not found" } }),
+            Shell::Stopped,
+            Some((EndReason::FailedToStart, "ErrImagePull: not found.")),
+        ),
+        (
             json!({ "waiting": config_error }),
             Shell::Stopped,
             Some((EndReason::FailedToStart, "CreateContainerConfigError: cannot find volume \"data\".")),
