@@ -241,14 +241,20 @@ test("tower reap shows what it would delete, and goes on after a refusal", async
   }
 });
 
+test("a namespace that is being deleted is no finding", async () => {
+  await spare.install();
+  // No controller runs there, so it never goes.
+  const labels = { "example/app": "going", "example/env": "prod" };
+  await api.namespace("going", labels);
+  await api.remove("/api/v1/namespaces/going");
+  const overrides = { clusters: spare.clusters, labels: { app: "example/app", env: "example/env" } };
+  await expectFindings({ "Excess rights": /app namespaces checked: 1/ }, overrides);
+  await expect.poll(async () => Object.keys(await doctor(overrides))).not.toContain("Cluster spare: Flight proof");
+});
+
 test("the lab passes", async () => {
-  let findings;
-  const failures = async () => {
-    findings = await doctor({});
-    return Object.entries(findings).filter(([, words]) => words.startsWith("failure"));
-  };
-  // The only Flight namespaces on dev are other tests', and the proof fails in one that is being deleted.
-  await expect.poll(failures, { timeout: 180_000 }).toEqual([]);
+  const findings = await doctor({});
+  expect(Object.entries(findings).filter(([, words]) => words.startsWith("failure"))).toEqual([]);
   expect(findings).toMatchObject({
     "Cluster dev: Identity": expect.stringContaining(lab.clusters.dev.subject),
     "Cluster prod: Identity": expect.stringContaining(lab.clusters.prod.subject),

@@ -107,13 +107,15 @@ pub async fn prove(cluster: &Cluster, namespace: &str) -> anyhow::Result<Result<
     .await
 }
 
-/// `None` on a cluster without a Flight environment. A namespace that is being deleted refuses any grant, so an
-/// answer from outside the policies moves on to the next.
+/// `None` on a cluster without a Flight environment. An answer from outside the policies moves on to the next.
 async fn prove_somewhere(cluster: &Cluster) -> anyhow::Result<Option<Diagnosis>> {
     let environments = in_time(async { Ok(cluster.environments().await?) }).await?;
     let mut diagnosis = None;
     for environment in environments.iter().filter(|environment| environment.tier == Tier::Flight).take(10) {
         let outcome = prove(cluster, &environment.namespace).await?;
+        if outcome.as_ref().is_err_and(Unproven::is_for_a_deleted_namespace) {
+            continue;
+        }
         diagnosis = Some(proof::diagnose(&environment.namespace, &outcome));
         if !matches!(outcome, Err(Unproven::NotJudged(_))) {
             break;

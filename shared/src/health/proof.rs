@@ -32,6 +32,13 @@ pub enum Unproven {
     NotJudged(String),
 }
 
+impl Unproven {
+    /// A namespace that is being deleted refuses every new object, which says nothing of the cluster.
+    pub fn is_for_a_deleted_namespace(&self) -> bool {
+        matches!(self, Self::NotJudged(message) if message.ends_with("because it is being terminated"))
+    }
+}
+
 /// Judges the API server's answer to the probe: its refusal's message, or `None` when it was admitted.
 pub fn judge(refusal: Option<&str>) -> Result<(), Unproven> {
     let message = refusal.ok_or(Unproven::Admitted)?;
