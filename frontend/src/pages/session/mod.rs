@@ -25,7 +25,10 @@ pub fn page(id: String) -> AnyView {
     inbox::mark_read_on_sight(id.clone());
     Remote::<SessionView>::new(urls::session_api(&id)).page(move |view| {
         let session = Memo::new(move |_| view.with(|view| view.session.clone()));
-        let state = Memo::new(move |_| session.with(|session| session.state));
+        // Both running states have one card. Building it anew would take the focus, and close its dialog.
+        let state = Memo::new(move |_| {
+            session.with(|session| if session.is_running() { State::Active } else { session.state })
+        });
         let next_step = move || {
             let state = state.get();
             untrack(|| next_step(state, view, session))
