@@ -42,6 +42,7 @@ test("the terminal does what a terminal should, and comes back as it stood", asy
     await expect(page.getByText("That paste is over 8 MB, so none of it was sent.")).toBeVisible();
     await paste(page, text);
     await expect(page.getByText("That paste is over")).toBeHidden();
+    await expect(page.locator(".xterm textarea")).toHaveValue("");
     await page.keyboard.press("Control+D");
     await expect(screen(page)).toContainText(RegExp(`${sha256(text)}.*\\$`));
   });
@@ -97,7 +98,7 @@ test("the terminal does what a terminal should, and comes back as it stood", asy
     await expect(page.getByRole("timer")).toHaveText(/^1[0-4]:\d\d left/);
     for (const key of ["F6", "Tab", "Tab", "Enter"]) await page.keyboard.press(key);
     await expect(page.getByRole("timer")).toHaveText(/^2\d:\d\d left/);
-    await expect(button(page, "Extend 15 min")).toHaveAccessibleDescription("This session has had its one extension.");
+    await expect(button(page, "Extend 14 min")).toHaveAccessibleDescription("This session has had its one extension.");
     await prompt(page);
   });
 

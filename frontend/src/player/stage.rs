@@ -1,8 +1,12 @@
 //! The player as a whole, and the terminal that it draws on.
 
-use futures::{StreamExt, channel::oneshot};
+use futures::{
+    StreamExt,
+    channel::{mpsc, oneshot},
+};
 use leptos::{html, prelude::*, task::spawn_local};
-use tower_shared::evidence::Standing;
+use tower_shared::{evidence::Standing, playback::message::Frame};
+use web_sys::HtmlDivElement;
 
 use super::model::Player;
 use super::panel::Panel;
@@ -14,23 +18,8 @@ use crate::xterm::{Mode, Terminal};
 pub fn view(player: Player, linkable: bool) -> AnyView {
     let (whole, screen) = (NodeRef::<html::Div>::new(), NodeRef::<html::Div>::new());
     let panel = Panel::new(player);
-    let mut frames = player.frames();
-    screen.on_load(move |parent| {
-        spawn_local(async move {
-            let terminal = match Terminal::open(&parent, Mode::Replay).await {
-                Ok(terminal) => terminal,
-                Err(why) => return drop(player.unplayable.try_set(Some(why))),
-            };
-            terminal.scale_to_parent();
-            while let Some((serial, frame)) = frames.next().await {
-                terminal.resize(frame.size.cols, frame.size.rows);
-                let (written, done) = oneshot::channel();
-                terminal.write(frame.paint.as_bytes(), move || written.send(()).unwrap_or_default());
-                let _ = done.await;
-                player.drew(serial, &frame);
-            }
-        });
-    });
+    let frames = player.frames();
+    screen.on_load(move |parent| spawn_local(draw(player, parent, frames)));
     let standing = checks::standing(player);
     let has_nothing = move || {
         let failed = player.unchecked.with(Option::is_some) && player.position.get() == 0;
@@ -63,6 +52,32 @@ pub fn view(player: Player, linkable: bool) -> AnyView {
         </div>
     }
     .into_any()
+}
+
+async fn draw(player: Player, parent: HtmlDivElement, mut frames: mpsc::UnboundedReceiver<(u32, Frame)>) {
+    let Some((serial, first)) = frames.next().await else { return };
+    let terminal = match Terminal::open(&parent, Mode::Replay(first.size)).await {
+        Ok(terminal) => terminal,
+        Err(why) => return drop(player.unplayable.try_set(Some(why))),
+    };
+    terminal.scale_to_parent();
+    paint(&terminal, &first).await;
+    // Or the next frame, which may be a full screen, would be taken before this one has been seen.
+    let (shown, seen) = oneshot::channel();
+    request_animation_frame(move || shown.send(()).unwrap_or_default());
+    let _ = seen.await;
+    player.drew(serial, &first);
+    while let Some((serial, frame)) = frames.next().await {
+        paint(&terminal, &frame).await;
+        player.drew(serial, &frame);
+    }
+}
+
+async fn paint(terminal: &Terminal, frame: &Frame) {
+    terminal.resize(frame.size.cols, frame.size.rows);
+    let (written, done) = oneshot::channel();
+    terminal.write(frame.paint.as_bytes(), move || written.send(()).unwrap_or_default());
+    let _ = done.await;
 }
 
 fn notices(player: Player) -> AnyView {

@@ -7,7 +7,12 @@ use wasm_bindgen::prelude::*;
 extern "C" {
     pub fn load() -> Promise;
 
+    pub fn rehearse() -> Promise;
+
     pub fn prepare(terminal: &xterm_js_rs::Terminal);
+
+    #[wasm_bindgen(js_name = largestFont)]
+    pub fn largest_font(parent: &web_sys::HtmlElement, cols: u16, rows: u16, at_most: f64) -> f64;
 
     pub fn present(terminal: &xterm_js_rs::Terminal);
 }

@@ -11,11 +11,16 @@ export let FitAddon;
 let Unicode11Addon;
 /** @type {Promise<void> | undefined} */
 let loading;
+/** @type {Promise<void> | undefined} */
+let rehearsing;
 
 // xterm.js loops as often as these sequences say, which may be two billion times.
 const COUNTED_SEQUENCES = ["S", "T", "L", "M", "I", "Z", "b"];
 const MAX_COUNT = 1000;
 const MAX_REPEATED_CLUSTER = 8;
+
+const SMALLEST_FONT = 3;
+const FONT_STEP = 0.25;
 
 const LINK = 8;
 const CLIPBOARD = 52;
@@ -32,8 +37,35 @@ export function load() {
     ({ Terminal } = xterm);
     ({ FitAddon } = fit);
     ({ Unicode11Addon } = unicode);
+    document.addEventListener("paste", keepPasteOutOfPage, { capture: true });
   });
   return loading;
+}
+
+/**
+ * xterm.js sends a paste, and then lets the browser put it in a hidden field too. A large one stalls the next key.
+ * @param {ClipboardEvent} event
+ */
+function keepPasteOutOfPage(event) {
+  if (event.target instanceof Element && event.target.closest(".xterm")) event.preventDefault();
+}
+
+/** Runs a terminal once, out of sight. The first one pays for compiling xterm.js and for finding its font. */
+export function rehearse() {
+  rehearsing ??= load().then(async () => {
+    await new Promise((idle) => (globalThis.requestIdleCallback ?? setTimeout)(idle));
+    // The page's own terminal has come first, and done the same.
+    if (document.querySelector(".xterm")) return;
+    const stage = document.body.appendChild(document.createElement("div"));
+    Object.assign(stage, { className: "rehearsal", inert: true });
+    const terminal = new Terminal({ fontFamily: getComputedStyle(stage).fontFamily, rows: 2, allowProposedApi: true });
+    prepare(terminal);
+    terminal.open(stage.attachShadow({ mode: "closed" }).appendChild(document.createElement("div")));
+    terminal.write("\x1b[?7l\x1b[1H\x1b[m\x1b[2K\x1b[0;38;5;2m~ $\x1b[?25h");
+    await new Promise((drawn) => terminal.onRender(drawn));
+    setTimeout(() => (terminal.dispose(), stage.remove()));
+  });
+  return rehearsing;
 }
 
 /** @param {string} href */
@@ -72,6 +104,31 @@ export function prepare(terminal) {
 export function present(terminal) {
   terminal.attachCustomWheelEventHandler(() => false);
   Object.assign(terminal.textarea ?? {}, { readOnly: true, inputMode: "none", ariaLabel: "Recorded screen" });
+}
+
+/**
+ * The largest font in which so many cells fit. It measures as xterm.js does, but with no layout for each try.
+ * @param {HTMLElement} parent
+ * @param {number} cols
+ * @param {number} rows
+ * @param {number} atMost
+ */
+export function largestFont(parent, cols, rows, atMost) {
+  const { clientWidth, clientHeight } = parent;
+  const family = getComputedStyle(parent).getPropertyValue("--font-mono");
+  const canvas = new OffscreenCanvas(1, 1).getContext("2d");
+  if (!canvas || clientHeight === 0) return atMost;
+  /** @param {number} size */
+  const room = (size) => {
+    canvas.font = `${size}px ${family}`;
+    const { width, fontBoundingBoxAscent, fontBoundingBoxDescent } = canvas.measureText("W");
+    const height = Math.ceil((fontBoundingBoxAscent + fontBoundingBoxDescent) * devicePixelRatio) / devicePixelRatio;
+    return Math.min(clientWidth / (cols * width), clientHeight / (rows * height));
+  };
+  // Rows are whole pixels high, so the estimate can be a little too large.
+  let size = Math.min(atMost, Math.floor((atMost * room(atMost)) / FONT_STEP) * FONT_STEP);
+  while (size > SMALLEST_FONT && room(size) < 1) size -= FONT_STEP;
+  return Math.max(size, SMALLEST_FONT);
 }
 
 /**

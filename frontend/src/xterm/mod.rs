@@ -10,6 +10,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use js_sys::{Function, JsString, Object, Uint8Array};
+use tower_shared::terminal::Size;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{HtmlElement, KeyboardEvent, ResizeObserver};
@@ -18,7 +19,6 @@ use xterm_js_rs::addons::fit::FitAddon;
 use self::bindings::{Modern, assign};
 
 const FONT_SIZE: f64 = 14.0;
-const SMALLEST_FONT_SIZE: f64 = 3.0;
 const SCROLLBACK_LINES: u32 = 10_000;
 
 /// xterm.js lets the page breathe only between writes, and a few bytes of escapes can repaint a whole screen.
@@ -49,13 +49,13 @@ pub enum Mode {
     Live,
     /// It shows another's session, and leaves the keyboard to the page.
     Watch,
-    /// Like `Watch`, with no lines kept above the screen.
-    Replay,
+    /// Like `Watch`, with no lines kept above the screen. It opens at this size, since each change costs layouts.
+    Replay(Size),
 }
 
-/// Downloads xterm.js ahead of need. [`Terminal::open`] reports a failure.
+/// Downloads xterm.js and rehearses it ahead of need. [`Terminal::open`] reports a failure.
 pub fn preload() {
-    wasm_bindgen_futures::spawn_local(async { drop(JsFuture::from(bindings::load()).await) });
+    wasm_bindgen_futures::spawn_local(async { drop(JsFuture::from(bindings::rehearse()).await) });
 }
 
 type KeyFilter = Box<dyn Fn(&KeyboardEvent) -> bool>;
@@ -77,7 +77,7 @@ impl Terminal {
         let xterm = xterm_js_rs::Terminal::construct(Some(options(parent, mode).unchecked_ref()));
         bindings::prepare(&xterm);
         xterm.open(parent.clone());
-        if mode == Mode::Replay {
+        if matches!(mode, Mode::Replay(_)) {
             bindings::present(&xterm);
         }
         let terminal = Self {
@@ -136,13 +136,9 @@ impl Terminal {
     pub fn scale_to_parent(&self) {
         let (xterm, parent) = (self.xterm.clone(), self.parent.clone());
         let rescale = move || scale(&xterm, &parent);
-        rescale();
+        // An observer reports at once, with the next layout.
         self.observe(rescale.clone());
-        // The renderer listens too, and must have its new size before it is measured.
-        self.xterm.on_resize(&self.keep(move |_| {
-            let rescale = rescale.clone();
-            wasm_bindgen_futures::spawn_local(async move { rescale() });
-        }));
+        self.xterm.on_resize(&self.keep(move |_| rescale()));
     }
 
     /// Takes effect at once, also for output that is still queued: to keep the order, call it from `write`'s `done`.
@@ -214,11 +210,17 @@ fn options(parent: &HtmlElement, mode: Mode) -> Object {
         ("cursor", token("--terminal-foreground")),
         ("selectionBackground", token("--terminal-selection")),
     ];
+    let (size, font_size, scrollback) = match mode {
+        Mode::Replay(size) => (size, fitting_font_size(parent, size), 0),
+        Mode::Live | Mode::Watch => (Size::default(), FONT_SIZE, SCROLLBACK_LINES),
+    };
     let settings = [
         ("theme", assign(theme, &colours).into()),
         ("fontFamily", token("--font-mono")),
-        ("fontSize", FONT_SIZE.into()),
-        ("scrollback", if mode == Mode::Replay { 0 } else { SCROLLBACK_LINES }.into()),
+        ("cols", size.cols.into()),
+        ("rows", size.rows.into()),
+        ("fontSize", font_size.into()),
+        ("scrollback", scrollback.into()),
         ("disableStdin", (mode != Mode::Live).into()),
         ("cursorInactiveStyle", if mode == Mode::Live { "outline" } else { "block" }.into()),
         // The Unicode tables are behind this switch.
@@ -258,25 +260,11 @@ fn clipboard_key(xterm: &Rc<xterm_js_rs::Terminal>, event: &KeyboardEvent) -> bo
 }
 
 fn scale(xterm: &xterm_js_rs::Terminal, parent: &HtmlElement) {
-    let Ok(Some(screen)) = parent.query_selector(".xterm-screen") else { return };
-    let room = || {
-        let share = |outer: i32, inner: i32| f64::from(outer) / f64::from(inner.max(1));
-        share(parent.client_width(), screen.client_width()).min(share(parent.client_height(), screen.client_height()))
-    };
-    if room() == 0.0 {
-        return;
-    }
+    let (cols, rows) = size(xterm);
+    set_option(xterm, "fontSize", fitting_font_size(parent, Size { cols, rows }).into());
+}
+
+fn fitting_font_size(parent: &HtmlElement, size: Size) -> f64 {
     let full_screen = parent.owner_document().is_some_and(|document| document.fullscreen_element().is_some());
-    let largest = if full_screen { FONT_SIZE * 2.0 } else { FONT_SIZE };
-    let current = js_sys::Reflect::get(&xterm.unchecked_ref::<Modern>().options(), &"fontSize".into());
-    let current = current.ok().and_then(|size| size.as_f64()).unwrap_or(FONT_SIZE);
-    let mut size = ((current * room() * 4.0).floor() / 4.0).clamp(SMALLEST_FONT_SIZE, largest);
-    // Rows are whole pixels high, so the estimate can be a little too large.
-    for _ in 0..6 {
-        set_option(xterm, "fontSize", size.into());
-        if room() >= 1.0 || size <= SMALLEST_FONT_SIZE {
-            break;
-        }
-        size -= 0.25;
-    }
+    bindings::largest_font(parent, size.cols, size.rows, if full_screen { FONT_SIZE * 2.0 } else { FONT_SIZE })
 }

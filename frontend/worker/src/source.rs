@@ -19,9 +19,12 @@ use crate::verifier::Verifier;
 
 /// Browsers optimise a function only between calls, so hashing is several times slower in large pieces.
 const PIECE_BYTES: u32 = 64 << 10;
-/// The page is answered after the first piece, and then this often.
+/// Enough for most first frames, and quick to get through while the code is still cold.
+const FIRST_PIECE_BYTES: u32 = 8 << 10;
+/// The page is answered this often.
 const PIECES_PER_TURN: u32 = 8;
 /// A download at full speed takes every core of a small machine, so the page gets this long for its first frame.
+/// A recording that is smaller than the first piece needs no such wait.
 const HEAD_START_MILLIS: i32 = 150;
 /// Where a tar file says what it is.
 const TAR_MAGIC: (usize, &[u8]) = (257, b"ustar");
@@ -29,8 +32,14 @@ const TAR_MAGIC: (usize, &[u8]) = (257, b"ustar");
 const BROKE_OFF: &str = "The download broke off. Reload the page to try again.";
 const UNREADABLE: &str = "The browser cannot read this file.";
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Origin {
+    Download,
+    File,
+}
+
 pub async fn fetch(url: String, bytes: u64, projector: Projector, verifier: Rc<RefCell<Verifier>>) {
-    let hashed = async { play(&download(&url).await?, bytes, &projector, BROKE_OFF).await };
+    let hashed = async { play(&download(&url).await?, bytes, &projector, Origin::Download).await };
     match hashed.await {
         Ok(digest) => verifier.borrow_mut().hashed(digest),
         Err(why) => page::send(&Reply::Unchecked(why)),
@@ -70,14 +79,14 @@ async fn open_files(
         ((None, None), [file]) if is_tar(file).await? => unpack(file, trust, projector, verifier).await,
         ((None, None), [cast]) => {
             page::send(&Reply::NoEvidence);
-            play(&cast.stream(), cast.size() as u64, projector, UNREADABLE).await.map(drop)
+            play(&cast.stream(), cast.size() as u64, projector, Origin::File).await.map(drop)
         }
         ((Some(record), Some(bundle)), [cast]) => {
             // One byte too many is enough for the verifier to refuse a document by its size.
             let most = MAX_DOCUMENT_BYTES + 1;
             let (record, bundle) = (start_of(&record, most).await?, start_of(&bundle, most).await?);
             verifier.borrow_mut().open(record, bundle, trust);
-            let digest = play(&cast.stream(), cast.size() as u64, projector, UNREADABLE).await?;
+            let digest = play(&cast.stream(), cast.size() as u64, projector, Origin::File).await?;
             verifier.borrow_mut().hashed(digest);
             Ok(())
         }
@@ -104,7 +113,7 @@ async fn unpack(file: &File, trust: &str, projector: &Projector, verifier: &RefC
     let mut unpacker = Unpacker::default();
     projector.begin(file.size() as u64);
     let unpack_piece = |piece: &[u8]| unpacker.push(piece, |cast| projector.push(cast)).map_err(refusal);
-    let read = read(&file.stream(), UNREADABLE, unpack_piece).await;
+    let read = read(&file.stream(), Origin::File, unpack_piece).await;
     projector.finish();
     read?;
     let unpacked = unpacker.finish().map_err(refusal)?;
@@ -114,7 +123,7 @@ async fn unpack(file: &File, trust: &str, projector: &Projector, verifier: &RefC
 }
 
 /// What has arrived plays even if the rest never does.
-async fn play(cast: &ReadableStream, bytes: u64, projector: &Projector, if_cut: &str) -> Result<Digest, String> {
+async fn play(cast: &ReadableStream, bytes: u64, projector: &Projector, origin: Origin) -> Result<Digest, String> {
     let mut hasher = Hasher::default();
     projector.begin(bytes);
     let hash_and_play = |piece: &[u8]| {
@@ -122,16 +131,17 @@ async fn play(cast: &ReadableStream, bytes: u64, projector: &Projector, if_cut: 
         projector.push(piece);
         Ok(())
     };
-    let read = read(cast, if_cut, hash_and_play).await;
+    let read = read(cast, origin, hash_and_play).await;
     projector.finish();
     read.map(|()| hasher.finish())
 }
 
 async fn read(
     stream: &ReadableStream,
-    if_cut: &str,
+    origin: Origin,
     mut take: impl FnMut(&[u8]) -> Result<(), String>,
 ) -> Result<(), String> {
+    let if_cut = if origin == Origin::Download { BROKE_OFF } else { UNREADABLE };
     let reader: ReadableStreamDefaultReader = stream.get_reader().unchecked_into();
     let mut buffer = vec![0; PIECE_BYTES as usize];
     let mut pieces = 0;
@@ -139,12 +149,14 @@ async fn read(
         let result = JsFuture::from(reader.read()).await.map_err(|_| if_cut)?;
         let value = Reflect::get(&result, &"value".into()).map_err(|_| if_cut)?;
         let Some(chunk) = value.dyn_ref::<Uint8Array>() else { return Ok(()) };
-        for start in (0..chunk.length()).step_by(PIECE_BYTES as usize) {
-            let part = chunk.subarray(start, start + PIECE_BYTES);
+        let mut start = 0;
+        while start < chunk.length() {
+            let part = chunk.subarray(start, start + if pieces == 0 { FIRST_PIECE_BYTES } else { PIECE_BYTES });
+            start += part.length();
             let piece = &mut buffer[..part.length() as usize];
             part.copy_to(piece);
             take(piece)?;
-            if pieces == 1 {
+            if origin == Origin::Download && pieces == 0 && start == FIRST_PIECE_BYTES {
                 page::rest(HEAD_START_MILLIS).await;
             } else if pieces % PIECES_PER_TURN == 0 {
                 page::give_way().await;
