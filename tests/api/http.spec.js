@@ -50,6 +50,7 @@ test("one group as a string counts, groups left out are explained, and an unveri
   const overage = new Client(gateway.url, "overage");
   expect(answer(await overage.trySignIn())).toEqual([403, expect.stringContaining("You are in too many groups")]);
   expect((await overage.get("me")).status).toBe(401);
+  expect((await overage.get(new URL("/groups-fetched", gateway.config.oidc.issuer).href)).text).toBe("0");
 });
 
 test("with the identity provider down, those who are signed in carry on", async () => {

@@ -1,6 +1,6 @@
 // Copies of pods that are broken, or that hold something which a second pod must not take.
 import { expect, test } from "@playwright/test";
-import { apply, kubeGet, kubectl, signIn, uniqueName } from "../support/index.js";
+import { apply, kubeGet, kubectl, signIn, uniqueName, until } from "../support/index.js";
 import { observeApiServer } from "./modes/api-server.js";
 import { TRAITS, awkwardPod, pick } from "./modes/awkward.js";
 import { IDLE, barePod, cleanedUp, engineer, fillQuota, podWhere, script, shell, stage, start } from "./modes/stage.js";
@@ -235,7 +235,7 @@ test("a copy is covered by the policies that it can be, and is neither served no
 });
 
 test("a copy that cannot start says why in the cluster's words, and leaves nothing", async () => {
-  const [app, full] = await Promise.all([
+  const [app, full, nowhere, hasty] = await Promise.all([
     make.app({
       objects: [
         { apiVersion: "v1", kind: "Secret", metadata: { name: "database" }, stringData: { password: "sample" } },
@@ -243,11 +243,15 @@ test("a copy that cannot start says why in the cluster's words, and leaves nothi
       podSpec: { initContainers: [script("migrate", "true", { envFrom: [{ secretRef: { name: "database" } }] })] },
     }),
     make.app(),
+    make.app({ podSpec: { nodeSelector: { disk: "none" } }, wait: false }),
+    make.gateway({ times: { start_timeout: 15 } }),
   ]);
+  const listPods = async () => (await kubeGet(nowhere.cluster, ["pods", "-n", nowhere.namespace])).items[0];
+  nowhere.target.pod = (await until("the pod that no node takes", listPods)).metadata.name;
   await kubectl(app.cluster, ["delete", "secret", "database", "-n", app.namespace]);
   await fillQuota(full, 1);
-  const fails = async ({ target }, words) => {
-    const { client, id } = await start(gateway, target);
+  const fails = async ({ target }, words, through = gateway) => {
+    const { client, id } = await start(through, target);
     const session = await cleanedUp(client, id);
     expect(session.end_reason).toBe("failed_to_start");
     expect(session.end_detail).toContain(words);
@@ -255,5 +259,6 @@ test("a copy that cannot start says why in the cluster's words, and leaves nothi
   await Promise.all([
     fails(app, 'CreateContainerConfigError: secret "database" not found'),
     fails(full, "exceeded quota: full"),
+    fails(nowhere, "The shell had not started after 15 seconds. Unschedulable: 0/1 nodes are available", hasty),
   ]);
 });

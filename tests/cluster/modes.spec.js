@@ -52,6 +52,8 @@ async function expectHardened({ run }) {
   expect(await run("grep -E '^(CapEff|NoNewPrivs|Seccomp):' /proc/self/status | xargs")).toBe(
     "CapEff: 0000000000000000 NoNewPrivs: 1 Seccomp: 2",
   );
+  // The supervisor has the shell's user, and holds the stream's keys.
+  expect(await run("cat /proc/$PPID/environ; ls /proc/$PPID/fd/")).toMatch(/Permission denied[^]*Permission denied/);
   expect(await run("env; ps; ls /pod-volumes")).not.toMatch(/live_k3y|httpd|payments/);
 }
 

@@ -23,7 +23,7 @@ const AWKWARD = new Map(
     "admin-alias": { groups: ["tower-admins"], email: "ADMIN@Example.com" },
     unverified: { groups: TEAM, email: "owner@example.com", email_verified: false },
     "single-group": { groups: "shop-team" },
-    overage: { _claim_names: { groups: "src1" }, _claim_sources: { src1: { endpoint: "http://localhost:9/groups" } } },
+    overage: { _claim_names: { groups: "src1" }, _claim_sources: { src1: { endpoint: `${process.argv[2]}/groups` } } },
   }),
 );
 
@@ -93,9 +93,14 @@ async function signIn(request, response) {
   });
 }
 
+/** How often anyone has followed the URL in the token of `overage`. `/groups-fetched` tells. */
+let groupsFetched = 0;
+
 const serveProtocol = provider.callback();
 // Longer than clients keep an idle connection. After the default of 5 s, a request could meet a closing one.
 createServer({ keepAliveTimeout: 120_000 }, (request, response) => {
+  if (request.url === "/groups") groupsFetched += 1;
+  if (request.url === "/groups-fetched") return void response.end(String(groupsFetched));
   // It remembers nobody, so that signing in again can choose another account.
   request.headers.cookie = request.headers.cookie?.replace(/\b_session[^;]*;?/g, "");
   if (!request.url?.startsWith("/interaction/")) return void serveProtocol(request, response);

@@ -229,6 +229,10 @@ const ofTheContainer = () => [
     refused: {
       "a projected token under another name": mounting("aws-iam"),
       "a Secret that the app mounts as its token": mounting("legacy"),
+      "the same under /run": mounting("short-path"),
+      "a Secret with a generated token's name": mounting("generated"),
+      "the same in a projection": mounting("generated-within"),
+      "an identity from a CSI driver": mounting("spiffe"),
       "the token that admission adds to a copy": copySpec({ automountServiceAccountToken: true }),
       "a token posing as the empty volume": copyMounting(
         { name: "tower-no-token", projected: { sources: [{ serviceAccountToken: { path: "token" } }] } },

@@ -29,6 +29,10 @@ const VOLUMES = [
     projected: { sources: [{ configMap: { name: "config" } }, { serviceAccountToken: { path: "t" } }] },
   },
   { name: "legacy", secret: { secretName: "legacy" } },
+  { name: "short-path", secret: { secretName: "legacy" } },
+  { name: "generated", secret: { secretName: "default-token-x7k2p" } },
+  { name: "generated-within", projected: { sources: [{ secret: { name: "default-token-x7k2p" } }] } },
+  { name: "spiffe", csi: { driver: "csi.spiffe.io" } },
   { name: "node", hostPath: { path: "/var/log" } },
   { name: "tower-tmp", emptyDir: {} },
   { name: "disk", persistentVolumeClaim: { claimName: "disk" } },
@@ -36,7 +40,11 @@ const VOLUMES = [
 
 function flightPods() {
   const consenting = (id) => ({ annotations: { [PROCESS_ACCESS]: id } });
-  const app = appContainer({ volumeMounts: [{ name: "legacy", mountPath: TOKEN_PATH }] });
+  const volumeMounts = [
+    { name: "legacy", mountPath: TOKEN_PATH },
+    { name: "short-path", mountPath: TOKEN_PATH.replace("/var", "") },
+  ];
+  const app = appContainer({ volumeMounts });
   const described = { labels: { app: "api" }, annotations: { note: "kept" } };
   return [
     pod("api", { metadata: described, spec: { volumes: VOLUMES, containers: [app] } }),
