@@ -109,6 +109,14 @@ mod tests {
     }
 
     #[test]
+    fn userinfo_does_not_verify_another_address() {
+        let mut claims = json!({"email": "a@example.test"}).as_object().unwrap().clone();
+        let userinfo = json!({"email": "b@example.test", "email_verified": true, "groups": ["g"]});
+        fill_in(&mut claims, userinfo.as_object().unwrap().clone());
+        assert_eq!(Value::Object(claims), json!({"email": "a@example.test", "groups": ["g"]}));
+    }
+
+    #[test]
     fn neither_the_token_nor_userinfo_verifies_the_others_address() {
         let email = |token: Value, userinfo: Value| {
             let mut claims = token.as_object().unwrap().clone();

@@ -32,6 +32,7 @@ proptest! {
 
         let (metadata, spec, seen) = (&copy.metadata, copy.spec.as_ref().unwrap(), facts(&copy, &surroundings()));
         prop_assert!(metadata.owner_references.is_none() && metadata.finalizers.is_none());
+        prop_assert!(!metadata.labels.as_ref().unwrap().contains_key("app"));
         prop_assert_eq!(&metadata.labels.as_ref().unwrap()[names::TTL_LABEL], "30m");
         prop_assert_eq!(spec.active_deadline_seconds, Some(1800));
         prop_assert!(!seen.shares_processes && !seen.host_processes);
