@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use libfuzzer_sys::fuzz_target;
 use tower_shared::cast::writer;
 use tower_shared::terminal::Tail;
-use tower_shared::wire::{Command, EventKind, GatewayEnd, Heard, Report, Resume, SupervisorEnd, generate_keys};
+use tower_shared::wire::{Command, EventKind, GatewayEnd, Incoming, Report, Resume, SupervisorEnd, generate_keys};
 
 thread_local! {
     /// Kept between inputs: a handshake is slow, and nothing may break the link.
@@ -51,7 +51,7 @@ fuzz_target!(|bytes: &[u8]| {
     ENDS.with_borrow_mut(|(gateway, supervisor)| {
         gateway.send(&Command::Ping).unwrap();
         let heard = supervisor.receive(&[bytes, &gateway.take_outgoing().concat()].concat()).unwrap();
-        assert!(heard.into_iter().filter(|heard| *heard != Heard::Knock).eq([Heard::Command(Command::Ping)]));
+        assert!(heard.into_iter().filter(|heard| *heard != Incoming::Knock).eq([Incoming::Command(Command::Ping)]));
 
         assert!(gateway.receive(&[bytes, b"\n"].concat()).unwrap_or_default().is_empty());
         let report = Report { heard: supervisor.heard(), ..Report::default() };

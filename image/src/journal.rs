@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 use std::time::Instant;
 
-use tower_shared::cast::writer::WholeCharacters;
-use tower_shared::terminal::Size;
-use tower_shared::wire::{Event, EventKind, INPUT_WINDOW, JOURNAL_CAPACITY, MAX_REPORT_WEIGHT};
+use tower_wire::Size;
+use tower_wire::WholeCharacters;
+use tower_wire::{Event, EventKind, INPUT_WINDOW, JOURNAL_CAPACITY, MAX_REPORT_WEIGHT};
 
 #[derive(Default)]
 pub struct Journal {

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use rustix::io::Errno;
 use rustix::stdio::{stdin, stdout};
-use tower_shared::wire::{Heard, Report, Settings, SupervisorEnd};
+use tower_wire::{Incoming, Report, Settings, SupervisorEnd};
 
 use crate::{Error, failed_to};
 
@@ -31,7 +31,7 @@ impl Link {
         }
         let end = SupervisorEnd::new(settings.gateway_key)?;
         let log = LogBudget { cap: settings.log_bytes.unwrap_or(u64::MAX), used: 0, refused: false };
-        // Knocking from start to end then spends at most an eighth of the log.
+        // Requesting from start to end then spends at most an eighth of the log.
         let affordable_offers = (log.cap / 8 / LogBudget::cost(&end.offer_line())).max(1);
         let offer_interval = Duration::from_secs((u64::from(settings.deadline_seconds) / affordable_offers) + 1);
         let now = Instant::now();
@@ -65,7 +65,7 @@ impl Link {
     }
 
     /// One read, so that a flood cannot keep the supervisor from the shell.
-    pub fn read(&mut self) -> Result<Vec<Heard>, Error> {
+    pub fn read(&mut self) -> Result<Vec<Incoming>, Error> {
         let mut buffer = [0; 16 * 1024];
         match rustix::io::read(stdin(), &mut buffer) {
             Ok(count @ 1..) => return Ok(self.end.receive(&buffer[..count])?),

@@ -1,4 +1,4 @@
-//! `tower-shell`: the first process of a debug container. It owns the shell's PTY and speaks the sealed stream of
+//! `tower-shell`: the first process of a debug container. It owns the shell's PTY and speaks the encrypted stream of
 //! [`tower_shared::wire`] on stdin and stdout.
 
 mod descendants;
@@ -9,7 +9,7 @@ mod supervisor;
 
 use std::process::ExitCode;
 
-use tower_shared::wire::{Settings, WireError};
+use tower_wire::{Settings, WireError};
 
 #[derive(Debug, thiserror::Error)]
 enum Error {

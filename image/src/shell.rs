@@ -11,7 +11,7 @@ use rustix::fs::{Mode, OFlags};
 use rustix::process::Pid;
 use rustix::pty::{self, OpenptFlags};
 use rustix::termios::{self, InputModes, OptionalActions, Winsize};
-use tower_shared::terminal::Size;
+use tower_wire::Size;
 
 pub struct Shell {
     pub pid: Pid,

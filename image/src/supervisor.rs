@@ -10,8 +10,8 @@ use rustix::event::{PollFd, PollFlags};
 use rustix::io::Errno;
 use rustix::process::DumpableBehavior;
 use signal_hook::consts::{SIGCHLD, SIGTERM};
-use tower_shared::terminal::Size;
-use tower_shared::wire::{Command, EventKind, Exit, Heard, MAX_DRAIN, Report, Settings};
+use tower_wire::Size;
+use tower_wire::{Command, EventKind, Exit, Incoming, MAX_DRAIN, Report, Settings};
 
 use crate::journal::Journal;
 use crate::link::Link;
@@ -164,10 +164,10 @@ impl Supervisor {
         timers.into_iter().flatten().fold(self.last_heard + self.patience, Instant::min)
     }
 
-    fn hear(&mut self, heard: Heard) {
+    fn hear(&mut self, heard: Incoming) {
         match heard {
-            Heard::Knock => return self.link.set_knocked(true),
-            Heard::Linked(resume) => {
+            Incoming::HandshakeRequest => return self.link.set_knocked(true),
+            Incoming::Linked(resume) => {
                 self.link.set_knocked(false);
                 self.journal.rewind(resume.last_event);
                 // The gateway learns from `typed` what to send again.
@@ -175,13 +175,13 @@ impl Supervisor {
                 (self.allowed_output, self.reported_output) = (0, 0);
                 self.report_within(Duration::ZERO);
             }
-            Heard::Command(command) => self.obey(command),
+            Incoming::Command(command) => self.handle_command(command),
         }
         self.last_heard = Instant::now();
         self.report_within(REPORT_DELAY);
     }
 
-    fn obey(&mut self, command: Command) {
+    fn handle_command(&mut self, command: Command) {
         match command {
             Command::Start => self.start(),
             Command::Input(bytes) => self.waiting_input.extend(bytes),

@@ -5,7 +5,7 @@ use std::process::{Child, ChildStdin, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use tower_shared::wire::{self, Command, Event, EventKind, Exit, GatewayEnd, PrivateKey, Report, Resume, Settings};
+use tower_wire::{Command, Event, EventKind, Exit, GatewayEnd, PrivateKey, Report, Resume, Settings};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -24,7 +24,7 @@ pub struct Gateway {
 
 impl Gateway {
     pub fn spawn(shell: &str, adjust: impl FnOnce(&mut Settings)) -> Self {
-        let (key, gateway_key) = wire::generate_keys().unwrap();
+        let (key, gateway_key) = tower_wire::generate_keys().unwrap();
         let mut settings = Settings { gateway_key, deadline_seconds: 300, patience_seconds: 120, log_bytes: None };
         adjust(&mut settings);
         let mut child = std::process::Command::new(env!("CARGO_BIN_EXE_tower-shell"))

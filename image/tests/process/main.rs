@@ -7,8 +7,8 @@ use std::path::Path;
 
 use gateway::Gateway;
 use rustix::process::{Pid, Signal};
-use tower_shared::terminal::Size;
-use tower_shared::wire::{Command, Event, EventKind, Exit, JOURNAL_CAPACITY, Line, MAX_DRAIN, MAX_INPUT_CHUNK};
+use tower_wire::Size;
+use tower_wire::{Command, Event, EventKind, Exit, JOURNAL_CAPACITY, Line, MAX_DRAIN, MAX_INPUT_CHUNK};
 
 /// Starts processes that try to outlive the shell, and returns their ids with the shell's.
 fn start_stubborn_processes(gateway: &mut Gateway) -> Vec<String> {
@@ -139,7 +139,8 @@ fn input_that_the_shell_is_slow_to_read_is_not_lost() {
 #[test]
 fn the_log_is_unreadable_and_a_stranger_changes_nothing() {
     let mut gateway = Gateway::at_prompt(|_| {});
-    let forged = [Line::Answer(vec![7; 50]), Line::Data(vec![7; 50]), Line::Knock].map(|line| line.to_bytes());
+    let forged =
+        [Line::Answer(vec![7; 50]), Line::Data(vec![7; 50]), Line::HandshakeRequest].map(|line| line.to_bytes());
     for _ in 0..200 {
         gateway.stdin.write_all(&[&forged.concat()[..], b"exit\n\x03\x04\xff", &[b'x'; 5000]].concat()).unwrap();
     }
@@ -152,7 +153,7 @@ fn the_log_is_unreadable_and_a_stranger_changes_nothing() {
     for line in &lines[..lines.len() - 1] {
         match Line::parse(line) {
             Some(Line::Offer(_)) => offers += 1,
-            Some(Line::Data(sealed)) => assert!(!String::from_utf8_lossy(&sealed).contains("marker")),
+            Some(Line::Data(encrypted)) => assert!(!String::from_utf8_lossy(&encrypted).contains("marker")),
             other => panic!("the log holds {other:?}"),
         }
     }

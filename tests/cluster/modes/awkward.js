@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { root } from "../../support/index.js";
 
-const { base, groups } = JSON.parse(readFileSync(join(root, "shared/src/plan/awkward_pods.json"), "utf8"));
+const { base, groups } = JSON.parse(readFileSync(join(root, "shared/plan/src/awkward_pods.json"), "utf8"));
 
 export const TRAITS = Object.values(groups).flatMap(Object.keys);
 

@@ -1,0 +1,3 @@
+//! The doctor's judgement of where evidence is kept.
+
+pub mod store;

@@ -1,0 +1,152 @@
+//! `record.json`: the signed statement of who did what, where, why and when.
+//!
+//! Signed records outlive the code that wrote them. Within a version, fields are only added, and
+//! an added field needs a default.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Digest, DocumentError, RECORD_FILE};
+use tower_rules::audit::Head;
+use tower_rules::person::Person;
+use tower_rules::request::Options;
+use tower_rules::session::{Approval, EndReason, Session};
+use tower_rules::tier::Tier;
+use tower_rules::time::Time;
+
+const FORMAT: &str = "tower-record";
+const VERSION: u32 = 1;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub format: String,
+    pub version: u32,
+    pub session: String,
+    pub requester: Person,
+    pub reason: String,
+    pub ticket: Option<String>,
+    pub tier: Tier,
+    pub approval: Option<Approval>,
+    pub glass_broken: bool,
+    pub target: Target,
+    pub debug: DebugContainer,
+    pub options: Options,
+    /// What the requester and the approver were told that the session exposes.
+    pub exposure: Vec<String>,
+    pub minutes: u32,
+    pub extended: bool,
+    pub requested_at: Time,
+    pub started_at: Time,
+    pub ended_at: Time,
+    pub end_reason: EndReason,
+    pub end_detail: Option<String>,
+    pub ended_by: Option<Person>,
+    pub recording: Recording,
+    /// The last entry of the audit log when the record was made.
+    pub audit_head: Head,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Target {
+    pub app: String,
+    pub env: String,
+    pub cluster: String,
+    pub namespace: String,
+    pub pod: String,
+    pub pod_uid: String,
+    /// The pod that was approved, when this one is its sibling.
+    pub replaced_pod: Option<String>,
+    pub container: String,
+    pub images: Vec<Image>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Image {
+    pub container: String,
+    pub image: String,
+    pub digest: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DebugContainer {
+    pub pod: String,
+    pub container: String,
+    pub image: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Recording {
+    /// Of `session.cast`.
+    pub sha256: Digest,
+    pub bytes: u64,
+    pub complete: bool,
+    /// The version of `session.cast` in the bucket.
+    pub version_id: String,
+    pub segments: u64,
+    pub last_segment: Digest,
+}
+
+impl Record {
+    /// `None` unless the session has started and ended.
+    pub fn of(session: &Session, recording: Recording, audit_head: Head) -> Option<Self> {
+        let session = session.clone();
+        let debug = session.debug?;
+        let images = session.target.containers.into_iter();
+        let images = images.map(|facts| Image { container: facts.name, image: facts.image, digest: facts.digest });
+        Some(Self {
+            format: FORMAT.into(),
+            version: VERSION,
+            session: session.id,
+            requester: session.requester,
+            reason: session.reason,
+            ticket: session.ticket,
+            tier: session.tier,
+            approval: session.approval,
+            glass_broken: session.glass_broken,
+            target: Target {
+                app: session.app,
+                env: session.env,
+                cluster: session.cluster,
+                namespace: session.namespace,
+                pod: session.target.name,
+                pod_uid: session.target.uid,
+                replaced_pod: session.replaced_pod,
+                container: session.container,
+                images: images.collect(),
+            },
+            debug: DebugContainer { pod: debug.pod, container: debug.container, image: session.image },
+            options: session.options,
+            exposure: session.exposure.into_iter().map(|statement| statement.text).collect(),
+            minutes: session.minutes,
+            extended: session.extended,
+            requested_at: session.requested_at,
+            started_at: session.started_at?,
+            ended_at: session.ended_at?,
+            end_reason: session.end_reason?,
+            end_detail: session.end_detail,
+            ended_by: session.ended_by,
+            recording,
+            audit_head,
+        })
+    }
+
+    pub fn parse(bytes: &[u8]) -> Result<Self, DocumentError> {
+        #[derive(Deserialize)]
+        struct Heading {
+            format: String,
+            version: u32,
+        }
+        match super::parse_document(RECORD_FILE, bytes)? {
+            Heading { format, .. } if format != FORMAT => Err(DocumentError::new(RECORD_FILE, "is not Tower's")),
+            Heading { version: VERSION, .. } => super::parse_document(RECORD_FILE, bytes),
+            Heading { version, .. } => {
+                let problem = format!("has version {version}, and this Tower reads version {VERSION}");
+                Err(DocumentError::new(RECORD_FILE, problem))
+            }
+        }
+    }
+
+    /// The text to sign. A signature covers these very bytes, so keep them and never write them anew.
+    pub fn to_json(&self) -> String {
+        super::write_document(self)
+    }
+}

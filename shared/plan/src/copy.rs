@@ -1,0 +1,212 @@
+//! The pod of a copy session.
+//!
+//! The spec is built up from nothing, so a field that Kubernetes adds later is left out until someone decides on it.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::{
+    api::core::v1::{
+        Affinity, Container, EmptyDirVolumeSource, Pod, PodReadinessGate, PodSecurityContext, PodSpec, PodStatus,
+        ResourceRequirements, Volume,
+    },
+    apimachinery::pkg::api::resource::Quantity,
+};
+
+use super::{
+    container::{debug_container, granted_volumes},
+    facts::status_of,
+    is_sidecar, metadata, privileges, volumes,
+};
+use tower_rules::{
+    names,
+    pod::{Stage, VolumeKind},
+    session::Session,
+    tier::Tier,
+};
+
+/// Whether the debug container states its resources.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Footprint {
+    /// As a ResourceQuota demands.
+    Stated,
+    /// For a namespace whose LimitRange refuses Tower's figures, and has defaults of its own.
+    NamespaceDefault,
+}
+
+/// `source` is the pod that `session.target` describes.
+pub fn copy(source: &Pod, session: &Session, installation: &str, shell_args: &[String], footprint: Footprint) -> Pod {
+    let (no_spec, no_status) = (PodSpec::default(), PodStatus::default());
+    let (from, status) = (source.spec.as_ref().unwrap_or(&no_spec), source.status.as_ref().unwrap_or(&no_status));
+    let mut spec = base_spec(from, session);
+    if !session.options.hold {
+        add_app(&mut spec, from, status, session);
+    }
+    add_volumes(&mut spec, from, session);
+
+    let mut debug = debug_container(session, shell_args);
+    debug.resources = (footprint == Footprint::Stated).then(|| resources(session));
+    // Containers start in order. A sound app should be up before the prompt is, and a broken one must not delay it.
+    let place = if session.target.ready { spec.containers.len() } else { 0 };
+    spec.containers.insert(place, debug);
+
+    let mut metadata = metadata::for_copy(&source.metadata, session, installation);
+    metadata::preserve_downward_values(&source.metadata, &mut spec, metadata.annotations.get_or_insert_default());
+    Pod { metadata, spec: Some(spec), status: None }
+}
+
+/// What every copy has: the source's network settings and choice of nodes.
+///
+/// Left out are its priority, which could preempt other pods; its place among other pods, which it already takes;
+/// its scheduler and gates; its host name; and the pod's own resources and overhead, which no longer add up.
+fn base_spec(from: &PodSpec, session: &Session) -> PodSpec {
+    let node_affinity = from.affinity.as_ref().and_then(|affinity| affinity.node_affinity.clone());
+    let host_network = session.target.host_network && session.tier == Tier::Ground;
+    // On the node's network, ClusterFirst means the node's own resolver.
+    let dns_policy = match from.dns_policy.as_deref() {
+        Some("ClusterFirst") if session.target.host_network => Some("Default".to_owned()),
+        _ => from.dns_policy.clone(),
+    };
+    // Never met, so that a Service made later for one of the kept labels sends no traffic either.
+    let never_ready = PodReadinessGate { condition_type: format!("{}serves-traffic", names::KEY_PREFIX) };
+    PodSpec {
+        active_deadline_seconds: Some(session.ttl_seconds.into()),
+        // A restart would bring the supervisor back after its session.
+        restart_policy: Some("Never".into()),
+        termination_grace_period_seconds: Some(1),
+        readiness_gates: (!session.target.copy_labels.is_empty()).then(|| vec![never_ready]),
+        service_account_name: from.service_account_name.clone(),
+        // The app's containers bring the token volume that they were given.
+        automount_service_account_token: Some(false),
+        image_pull_secrets: from.image_pull_secrets.clone(),
+        security_context: from.security_context.as_ref().map(confined),
+        host_users: from.host_users,
+        runtime_class_name: from.runtime_class_name.clone(),
+        os: from.os.clone(),
+        host_network: host_network.then_some(true),
+        dns_policy,
+        dns_config: from.dns_config.clone(),
+        host_aliases: from.host_aliases.clone(),
+        enable_service_links: from.enable_service_links,
+        node_selector: from.node_selector.clone(),
+        affinity: node_affinity.map(|nodes| Affinity { node_affinity: Some(nodes), ..Affinity::default() }),
+        tolerations: from.tolerations.clone(),
+        ..PodSpec::default()
+    }
+}
+
+/// The part of a pod's security context that its network and its volumes depend on.
+fn confined(from: &PodSecurityContext) -> PodSecurityContext {
+    PodSecurityContext {
+        sysctls: from.sysctls.clone(),
+        fs_group: from.fs_group,
+        fs_group_change_policy: from.fs_group_change_policy.clone(),
+        supplemental_groups: from.supplemental_groups.clone(),
+        supplemental_groups_policy: from.supplemental_groups_policy.clone(),
+        se_linux_options: from.se_linux_options.clone().filter(privileges::is_confined),
+        se_linux_change_policy: from.se_linux_change_policy.clone(),
+        ..PodSecurityContext::default()
+    }
+}
+
+fn add_app(spec: &mut PodSpec, from: &PodSpec, status: &PodStatus, session: &Session) {
+    let mut inits = from.init_containers.clone().unwrap_or_default();
+    let stuck = inits.iter().position(|init| Some(&init.name) == session.target.stuck_in_init.as_ref());
+    spec.containers = match stuck {
+        // As an init container it would hold up the shell too.
+        Some(at) => inits.drain(at..).take(1).map(|init| Container { restart_policy: None, ..init }).collect(),
+        None => from.containers.clone(),
+    };
+    for container in inits.iter_mut().chain(&mut spec.containers) {
+        strip_probes_and_hooks(container, session);
+        pin_image(container, status);
+    }
+    for container in &mut spec.containers {
+        container.restart_policy = None;
+    }
+    spec.init_containers = Some(inits);
+    spec.security_context = from.security_context.clone();
+    spec.resource_claims = from.resource_claims.clone();
+    spec.host_ipc = from.host_ipc;
+}
+
+/// Takes away what would stop the container, act for the real pod, or take what the real pod holds.
+fn strip_probes_and_hooks(container: &mut Container, session: &Session) {
+    container.liveness_probe = None;
+    container.readiness_probe = None;
+    container.startup_probe = None;
+    // A hook may register the app somewhere, or on the way out deregister the real one.
+    container.lifecycle = None;
+    container.restart_policy_rules = None;
+    // Only valid in a pod that restarts its containers.
+    container.resize_policy = None;
+    if !is_sidecar(container) {
+        container.restart_policy = None;
+    }
+    if session.target.host_network {
+        // There each port is a host port.
+        container.ports = None;
+    }
+    for port in container.ports.iter_mut().flatten() {
+        (port.host_port, port.host_ip) = (None, None);
+    }
+    // A raw device has no read-only flag of its own.
+    container.volume_devices = None;
+    for mount in container.volume_mounts.iter_mut().flatten() {
+        if volumes::outlives_pod(kind_of(&mount.name, session)) {
+            mount.read_only = Some(true);
+        }
+        mount.mount_propagation.take_if(|propagation| propagation == "Bidirectional");
+    }
+}
+
+/// Runs what the source runs, even if its tag has moved since.
+fn pin_image(container: &mut Container, status: &PodStatus) {
+    let pulled = status_of(status, &container.name).and_then(|status| status.image_id.split_once('@'));
+    let (Some((repository, digest)), Some(image)) = (pulled, &container.image) else { return };
+    let untagged =
+        image.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(image.as_str(), |(name, _)| name);
+    // A node that got the image under another name may report a digest that this registry does not have.
+    if !image.contains('@') && (repository == untagged || repository.ends_with(&format!("/{untagged}"))) {
+        container.image = Some(format!("{image}@{digest}"));
+        if container.image_pull_policy.as_deref() == Some("Always") {
+            container.image_pull_policy = Some("IfNotPresent".into());
+        }
+    }
+}
+
+/// A volume that the facts do not list is treated as one that cannot be shared.
+fn kind_of(volume: &str, session: &Session) -> VolumeKind {
+    session.target.volume(volume).map_or(VolumeKind::Unshareable, |volume| volume.kind)
+}
+
+fn add_volumes(spec: &mut PodSpec, from: &PodSpec, session: &Session) {
+    let held = session.options.hold;
+    let wanted = |volume: &&Volume| !held || granted_volumes(session).any(|granted| granted.name == volume.name);
+    let kept: Vec<_> =
+        from.volumes.iter().flatten().filter(wanted).map(|one| (one, kind_of(&one.name, session))).collect();
+    // A finished pod has let go of its volumes, and its node may be gone.
+    let on_one_node = kept.iter().any(|(_, kind)| matches!(kind, VolumeKind::OneNode | VolumeKind::Host));
+    if on_one_node && session.target.stage != Stage::Finished {
+        spec.node_name = from.node_name.clone();
+    }
+    // In memory, a full /tmp fails the write. On disk it would get the copy evicted.
+    let tmp = EmptyDirVolumeSource { medium: Some("Memory".into()), size_limit: Some(Quantity("64Mi".into())) };
+    let own =
+        [volumes::empty(names::NO_TOKEN_VOLUME), Volume { empty_dir: Some(tmp), ..volumes::empty(names::TMP_VOLUME) }];
+    spec.volumes =
+        Some(kept.into_iter().map(|(volume, kind)| volumes::for_copy(volume, kind, held)).chain(own).collect());
+}
+
+fn resources(session: &Session) -> ResourceRequirements {
+    let mut amounts = vec![("cpu", "50m", "1"), ("memory", "32Mi", "256Mi")];
+    if session.target.ephemeral_storage_limit.is_some() {
+        // The pod's limit is the sum of its containers', and the largest recording must fit in this one's log.
+        amounts.push(("ephemeral-storage", "1Mi", "1Gi"));
+    }
+    let (mut requests, mut limits) = (BTreeMap::new(), BTreeMap::new());
+    for (resource, request, limit) in amounts {
+        requests.insert(resource.to_owned(), Quantity(request.into()));
+        limits.insert(resource.to_owned(), Quantity(limit.into()));
+    }
+    ResourceRequirements { requests: Some(requests), limits: Some(limits), claims: None }
+}

@@ -1,0 +1,38 @@
+//! From Kubernetes objects to facts, and from a session to the objects that carry it out.
+
+mod container;
+mod copy;
+mod facts;
+mod grant;
+pub mod health;
+mod labels;
+mod metadata;
+mod privileges;
+mod quantity;
+mod status;
+mod tracking;
+pub mod ttl;
+mod volumes;
+
+pub use container::{check_admitted, ephemeral_container};
+pub use copy::{Footprint, copy};
+pub use facts::{NamespaceSnapshot, facts};
+pub(crate) use grant::binding;
+pub use grant::{Issuer, cleanup_grant, grant, orphan_grant};
+use k8s_openapi::api::core::v1::{Container, PodSpec};
+pub use labels::{Claimants, needs_claimants};
+pub use status::{Shell, ending, is_debug_pod, shell, why_waiting};
+pub use tracking::argo_application;
+
+/// Init containers and sidecars, then the ordinary ones.
+fn all_containers(spec: &PodSpec) -> impl Iterator<Item = &Container> {
+    spec.init_containers.iter().flatten().chain(&spec.containers)
+}
+
+/// An init container that keeps running beside the app.
+fn is_sidecar(init: &Container) -> bool {
+    init.restart_policy.as_deref() == Some("Always")
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,144 @@
+//! What a pod's status says of a session's debug container.
+
+use k8s_openapi::api::core::v1::{ContainerState, ContainerStateTerminated, Event, Pod};
+
+use tower_rules::{
+    ending::Ending,
+    names,
+    request::Mode,
+    session::{EndReason, Session},
+};
+
+/// The kubelet would retry these for ever, and nobody in an incident should wait for that.
+const FATAL_WAITING_REASONS: [&str; 9] = [
+    "CreateContainerConfigError",
+    "CreateContainerError",
+    "ErrImageNeverPull",
+    "ErrImagePull",
+    "ImageInspectError",
+    "ImagePullBackOff",
+    "InvalidImageName",
+    "RegistryUnavailable",
+    "RunContainerError",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shell {
+    /// The pod has no such container.
+    Absent,
+    /// The status trails the truth, so a container that is not reported yet may be running too.
+    MayRun,
+    Stopped,
+}
+
+/// Whether a pod of the right name is the session's: a live target may have been replaced under its name.
+pub fn is_debug_pod(pod: &Pod, session: &Session) -> bool {
+    match session.options.mode {
+        Mode::Live => pod.metadata.uid.as_ref() == Some(&session.target.uid),
+        Mode::Copy => pod.metadata.labels.as_ref().and_then(|all| all.get(names::SESSION_LABEL)) == Some(&session.id),
+    }
+}
+
+pub fn shell(pod: &Pod, session: &Session) -> Shell {
+    let name = names::container(&session.id);
+    let in_spec = pod.spec.iter().any(|spec| {
+        let ephemeral = spec.ephemeral_containers.iter().flatten().map(|container| &container.name);
+        spec.containers.iter().map(|container| &container.name).chain(ephemeral).any(|own| *own == name)
+    });
+    let stopped = |state: &ContainerState| state.terminated.is_some() || fatal_waiting_reason(state).is_some();
+    if !in_spec {
+        Shell::Absent
+    } else if has_finished(pod) || debug_state(pod, session).is_some_and(stopped) {
+        Shell::Stopped
+    } else {
+        Shell::MayRun
+    }
+}
+
+/// Absent while the session can go on. `pod` is the one that the shell runs in, if it is still there.
+pub fn ending(pod: Option<&Pod>, session: &Session) -> Option<Ending> {
+    let because = |reason, detail: String| Some(Ending::new(reason, detail));
+    let live = session.options.mode == Mode::Live;
+    let Some(pod) = pod.filter(|pod| pod.metadata.deletion_timestamp.is_none()) else {
+        return because(EndReason::PodGone, format!("The {} was deleted.", if live { "pod" } else { "copy" }));
+    };
+    let status = pod.status.as_ref()?;
+    if let Some(reason) = status.reason.as_ref().filter(|_| has_finished(pod)) {
+        return because(EndReason::PodGone, words(reason, status.message.as_deref()));
+    }
+    let own = debug_state(pod, session);
+    if let Some(ended) = own.and_then(|state| state.terminated.as_ref()) {
+        // Not even code 0 says that the shell exited: the supervisor also leaves so when no gateway comes back.
+        // A shell's exit is reported on the stream, and is on the record before the container ends.
+        return because(EndReason::SupervisorLost, format!("The debug container {}", exit(ended)));
+    }
+    if let Some(trouble) = own.and_then(fatal_waiting_reason) {
+        return because(EndReason::FailedToStart, trouble);
+    }
+    // In a copy, the shell waits for the app's init containers.
+    let inits = status
+        .init_container_statuses
+        .iter()
+        .flatten()
+        .filter(|_| !live && own.is_none_or(|own| own.running.is_none()));
+    for (name, state) in inits.filter_map(|init| Some((&init.name, init.state.as_ref()?))) {
+        let failed = state.terminated.as_ref().filter(|ended| ended.exit_code != 0).map(exit);
+        if let Some(trouble) = failed.or_else(|| Some(format!("cannot start. {}", fatal_waiting_reason(state)?))) {
+            let advice = "A copy with the app held runs no init container.";
+            return because(
+                EndReason::FailedToStart,
+                format!("In the copy, the init container {name} {trouble} {advice}"),
+            );
+        }
+    }
+    has_finished(pod).then(|| Ending::new(EndReason::PodGone, "The pod has finished."))
+}
+
+/// The cluster's reason that the debug container is not running yet. `warnings` are the pod's.
+pub fn why_waiting(pod: &Pod, warnings: &[Event], session: &Session) -> Option<String> {
+    let status = pod.status.as_ref()?;
+    let unscheduled = status.conditions.iter().flatten().find(|is| is.type_ == "PodScheduled" && is.status == "False");
+    if let Some(condition) = unscheduled {
+        return Some(words(condition.reason.as_deref()?, condition.message.as_deref()));
+    }
+    // A live pod's other warnings are about the app.
+    let name = names::container(&session.id);
+    let relevant = warnings.iter().filter(|event| {
+        let part = event.involved_object.field_path.as_deref().unwrap_or_default();
+        session.options.mode == Mode::Copy || part.contains(&name)
+    });
+    if let Some(event) = relevant.max_by_key(|event| &event.last_timestamp) {
+        return Some(words(event.reason.as_deref()?, event.message.as_deref()));
+    }
+    let waiting = debug_state(pod, session)?.waiting.as_ref()?;
+    Some(words(waiting.reason.as_deref()?, waiting.message.as_deref()))
+}
+
+fn has_finished(pod: &Pod) -> bool {
+    pod.status.as_ref().is_some_and(|status| matches!(status.phase.as_deref(), Some("Succeeded" | "Failed")))
+}
+
+fn debug_state<'a>(pod: &'a Pod, session: &Session) -> Option<&'a ContainerState> {
+    let (status, name) = (pod.status.as_ref()?, names::container(&session.id));
+    let mut statuses = status.container_statuses.iter().chain(&status.ephemeral_container_statuses).flatten();
+    statuses.find(|status| status.name == name)?.state.as_ref()
+}
+
+fn fatal_waiting_reason(state: &ContainerState) -> Option<String> {
+    let waiting = state.waiting.as_ref()?;
+    let reason = waiting.reason.as_deref().filter(|reason| FATAL_WAITING_REASONS.contains(reason))?;
+    Some(words(reason, waiting.message.as_deref()))
+}
+
+fn exit(ended: &ContainerStateTerminated) -> String {
+    let why = words(ended.reason.as_deref().unwrap_or("No reason given"), ended.message.as_deref());
+    format!("exited with code {}. {why}", ended.exit_code)
+}
+
+/// The cluster's own words, as a sentence.
+fn words(reason: &str, message: Option<&str>) -> String {
+    match message.map(|message| message.trim().trim_end_matches('.')).filter(|message| !message.is_empty()) {
+        Some(message) => format!("{reason}: {message}."),
+        None => format!("{reason}."),
+    }
+}

@@ -1,0 +1,92 @@
+//! What a request exposes, in plain words, and what may not be asked of a pod.
+
+mod statements;
+
+use serde::{Deserialize, Serialize};
+pub use statements::describe;
+
+use crate::{
+    names,
+    pod::{PodFacts, SpecialPod, Stage},
+    refusal::Refusal,
+    request::{Mode, Options},
+    tier::Tier,
+};
+
+/// The user and the group of a debug container without process access.
+pub const DEBUG_USER: i64 = 65532;
+/// Below this a session could hardly show a screen.
+const SMALLEST_OUTPUT_CAP: u64 = 64 * 1024;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Statement {
+    /// Worth a second look before approving.
+    pub warning: bool,
+    pub text: String,
+}
+
+/// Refuses what this pod cannot give, and says what to ask for instead.
+pub fn admit(pod: &PodFacts, container: &str, options: &Options, tier: Tier) -> Result<(), Refusal> {
+    let Some(target) = pod.container(container) else {
+        let names = listed(pod.containers.iter().map(|container| &container.name));
+        return Err(Refusal::invalid("container", format!("the pod has no such container; it has {names}")));
+    };
+    let refuse = |field, problem: &str| Err(Refusal::invalid(field, problem));
+    match (pod.oddity, options.mode, pod.stage) {
+        (Some(SpecialPod::Copy), ..) => refuse("pod", "this is another session's copy; pick one of the app's own pods"),
+        (Some(SpecialPod::Windows), ..) => {
+            refuse("pod", "the debug image runs on Linux only, and this is a Windows pod")
+        }
+        (_, Mode::Copy, _) if tier == Tier::Flight && !options.hold && !pod.privileges.is_empty() => {
+            let needs = listed(&pod.privileges);
+            refuse("hold", &format!("on Flight this pod is only copied with the app held, because it has {needs}"))
+        }
+        (_, Mode::Copy, _) => match reserved_name(pod).filter(|_| !options.hold || options.volume_access) {
+            Some(name) => refuse("hold", &format!("Tower needs the name {name}; hold the app, without volume access")),
+            None => Ok(()),
+        },
+        (Some(SpecialPod::Static), ..) => refuse("mode", "a static pod takes no debug container; use a copy"),
+        (.., Stage::Waiting) => refuse("mode", "the pod has not started on a node yet; use a copy"),
+        (.., Stage::Finished) => refuse("mode", "the pod has finished; use a copy"),
+        (.., Stage::Terminating) => refuse("mode", "the pod is being deleted; use a copy"),
+        _ if (pod.shares_processes || pod.host_processes) && !options.process_access => {
+            let whose = if pod.host_processes { "its node's processes" } else { "processes between its containers" };
+            refuse("process_access", &format!("the pod shares {whose}, so a live session needs process access"))
+        }
+        _ if options.process_access && target.stopped => {
+            refuse("process_access", &format!("{container} is not running, so it has no processes to look at"))
+        }
+        _ if output_cap(pod, options).is_some_and(|cap| cap < SMALLEST_OUTPUT_CAP) => {
+            refuse("mode", "the pod's ephemeral-storage limit leaves no room for a session's output; use a copy")
+        }
+        _ => Ok(()),
+    }
+}
+
+/// A container or volume of the app's that a copy could not tell from Tower's own.
+fn reserved_name(pod: &PodFacts) -> Option<&String> {
+    let containers = pod.containers.iter().map(|container| &container.name);
+    containers.chain(pod.volumes.iter().map(|volume| &volume.name)).find(|name| names::is_reserved(name))
+}
+
+/// How many bytes a live session may add to the pod's log, framing and all, where that could get the pod evicted.
+///
+/// It is a quarter of the limit, halved for each debug container whose log is there already. So all sessions on one
+/// pod together leave the app at least half.
+pub fn output_cap(pod: &PodFacts, options: &Options) -> Option<u64> {
+    let limit = pod.ephemeral_storage_limit.filter(|_| options.mode == Mode::Live)?;
+    Some((limit / 4).checked_shr(pod.debug_containers).unwrap_or(0))
+}
+
+/// "a", "a and b", "a, b and c".
+fn listed(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let items: Vec<String> = items.into_iter().map(|item| item.as_ref().to_owned()).collect();
+    match items.split_last() {
+        Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,252 @@
+//! The sentences that the requester and the approver read. Each must stay true of what `plan` builds.
+
+use super::{DEBUG_USER, Statement, listed, output_cap};
+use crate::{
+    names,
+    pod::{ContainerFacts, GapKind, HOST_IPC, PodFacts, VolumeFacts, VolumeKind},
+    recycle::{self, RecycleDecision},
+    request::{Mode, Options},
+    tier::Tier,
+};
+
+/// What a session with these options would expose and disturb. Empty for a container that the pod does not have.
+pub fn describe(pod: &PodFacts, container: &str, options: &Options, tier: Tier) -> Vec<Statement> {
+    let Some(target) = pod.container(container) else { return Vec::new() };
+    let mut description = Description { pod, target, options, statements: Vec::new() };
+    match options.mode {
+        Mode::Copy if options.hold => description.held_copy(),
+        Mode::Copy => description.running_copy(),
+        Mode::Live => description.live(tier),
+    }
+    if options.mode == Mode::Copy {
+        description.network_of_copy(tier);
+    }
+    if options.process_access {
+        description.process_access();
+    }
+    if options.volume_access {
+        description.volume_access();
+    }
+    if !options.process_access && !options.volume_access {
+        description.say("The shell is not root, and is given none of the app's files, environment, Secrets or token.");
+    }
+    if !options.process_access {
+        let name = &pod.service_account;
+        description
+            .say(format!("A cloud's metadata service may give the shell the identity of the ServiceAccount {name}."));
+    }
+    description.statements
+}
+
+struct Description<'a> {
+    pod: &'a PodFacts,
+    target: &'a ContainerFacts,
+    options: &'a Options,
+    statements: Vec<Statement>,
+}
+
+impl Description<'_> {
+    fn say(&mut self, text: impl Into<String>) {
+        self.statements.push(Statement { warning: false, text: text.into() });
+    }
+
+    fn warn(&mut self, text: impl Into<String>) {
+        self.statements.push(Statement { warning: true, text: text.into() });
+    }
+
+    fn held_copy(&mut self) {
+        self.say(format!(
+            "A new pod holds only the shell, with the app's network settings. None of the app's code runs, and {} \
+             is not touched.",
+            self.pod.name
+        ));
+        if self.pod.meshed {
+            self.say("The copy has no mesh proxy, so services that require the mesh will refuse it.");
+        }
+    }
+
+    fn running_copy(&mut self) {
+        let pod = self.pod;
+        self.say(format!("The shell runs in a copy that no Service sends traffic to. {} is not touched.", pod.name));
+        self.warn(format!(
+            "The app's code runs again in the copy, as the ServiceAccount {}{}. It can take work from queues and \
+             write to databases. The shell reaches its localhost ports and shares its /dev/shm.",
+            pod.service_account,
+            secrets(" and with", &pod.secrets)
+        ));
+        if let Some(init) = &pod.stuck_in_init {
+            self.say(format!(
+                "The pod is stuck at {init}, so the copy runs that beside the shell and nothing after it."
+            ));
+        }
+        if !pod.privileges.is_empty() {
+            self.warn(format!("The app has {}, and its copy may too.", listed(&pod.privileges)));
+        }
+        let named = |kinds: &[VolumeKind]| names_of(pod.volumes.iter().filter(|volume| kinds.contains(&volume.kind)));
+        if let Some(volumes) = named(&[VolumeKind::Shared, VolumeKind::OneNode, VolumeKind::Host]) {
+            self.say(format!("The copy cannot write to {volumes}, so an app that needs to may fail there."));
+        }
+        if let Some(volumes) = named(&[VolumeKind::Unshareable]) {
+            self.say(format!("No second pod can mount {volumes}, so the copy gets empty space instead."));
+        }
+    }
+
+    fn network_of_copy(&mut self, tier: Tier) {
+        if self.pod.host_network && tier == Tier::Flight {
+            self.say("The pod uses its node's network. The copy does not.");
+        } else if self.pod.host_network {
+            self.warn("The copy uses its node's network, so the shell reaches the node's localhost ports.");
+            if !self.options.hold {
+                self.warn("On the pod's own node, the app's copy can take a port that is free, and its traffic.");
+            }
+        }
+        let named = |kind| {
+            let gaps = self.pod.policy_gaps.iter().filter(|gap| gap.kind == kind);
+            Some(listed(gaps.map(|gap| &gap.policy))).filter(|policies| !policies.is_empty())
+        };
+        let [uncovered, unadmitted, extra] =
+            [GapKind::NotCovered, GapKind::NotAdmitted, GapKind::OnlyTheCopy].map(named);
+        if let Some(policies) = uncovered {
+            self.warn(format!(
+                "The copy is not covered by the NetworkPolicy {policies}, since it cannot safely have the labels \
+                 for that. It may reach more than the app can, or less."
+            ));
+        }
+        if let Some(policies) = unadmitted {
+            self.say(format!("The NetworkPolicy {policies} lets the app through, and not the copy."));
+        }
+        if let Some(policies) = extra {
+            self.warn(format!("The NetworkPolicy {policies} selects the copy, and not the app."));
+        }
+    }
+
+    fn live(&mut self, tier: Tier) {
+        let pod = self.pod;
+        self.warn(format!(
+            "The shell runs inside {}, while the app keeps running. It shares the pod's localhost ports, /dev/shm \
+             and resource limits, so a heavy command can slow the app or run it out of memory.",
+            pod.name
+        ));
+        if pod.host_network {
+            self.warn("The pod uses its node's network, so the shell reaches the node's localhost ports.");
+        }
+        if pod.privileges.iter().any(|privilege| privilege == HOST_IPC) {
+            self.warn("The pod uses its node's IPC, so that /dev/shm is the node's.");
+        }
+        let replicas = pod.replicas.map(|of| format!(" Ready replicas: {} of {}.", of.ready, of.total));
+        let replicas = replicas.unwrap_or_default();
+        let decision = recycle::decide(pod, self.options, tier, false);
+        let last_ready = recycle::decide(pod, &Options::default(), tier, false) == RecycleDecision::LastReady;
+        match decision.reason_to_keep() {
+            Some(reason) => self.say(format!(
+                "As things stand the pod is not restarted at the end, because {reason}. The stopped debug container \
+                 stays in its spec.{replicas}"
+            )),
+            None if last_ready => self.warn(format!(
+                "The pod restarts at the end although it is the last ready one, so the app is down until its \
+                 replacement is ready.{replicas}"
+            )),
+            None => self.warn(format!("The pod restarts at the end: it is deleted and replaced.{replicas}")),
+        }
+        if let Some((cap, limit)) = output_cap(pod, self.options).zip(pod.ephemeral_storage_limit) {
+            self.say(format!(
+                "The session's log counts against the pod's ephemeral-storage limit of {}. So that the pod is not \
+                 evicted, the session ends when that log reaches {}: about {} of output, and less with much typing.",
+                size(limit),
+                size(cap),
+                size(cap / 2)
+            ));
+        }
+    }
+
+    fn process_access(&mut self) {
+        let (pod, target) = (self.pod, self.target);
+        let all = pod.shares_processes || pod.host_processes;
+        let powers = format!(
+            "reads the app's environment, files and token{}, and can write to the app's writable files and signal it",
+            secrets(", with", if all { &pod.secrets } else { &target.secrets })
+        );
+        let name = &target.name;
+        let could_be_ours = |id: Option<i64>| id.is_none_or(|id| id == DEBUG_USER);
+        if let Some((user, group)) = target.borrowable_identity() {
+            self.warn(format!(
+                "Process access: the shell runs as the user and group of {name}, {user}:{group}. It {powers}."
+            ));
+        } else if could_be_ours(target.user) && could_be_ours(target.group) {
+            self.warn(format!(
+                "Process access: the pod does not state the user and group of {name}, so only the process list is \
+                 visible, with command lines. But if its image runs as {DEBUG_USER}, as the shell does, the shell \
+                 {powers}."
+            ));
+        } else {
+            let why = if target.user == Some(0) || target.group == Some(0) {
+                format!("{name} runs with root's user or group")
+            } else {
+                format!("the pod does not state both the user and the group of {name}")
+            };
+            let signals = if could_be_ours(target.user) { " The shell may also be able to signal it." } else { "" };
+            self.warn(format!(
+                "Process access: {why}, so only the process list is visible, with command lines.{signals}"
+            ));
+        }
+        if all {
+            let whose = if pod.host_processes { "on its node" } else { "in the pod" };
+            self.warn(format!("The shell sees every process {whose}, and can read and signal those of its own user."));
+        }
+    }
+
+    fn volume_access(&mut self) {
+        let (pod, target) = (self.pod, self.target);
+        let (mounted, withheld): (Vec<_>, Vec<_>) =
+            pod.volumes_of(target).partition(|volume| volume.kind.is_mountable());
+        if mounted.is_empty() {
+            self.say(format!("Volume access: {} has no volume that can be mounted.", target.name));
+        }
+        for volume in mounted {
+            self.volume(volume);
+        }
+        if let Some(volumes) = names_of(withheld.into_iter()) {
+            self.say(format!("Token and host volumes are never mounted: {volumes}."));
+        }
+    }
+
+    fn volume(&mut self, volume: &VolumeFacts) {
+        let mounts: Vec<_> = self.target.mounts.iter().filter(|mount| mount.volume == volume.name).collect();
+        let mut text = format!(
+            "Volume access: {} is read-only at {}{}. The app has it at {}.",
+            volume.name,
+            names::volume_path(&volume.name),
+            secrets(", with", &volume.secrets),
+            listed(mounts.iter().map(|mount| &mount.path))
+        );
+        let parts: Option<Vec<_>> = mounts.iter().map(|mount| mount.sub_path.as_ref()).collect();
+        if let Some(parts) = parts {
+            text += &format!(" The app sees only the subPath {}; the session sees the whole volume.", listed(parts));
+        }
+        if self.options.mode == Mode::Copy && matches!(volume.kind, VolumeKind::Scratch | VolumeKind::Unshareable) {
+            self.say(text + " In a copy it starts empty; a live session sees the pod's own.");
+        } else {
+            self.warn(text);
+        }
+    }
+}
+
+fn names_of<'a>(volumes: impl Iterator<Item = &'a VolumeFacts>) -> Option<String> {
+    Some(listed(volumes.map(|volume| &volume.name))).filter(|names| !names.is_empty())
+}
+
+fn secrets(lead: &str, names: &[String]) -> String {
+    match names {
+        [] => String::new(),
+        [name] => format!("{lead} the Secret {name}"),
+        _ => format!("{lead} the Secrets {}", listed(names)),
+    }
+}
+
+fn size(bytes: u64) -> String {
+    match bytes >> 20 {
+        0..4 => format!("{} KiB", bytes >> 10),
+        mebibytes @ 4..4096 => format!("{mebibytes} MiB"),
+        mebibytes => format!("{} GiB", mebibytes >> 10),
+    }
+}

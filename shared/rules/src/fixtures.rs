@@ -1,0 +1,87 @@
+//! People, pods and sessions for tests, also those of other crates.
+
+use proptest::test_runner::{Config, RngSeed};
+
+use crate::{
+    api::Environment,
+    lifecycle::{self, Opening, Step},
+    limits::Times,
+    person::{Actor, Person},
+    pod::{ContainerFacts, Controller, PodFacts},
+    request::Request,
+    session::{DebugTarget, Session},
+    tier::Tier,
+    time::Time,
+};
+
+/// Quick, and the same cases on every run.
+pub fn seeded() -> Config {
+    Config { cases: 256, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
+/// So many seconds after the request.
+pub fn at(seconds: u32) -> Time {
+    Time::from_millis(1_900_000_000_000).plus_seconds(seconds)
+}
+
+pub fn person(name: &str) -> Person {
+    let email = Some(format!("{name}@example.test"));
+    Person { issuer: "https://id.example.test".into(), subject: name.into(), name: name.into(), email }
+}
+
+/// One of `owner`, `teammate`, `admin`, `reviewer` and `auditor`; any other name has no role.
+pub fn actor(name: &str) -> Actor {
+    Actor {
+        person: person(name),
+        teams: if matches!(name, "owner" | "teammate") { vec!["shop-team".into()] } else { Vec::new() },
+        admin: name == "admin",
+        fallback_reviewer: name == "reviewer",
+        auditor: name == "auditor",
+    }
+}
+
+pub fn request() -> Request {
+    Request {
+        cluster: "prod".into(),
+        namespace: "shop-prod".into(),
+        pod: "api-1".into(),
+        container: "app".into(),
+        minutes: 15,
+        reason: "Checkout times out".into(),
+        ..Request::default()
+    }
+}
+
+/// A running pod, as the API would send it, so that facts added later take their defaults.
+pub fn pod(name: &str) -> PodFacts {
+    let mut pod = PodFacts::unread(name);
+    let (mut controller, mut container) = (Controller::default(), ContainerFacts::default());
+    (controller.kind, controller.name, controller.uid) = ("ReplicaSet".into(), "api-7d".into(), "uid-api".into());
+    (container.name, container.image, container.digest) = ("app".into(), "shop/api:1".into(), Some("sha256:1".into()));
+    (pod.uid, pod.status, pod.ready) = (format!("uid-{name}"), "Running".into(), true);
+    (pod.controller, pod.containers) = (Some(controller), vec![container]);
+    pod
+}
+
+pub fn opening(by: &Actor, tier: Tier, request: Request) -> Opening<'_> {
+    let environment = Environment {
+        cluster: request.cluster.clone(),
+        namespace: request.namespace.clone(),
+        app: "shop".into(),
+        env: "prod".into(),
+        tier,
+        team: Some("shop-team".into()),
+    };
+    let target = Some(pod(&request.pod));
+    Opening { id: "abcdefghijkl".into(), request, by, environment, target, image: "debug@sha256:2" }
+}
+
+/// Requested by `by` at second 0.
+pub fn session(by: &str, tier: Tier, request: Request) -> Session {
+    lifecycle::open(opening(&actor(by), tier, request), &Times::default(), at(0)).unwrap().0
+}
+
+pub fn start(by: &str, target: PodFacts, tier: Tier) -> Step {
+    let debug = DebugTarget { pod: target.name.clone(), container: "debug-abcdefghijkl".into() };
+    Step::Start { by: actor(by), target: Box::new(target), tier, debug }
+}

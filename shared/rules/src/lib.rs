@@ -1,0 +1,31 @@
+//! Tower's rules: who may do what, a session's life, the audit log and the API's types.
+//!
+//! Nothing here does I/O or reads a clock, so the gateway and the browser run the same code.
+
+pub mod access;
+pub mod api;
+pub mod audit;
+pub mod catalog;
+pub mod ending;
+pub mod event;
+pub mod exposure;
+pub mod health;
+pub mod history;
+pub mod lifecycle;
+pub mod limits;
+pub mod names;
+pub mod notice;
+pub mod person;
+pub mod pod;
+pub mod queue;
+pub mod recycle;
+pub mod refusal;
+pub mod request;
+pub mod session;
+pub mod sign_in;
+pub mod terminal;
+pub mod tier;
+pub mod time;
+
+#[cfg(any(test, feature = "fixtures"))]
+pub mod fixtures;

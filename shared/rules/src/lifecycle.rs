@@ -1,0 +1,307 @@
+//! A session's state machine: `requested → approved → starting → active → ended`.
+//!
+//! Every step checks who takes it, the state and the deadline, and a refused step changes nothing. So a deadline
+//! holds from its first millisecond, whether or not a sweep has come by.
+
+mod opening;
+mod timers;
+
+pub use opening::{Opening, check_capacity, open};
+pub use timers::next_timer;
+
+use crate::{
+    access::{self, Action},
+    ending::Ending,
+    event::{Event, EventKind},
+    exposure,
+    limits::{EXTENSION_MINUTES, Times},
+    person::{Actor, Person},
+    pod::{PodFacts, Stage},
+    refusal::Refusal,
+    request::{self, Mode},
+    session::{Approval, CleanupNote, DebugTarget, EndReason, ReviewOutcome, Session, State, Verdict},
+    tier::Tier,
+    time::Time,
+};
+
+/// Enough for any clean-up that makes progress. One that does not would repeat itself.
+const MAX_CLEANUP_NOTES: usize = 50;
+
+#[derive(Clone, Debug)]
+pub enum Step {
+    Approve {
+        by: Actor,
+        note: Option<String>,
+        keep_pod: bool,
+    },
+    Deny {
+        by: Actor,
+        note: Option<String>,
+    },
+    /// `target` and `tier` have just been read from the cluster, and `debug` says where the shell will run.
+    Start {
+        by: Actor,
+        target: Box<PodFacts>,
+        tier: Tier,
+        debug: DebugTarget,
+    },
+    /// The shell has started.
+    Activate,
+    Extend {
+        by: Actor,
+    },
+    /// A person ends it, or cancels it before Start.
+    End {
+        by: Actor,
+        note: Option<String>,
+    },
+    /// Tower ends it.
+    Finish(Ending),
+    /// One pass of the clean-up has been made.
+    CleanUp {
+        notes: Vec<String>,
+        done: bool,
+        critical: bool,
+        pod_left: bool,
+    },
+    Review {
+        by: Actor,
+        note: Option<String>,
+        verdict: Option<Verdict>,
+    },
+    /// Fires the timers that are due.
+    Tick,
+}
+
+impl Step {
+    /// Who takes it, and the right that it needs. Absent for Tower's own steps.
+    pub fn taken_by(&self) -> Option<(&Actor, Action)> {
+        match self {
+            Step::Approve { by, .. } => Some((by, Action::Approve)),
+            Step::Deny { by, .. } => Some((by, Action::Deny)),
+            Step::Start { by, .. } => Some((by, Action::Start)),
+            Step::Extend { by } => Some((by, Action::Extend)),
+            Step::End { by, .. } => Some((by, Action::End)),
+            Step::Review { by, .. } => Some((by, Action::Review)),
+            Step::Activate | Step::Finish(_) | Step::CleanUp { .. } | Step::Tick => None,
+        }
+    }
+}
+
+/// Whether this person can do this now. Screens show the refusal beside a button that is off.
+pub fn check(actor: &Actor, session: &Session, action: Action, now: Time) -> Result<(), Refusal> {
+    access::may(actor, session, action)?;
+    match action {
+        Action::See => Ok(()),
+        Action::Approve | Action::Deny => in_state(session, &[State::Requested], now),
+        Action::Start => in_state(session, &[State::Approved], now),
+        Action::Type | Action::Watch => in_state(session, &[State::Starting, State::Active], now),
+        Action::Extend => {
+            in_state(session, &[State::Active], now)?;
+            refuse_if(session.extended, "This session has had its one extension.")
+        }
+        Action::End => in_state(session, &[State::Requested, State::Approved, State::Starting, State::Active], now),
+        Action::Review => {
+            refuse_if(session.review.is_none(), "Only a session with the glass broken is reviewed.")?;
+            refuse_if(!session.is_review_due(), "This session has been reviewed already.")?;
+            refuse_if(session.state != State::Ended, "A session is reviewed after it has ended.")
+        }
+        Action::Play => check_finalized(session),
+    }
+}
+
+/// Whether there is a recording to play and a record to check.
+pub fn check_finalized(session: &Session) -> Result<(), Refusal> {
+    let never_started = session.state == State::Ended && session.started_at.is_none();
+    refuse_if(never_started, "This session never started, so it has no recording.")?;
+    refuse_if(session.recording.sha256.is_none(), "This session has no sealed recording yet.")
+}
+
+fn refuse_if(refused: bool, why: &str) -> Result<(), Refusal> {
+    if refused { Err(Refusal::conflict(why)) } else { Ok(()) }
+}
+
+fn in_state(session: &Session, allowed: &[State], now: Time) -> Result<(), Refusal> {
+    if allowed.contains(&session.state) {
+        return refuse_if(now >= session.deadline, timers::lapse_in_words(session.state));
+    }
+    Err(Refusal::conflict(match session.state {
+        State::Requested => "This request is still waiting for approval.",
+        State::Approved => "This request has been approved already, and has not been started.",
+        State::Starting => "This session is starting.",
+        State::Active => "This session is running already.",
+        State::Ended => "This session has ended.",
+    }))
+}
+
+/// Takes one step, and says what happened.
+pub fn apply(session: &mut Session, step: Step, times: &Times, now: Time) -> Result<Vec<Event>, Refusal> {
+    if let Some((actor, action)) = step.taken_by() {
+        check(actor, session, action, now)?;
+    }
+    let taker = step.taken_by().map(|(actor, _)| actor.person.clone());
+    let kinds = match step {
+        Step::Approve { by, note, keep_pod } => {
+            let note = request::text("note", note.as_deref())?;
+            approve(session, Approval { by: by.person, at: now, note, keep_pod }, times)?
+        }
+        Step::Deny { by, note } => {
+            end(session, EndReason::Denied, request::text("note", note.as_deref())?, Some(by.person), now)
+        }
+        Step::Start { target, tier, debug, .. } => {
+            check_target(session, &target, tier)?;
+            start(session, *target, debug, times, now)
+        }
+        Step::Activate => {
+            in_state(session, &[State::Starting], now)?;
+            (session.state, session.active_at) = (State::Active, Some(now));
+            vec![EventKind::Active]
+        }
+        Step::Extend { .. } => {
+            let extended = session.deadline.plus_seconds(EXTENSION_MINUTES * times.minute);
+            session.deadline = extended.min(session.hard_deadline.unwrap_or(session.deadline));
+            session.extended = true;
+            vec![EventKind::Extended]
+        }
+        Step::End { by, note } => {
+            let withdrawn = session.started_at.is_none() && by.person.is(&session.requester);
+            let reason = if withdrawn { EndReason::Withdrawn } else { EndReason::EndedByPerson };
+            end(session, reason, request::text("note", note.as_deref())?, Some(by.person), now)
+        }
+        // The first ending is the true one, and whatever follows is its consequence.
+        Step::Finish(_) if session.state == State::Ended => Vec::new(),
+        Step::Finish(Ending { reason, detail }) => end(session, reason, detail, None, now),
+        Step::CleanUp { notes, done, critical, pod_left } => {
+            refuse_if(session.state != State::Ended, "A session is cleaned up after it has ended.")?;
+            add_cleanup_notes(session, notes, now);
+            clean_up(session, done, critical, pod_left)
+        }
+        Step::Review { by, note, verdict } => {
+            let verdict = verdict.ok_or_else(|| Refusal::invalid("verdict", "must be justified or unjustified"))?;
+            let note = request::text("note", note.as_deref())?
+                .ok_or_else(|| Refusal::invalid("note", "say what you found"))?;
+            session.review.get_or_insert_default().outcome =
+                Some(ReviewOutcome { by: by.person, at: now, verdict, note });
+            vec![EventKind::Reviewed]
+        }
+        Step::Tick => timers::fire(session, times, now),
+    };
+    Ok(kinds.into_iter().map(|kind| Event { kind, by: taker.clone(), at: now }).collect())
+}
+
+fn approve(session: &mut Session, approval: Approval, times: &Times) -> Result<Vec<EventKind>, Refusal> {
+    if approval.keep_pod && session.options.mode != Mode::Live {
+        return Err(Refusal::invalid("keep_pod", "a copy never recycles the app's pod, so there is nothing to waive"));
+    }
+    if approval.keep_pod && approval.note.is_none() {
+        return Err(Refusal::invalid("note", "say why the pod should be kept"));
+    }
+    session.state = State::Approved;
+    session.deadline = approval.at.plus_seconds(times.approval_expiry);
+    session.approval = Some(approval);
+    Ok(vec![EventKind::Approved])
+}
+
+/// The pod to start on, given the one that has the requested name now and the one that the requester picked.
+pub fn choose_target(
+    session: &Session,
+    named: Option<PodFacts>,
+    picked: Option<PodFacts>,
+) -> Result<PodFacts, Refusal> {
+    let is_the_one = |pod: &PodFacts| {
+        session.approval.is_none() || (pod.uid == session.target.uid && pod.stage != Stage::Terminating)
+    };
+    match (named.filter(is_the_one), picked) {
+        (Some(pod), Some(picked)) if picked.uid != pod.uid => {
+            Err(Refusal::invalid("pod", "the approved pod is still there, so no other may take its place"))
+        }
+        (Some(pod), _) | (None, Some(pod)) => Ok(pod),
+        (None, None) => Err(Refusal::conflict("The approved pod is gone. Pick one of its siblings, or request again.")),
+    }
+}
+
+/// Whether the session may start on the pod as it is now: an approval covers exactly what the approver saw.
+pub fn check_target(session: &Session, target: &PodFacts, tier: Tier) -> Result<(), Refusal> {
+    refuse_if(tier != session.tier, "The environment's tier has changed since the request. Request again.")?;
+    if session.approval.is_some() {
+        if target.uid == session.target.uid {
+            let changed = !target.has_images_of(&session.target);
+            refuse_if(changed, "The pod's images have changed since the approval. Request again.")?;
+        } else {
+            refuse_if(
+                !target.is_sibling_of(&session.target),
+                "That pod does not have the approved pod's controller, template and digests. Request again.",
+            )?;
+        }
+    }
+    exposure::admit(target, &session.container, &session.options, tier)
+}
+
+fn start(session: &mut Session, target: PodFacts, debug: DebugTarget, times: &Times, now: Time) -> Vec<EventKind> {
+    if session.approval.is_none() {
+        session.exposure = exposure::describe(&target, &session.container, &session.options, session.tier);
+    } else if target.uid != session.target.uid {
+        session.replaced_pod = Some(session.target.name.clone());
+    }
+    session.target = target;
+    session.debug = Some(debug);
+    session.state = State::Starting;
+    session.started_at = Some(now);
+    session.ttl_seconds = times.ttl_seconds(session.minutes);
+    // The last minute of the TTL is for cleaning up under the grant.
+    let hard_deadline = now.plus_seconds(session.ttl_seconds - times.minute);
+    session.hard_deadline = Some(hard_deadline);
+    session.deadline = now.plus_seconds(session.minutes * times.minute).min(hard_deadline);
+    vec![EventKind::Starting]
+}
+
+fn end(
+    session: &mut Session,
+    reason: EndReason,
+    detail: Option<String>,
+    by: Option<Person>,
+    now: Time,
+) -> Vec<EventKind> {
+    let started = session.started_at.is_some();
+    session.state = State::Ended;
+    session.ended_at = Some(now);
+    session.end_reason = Some(reason);
+    session.end_detail = detail;
+    session.ended_by = by;
+    session.cleanup.done = !started;
+    let kind = match reason {
+        EndReason::Denied => EventKind::Denied,
+        EndReason::Expired if !started => EventKind::Expired,
+        _ => EventKind::Ended,
+    };
+    [kind].into_iter().chain(session.is_review_due().then_some(EventKind::ReviewDue)).collect()
+}
+
+fn add_cleanup_notes(session: &mut Session, texts: Vec<String>, now: Time) {
+    let notes = &mut session.cleanup.notes;
+    for text in texts {
+        if !notes.iter().any(|note| note.text == text) {
+            // The last note says how it came out, so it is the one before that makes room.
+            notes.truncate(MAX_CLEANUP_NOTES - 1);
+            notes.push(CleanupNote { at: now, text });
+        }
+    }
+}
+
+fn clean_up(session: &mut Session, done: bool, critical: bool, pod_left: bool) -> Vec<EventKind> {
+    let cleanup = &mut session.cleanup;
+    if cleanup.done {
+        return Vec::new();
+    }
+    let alert = critical && !cleanup.critical;
+    cleanup.critical = !done && (critical || cleanup.critical);
+    cleanup.pod_left = done && pod_left;
+    cleanup.done = done;
+    [(alert, EventKind::CleanupAlert), (done, EventKind::CleanedUp), (cleanup.pod_left, EventKind::PodLeft)]
+        .into_iter()
+        .filter_map(|(happened, kind)| happened.then_some(kind))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests;

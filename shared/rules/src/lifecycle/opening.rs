@@ -1,0 +1,112 @@
+//! How a request becomes a session.
+
+use crate::{
+    access,
+    api::Environment,
+    event::{Event, EventKind},
+    exposure,
+    limits::Times,
+    person::Actor,
+    pod::PodFacts,
+    refusal::Refusal,
+    request::{Mode, Request},
+    session::{Cleanup, FORMAT, Recording, Review, Session, State},
+    tier::Tier,
+    time::Time,
+};
+
+pub struct Opening<'a> {
+    pub id: String,
+    pub request: Request,
+    pub by: &'a Actor,
+    pub environment: Environment,
+    /// Absent when the glass is broken, which is announced before the cluster is asked anything.
+    pub target: Option<PodFacts>,
+    pub image: &'a str,
+}
+
+pub fn open(opening: Opening<'_>, times: &Times, now: Time) -> Result<(Session, Event), Refusal> {
+    let Opening { id, request, by, environment, target, image } = opening;
+    let request = request.validated()?;
+    let tier = environment.tier;
+    access::may_request(by, environment.team.as_deref(), request.glass_broken)?;
+    request.check_tier(tier)?;
+    let options = request.options(tier);
+    let exposure = match &target {
+        Some(pod) => {
+            exposure::admit(pod, &request.container, &options, tier)?;
+            exposure::describe(pod, &request.container, &options, tier)
+        }
+        None => Vec::new(),
+    };
+    let (kind, state, wait) = match tier {
+        Tier::Ground => (EventKind::Opened, State::Approved, times.approval_expiry),
+        Tier::Flight if request.glass_broken => (EventKind::GlassBroken, State::Approved, times.approval_expiry),
+        Tier::Flight => (EventKind::ApprovalNeeded, State::Requested, times.request_expiry),
+    };
+    let session = Session {
+        format: FORMAT,
+        id,
+        state,
+        tier,
+        app: environment.app,
+        env: environment.env,
+        team: environment.team,
+        cluster: environment.cluster,
+        namespace: environment.namespace,
+        target: target.unwrap_or_else(|| PodFacts::unread(&request.pod)),
+        container: request.container,
+        replaced_pod: None,
+        options,
+        minutes: request.minutes,
+        reason: request.reason,
+        ticket: request.ticket,
+        glass_broken: request.glass_broken,
+        image: image.to_owned(),
+        exposure,
+        requester: by.person.clone(),
+        requested_at: now,
+        approval: None,
+        deadline: now.plus_seconds(wait),
+        started_at: None,
+        active_at: None,
+        extended: false,
+        ttl_seconds: times.ttl_seconds(request.minutes),
+        hard_deadline: None,
+        debug: None,
+        ended_at: None,
+        end_reason: None,
+        end_detail: None,
+        ended_by: None,
+        cleanup: Cleanup::default(),
+        recording: Recording::default(),
+        review: request.glass_broken.then(Review::default),
+    };
+    Ok((session, Event { kind, by: Some(by.person.clone()), at: now }))
+}
+
+/// Whether `session` fits beside the `others` that are open or still being cleaned up.
+///
+/// It is asked at the request, and again at Start.
+pub fn check_capacity(session: &Session, others: &[Session], per_person: u32, now: Time) -> Result<(), Refusal> {
+    let others = || others.iter().filter(|other| other.id != session.id);
+    let is_open = |other: &Session| other.state != State::Ended && now < other.deadline;
+    let own = others().filter(|other| is_open(other) && !other.requester.is_someone_else_than(&session.requester));
+    if own.count() >= per_person as usize {
+        return Err(Refusal::conflict(format!("You have {per_person} open sessions or requests. End one first.")));
+    }
+    // A request holds no pod, or one that is never answered would lock everyone out, even with the glass broken.
+    let holds_the_pod = |other: &&Session| {
+        other.options.mode == Mode::Live
+            && other.started_at.is_some()
+            && !other.cleanup.done
+            && (&other.cluster, &other.target.uid) == (&session.cluster, &session.target.uid)
+    };
+    match others().find(holds_the_pod) {
+        Some(other) if session.options.mode == Mode::Live => Err(Refusal::conflict(format!(
+            "{} has a live session on this pod. Pick another pod, or use a copy.",
+            other.requester.name
+        ))),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,207 @@
+use proptest::collection::vec;
+use proptest::prelude::*;
+
+use super::*;
+use crate::Size;
+
+const FIRST: Resume = Resume { epoch: 1, last_event: 0 };
+
+fn supervisor() -> (PrivateKey, SupervisorEnd) {
+    let (private, public) = generate_keys().unwrap();
+    (private, SupervisorEnd::new(public).unwrap())
+}
+
+fn written(gateway: &mut GatewayEnd) -> Vec<u8> {
+    gateway.take_outgoing().concat()
+}
+
+fn report(supervisor: &mut SupervisorEnd) -> Vec<u8> {
+    let report = Report { heard: supervisor.heard(), ..Report::default() };
+    supervisor.report_line(&report).unwrap()
+}
+
+/// A gateway that has answered the open offer, and its answer.
+fn answering(key: &PrivateKey, supervisor: &SupervisorEnd, resume: Resume) -> (GatewayEnd, Vec<u8>) {
+    let mut gateway = GatewayEnd::new(key.clone(), resume);
+    gateway.take_outgoing();
+    gateway.receive(&supervisor.offer_line()).unwrap();
+    let answer = written(&mut gateway);
+    (gateway, answer)
+}
+
+fn link(key: &PrivateKey, supervisor: &mut SupervisorEnd, resume: Resume) -> GatewayEnd {
+    let (mut gateway, answer) = answering(key, supervisor, resume);
+    assert_eq!(supervisor.receive(&answer).unwrap(), [Incoming::Linked(resume)]);
+    gateway.receive(&report(supervisor)).unwrap();
+    assert!(gateway.is_linked());
+    gateway
+}
+
+#[test]
+fn another_key_cannot_answer_and_leaves_the_offer_open() {
+    let (key, mut supervisor) = supervisor();
+    let (other_key, other_supervisor) = self::supervisor();
+    assert_eq!(answering(&other_key, &supervisor, FIRST).1, b"");
+
+    let (_, foreign_answer) = answering(&other_key, &other_supervisor, FIRST);
+    let (_, answer) = answering(&key, &supervisor, FIRST);
+    assert_eq!(supervisor.receive(&foreign_answer).unwrap(), []);
+    assert!(!supervisor.is_linked());
+    assert_eq!(supervisor.receive(&answer).unwrap(), [Incoming::Linked(FIRST)]);
+}
+
+#[test]
+fn a_replayed_conversation_does_nothing() {
+    let (key, mut supervisor) = supervisor();
+    let (mut gateway, mut conversation) = answering(&key, &supervisor, FIRST);
+    supervisor.receive(&conversation).unwrap();
+    gateway.receive(&report(&mut supervisor)).unwrap();
+    gateway.send(&Command::Input(b"rm x\n".to_vec())).unwrap();
+    let input = written(&mut gateway);
+    assert_eq!(supervisor.receive(&input).unwrap().len(), 1);
+    conversation.extend(input);
+
+    assert_eq!(supervisor.receive(&conversation).unwrap(), []);
+    link(&key, &mut supervisor, FIRST);
+    assert_eq!(supervisor.receive(&conversation).unwrap(), []);
+}
+
+#[test]
+fn a_gateway_with_an_older_lease_cannot_take_the_link_back() {
+    let (key, mut supervisor) = supervisor();
+    let mut old = link(&key, &mut supervisor, FIRST);
+    let mut new = link(&key, &mut supervisor, Resume { epoch: 2, last_event: 7 });
+
+    let (_, answer) = answering(&key, &supervisor, FIRST);
+    old.send(&Command::Stop { drain: 0 }).unwrap();
+    assert_eq!(supervisor.receive(&[answer, written(&mut old)].concat()).unwrap(), []);
+
+    let line = report(&mut supervisor);
+    assert_eq!(old.receive(&line), Err(WireError::Broken));
+    assert_eq!(new.receive(&line).unwrap().len(), 1);
+}
+
+#[test]
+fn reports_for_an_earlier_link_are_skipped_during_the_handshake() {
+    let (key, mut supervisor) = supervisor();
+    link(&key, &mut supervisor, FIRST);
+    let (mut gateway, answer) = answering(&key, &supervisor, FIRST);
+    assert_eq!(gateway.receive(&report(&mut supervisor)).unwrap(), []);
+    supervisor.receive(&answer).unwrap();
+    assert_eq!(gateway.receive(&report(&mut supervisor)).unwrap().len(), 1);
+}
+
+#[test]
+fn the_largest_messages_fit_their_lines() {
+    let (key, mut supervisor) = supervisor();
+    let mut gateway = link(&key, &mut supervisor, FIRST);
+    gateway.send(&Command::Input(vec![0xff; MAX_INPUT_CHUNK])).unwrap();
+    assert_eq!(supervisor.receive(&written(&mut gateway)).unwrap().len(), 1);
+
+    let events = vec![Event { micros: u64::MAX, kind: EventKind::Output(vec![0xff; MAX_REPORT_WEIGHT]) }];
+    let report = Report { latest: u64::MAX, typed: u64::MAX, events, ..Report::default() };
+    assert_eq!(gateway.receive(&supervisor.report_line(&report).unwrap()).unwrap(), [report]);
+}
+
+#[test]
+fn the_end_of_an_overlong_line_is_not_a_line() {
+    let mut reader = LineReader::new(16);
+    assert_eq!(reader.feed(&[b'x'; 17]), []);
+    assert_eq!(reader.feed(b"T1 K\nT2 K\nT1 K\n"), [Line::HandshakeRequest]);
+}
+
+#[test]
+fn settings_survive_the_command_line_and_errors_name_the_argument() {
+    let gateway_key = generate_keys().unwrap().1;
+    let settings = Settings { gateway_key, deadline_seconds: 1800, patience_seconds: 120, log_bytes: Some(65536) };
+    assert_eq!(Settings::from_args(settings.to_args()), Ok(settings));
+
+    let error = |args: &[&str]| Settings::from_args(args.iter().map(|arg| arg.to_string())).unwrap_err().to_string();
+    assert_eq!(error(&[]), "--gateway-key is required");
+    assert_eq!(error(&["--deadline=-1"]), "--deadline has a value that is not valid");
+    assert_eq!(error(&["--shell=/bin/x"]), "unknown argument \"--shell\"");
+}
+
+fn sizes() -> impl Strategy<Value = Size> {
+    (1..=Size::MAX, 1..=Size::MAX).prop_map(|(cols, rows)| Size { cols, rows })
+}
+
+fn commands() -> impl Strategy<Value = Command> {
+    prop_oneof![
+        Just(Command::Start),
+        Just(Command::Ping),
+        Just(Command::Release),
+        vec(any::<u8>(), 0..200).prop_map(Command::Input),
+        sizes().prop_map(Command::Resize),
+        any::<u64>().prop_map(Command::Allow),
+        any::<u64>().prop_map(Command::Stored),
+        any::<u64>().prop_map(|drain| Command::Stop { drain }),
+    ]
+}
+
+fn reports() -> impl Strategy<Value = Report> {
+    let kinds = prop_oneof![
+        vec(any::<u8>(), 0..200).prop_map(EventKind::Output),
+        vec(any::<u8>(), 0..200).prop_map(EventKind::Input),
+        sizes().prop_map(EventKind::Resize),
+    ];
+    let events = vec((any::<u64>(), kinds).prop_map(|(micros, kind)| Event { micros, kind }), 0..5);
+    let exits = prop_oneof![
+        Just(None),
+        any::<u8>().prop_map(|status| Some(Exit::Shell(status))),
+        any::<u8>().prop_map(|errno| Some(Exit::NoShell(errno))),
+        proptest::sample::select(vec![Exit::Stopped, Exit::Deadline, Exit::LogFull, Exit::Terminated]).prop_map(Some),
+    ];
+    (any::<[u64; 3]>(), any::<u32>(), sizes(), exits, events).prop_map(
+        |([heard, typed, logged], after, size, exit, events)| {
+            let after = u64::from(after);
+            Report { heard, typed, logged, size, latest: after + 5, after, exit, events }
+        },
+    )
+}
+
+fn garbage() -> impl Strategy<Value = Vec<u8>> {
+    prop_oneof![
+        vec(any::<u8>(), 0..40),
+        vec(any::<u8>(), 0..80).prop_map(|body| Line::Answer(body).to_bytes()),
+        vec(any::<u8>(), 0..80).prop_map(|body| Line::Data(body).to_bytes()),
+    ]
+}
+
+proptest! {
+    #![proptest_config(crate::fixtures::seeded())]
+
+    #[test]
+    fn reports_round_trip(report in reports()) {
+        prop_assert_eq!(Report::decode(&report.encode()), Ok(report));
+    }
+
+    #[test]
+    fn no_bytes_make_a_decoder_panic(bytes in vec(prop_oneof![0..8u8, any::<u8>()], 0..40)) {
+        let _ = (Report::decode(&bytes), Command::decode(&bytes), Resume::decode(&bytes));
+    }
+
+    #[test]
+    fn commands_arrive_once_and_in_order_whatever_a_stranger_splices_in(
+        commands in vec(commands(), 1..8),
+        splices in vec((any::<prop::sample::Index>(), garbage()), 0..6),
+    ) {
+        let (key, mut supervisor) = supervisor();
+        let mut gateway = link(&key, &mut supervisor, FIRST);
+        for command in &commands {
+            gateway.send(command).unwrap();
+        }
+        let mut heard = Vec::new();
+        for (at, garbage) in splices {
+            let mut bytes = written(&mut gateway);
+            let at = at.index(bytes.len() + 1);
+            bytes.splice(at..at, garbage);
+            heard.extend(supervisor.receive(&bytes).unwrap());
+            gateway.repeat();
+        }
+        heard.extend(supervisor.receive(&written(&mut gateway)).unwrap());
+        prop_assert_eq!(heard, commands.into_iter().map(Incoming::Command).collect::<Vec<_>>());
+        gateway.receive(&report(&mut supervisor)).unwrap();
+        prop_assert_eq!(gateway.unconfirmed(), 0);
+    }
+}
