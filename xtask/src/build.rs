@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use crate::tools::{command, root, run, side_by_side, step};
+use crate::process::{command, in_parallel, root, run, step};
 use crate::web;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -40,15 +40,15 @@ impl Profile {
     }
 }
 
-/// Builds the frontend and the binaries. Where it can, `install` runs beside the compiler.
-pub fn beside<T>(install: impl FnOnce() -> Result<T>, profile: Profile, cargo_args: &[&str]) -> Result<T> {
+/// Builds the frontend and the binaries. In a development build, `install` runs in parallel with the compiler.
+pub fn with_tools<T>(install: impl FnOnce() -> Result<T>, profile: Profile, cargo_args: &[&str]) -> Result<T> {
     let install_then_web = || install().and_then(|installed| web::build().map(|()| installed));
     let build = |cargo: &mut Command| {
         step("Building the gateway");
         run(cargo.arg("build").args(["--profile", profile.name()]).args(cargo_args))
     };
     if profile == Profile::Dev {
-        let (installed, built) = side_by_side(install_then_web, || build(&mut command("cargo")));
+        let (installed, built) = in_parallel(install_then_web, || build(&mut command("cargo")));
         return installed.and_then(|installed| built.map(|()| installed));
     }
     // A release build embeds the frontend, and would build it a second time unless told where it is.

@@ -9,9 +9,9 @@ use anyhow::{Context, Result, ensure};
 
 use crate::build::{self, Profile};
 use crate::lab::{self, Lab};
-use crate::lint::linters;
-use crate::toolbox::Toolbox;
-use crate::tools::{command, root, run, side_by_side, step};
+use crate::lint::{Linter, all_linters, rust_linters};
+use crate::process::{command, in_parallel, output, root, run, step};
+use crate::tools::Tools;
 
 /// The tests and the binary are built with one set of features, so that nothing is compiled twice.
 const ALL_FEATURES: &str = "--all-features";
@@ -19,7 +19,7 @@ const ALL_FEATURES: &str = "--all-features";
 /// A check's name, and whether it passed.
 type Outcome = (&'static str, bool);
 
-fn check(name: &'static str, check: impl FnOnce() -> Result<()>) -> Outcome {
+fn run_check(name: &'static str, check: impl FnOnce() -> Result<()>) -> Outcome {
     let started = Instant::now();
     let result = check();
     match &result {
@@ -29,58 +29,109 @@ fn check(name: &'static str, check: impl FnOnce() -> Result<()>) -> Outcome {
     (name, result.is_ok())
 }
 
-fn conclude(outcomes: &[Outcome]) -> Result<()> {
+fn summarize(outcomes: &[Outcome]) -> Result<()> {
     let failed: Vec<_> = outcomes.iter().filter(|(_, passed)| !passed).map(|(name, _)| *name).collect();
     ensure!(failed.is_empty(), "these checks failed: {}", failed.join(", "));
     step("Every check passed");
     Ok(())
 }
 
-pub fn lint() -> Result<()> {
-    let linters = linters(&Toolbox::install()?)?.into_iter();
-    conclude(&linters.map(|(name, mut linter)| check(name, || run(&mut linter))).collect::<Vec<_>>())
+fn run_linters(linters: Vec<Linter>) -> Vec<Outcome> {
+    linters.into_iter().map(|(name, mut linter)| run_check(name, || run(&mut linter))).collect()
 }
 
-pub fn test() -> Result<()> {
-    let toolbox = prepare(Profile::Dev, &["--all-targets", ALL_FEATURES])?;
-    let linters = linters(&toolbox)?;
-    let mut outcomes = vec![check("xtask's tests", || run(command("cargo").args(["test", "--package", "xtask"])))];
+/// `cargo test` for the crates that make up Tower.
+fn cargo_test() -> Command {
+    let mut cargo = command("cargo");
+    cargo.args(["test", "--no-fail-fast", ALL_FEATURES]);
+    cargo
+}
+
+fn run_rust_tests() -> Vec<Outcome> {
+    vec![
+        run_check("xtask's tests", || run(command("cargo").args(["test", "--package", "xtask"]))),
+        run_check("Rust tests", || run(&mut cargo_test())),
+    ]
+}
+
+pub fn lint() -> Result<()> {
+    summarize(&run_linters(all_linters(&Tools::install()?)?))
+}
+
+/// The checks that need neither root nor the lab.
+pub fn check() -> Result<()> {
+    let mut outcomes = run_linters(rust_linters()?);
+    outcomes.extend(run_rust_tests());
+    summarize(&outcomes)
+}
+
+pub fn test_all() -> Result<()> {
+    let tools = prepare(Profile::Dev, &["--all-targets", ALL_FEATURES])?;
+    let linters = all_linters(&tools)?;
+    let mut outcomes = run_rust_tests();
     if env::var_os("TOWER_VECTORS").is_some() {
-        outcomes.push(check("Outside test vectors", check_vectors));
+        outcomes.push(run_check("Outside test vectors", check_vectors));
     } else {
         step("Outside test vectors: not run, since TOWER_VECTORS names no folder of them");
     }
-    lab::within(&toolbox, Profile::Dev, |lab| {
-        let cargo_test = ["test", "--no-fail-fast", ALL_FEATURES];
-        outcomes.push(check("Rust tests", || lab.run(lab.command("cargo").args(cargo_test))));
+    lab::with_lab(&tools, Profile::Dev, |lab| {
         // The black-box tests spend much of their time waiting, and the linters get only that time.
-        let (black_box, linted) = side_by_side(
-            || check("Black-box tests", || lab.run(&mut playwright(lab))),
+        let (black_box, linted) = in_parallel(
+            || run_check("Black-box tests", || lab.run(&mut playwright(lab))),
             || {
                 // On Linux this lowers one thread and its children. Should it fail, they only compete.
                 let _ = rustix::process::nice(19);
-                linters.into_iter().map(|(name, mut linter)| check(name, || lab.run(&mut linter))).collect::<Vec<_>>()
+                linters
+                    .into_iter()
+                    .map(|(name, mut linter)| run_check(name, || lab.run(&mut linter)))
+                    .collect::<Vec<_>>()
             },
         );
         outcomes.push(black_box);
         outcomes.extend(linted);
-        conclude(&outcomes)
+        summarize(&outcomes)
     })
 }
 
+/// Runs the Rust tests whose path holds `filter`, and the black-box tests whose file or title does.
+///
+/// Both runners pass when nothing matches, so the matches are counted first: a mistyped filter must not look green.
+pub fn test_matching(filter: &str) -> Result<()> {
+    let tools = prepare(Profile::Dev, &["--all-targets", ALL_FEATURES])?;
+    let listed = output(cargo_test().args(["--quiet", "--", "--list", filter]))?;
+    let mut outcomes = Vec::new();
+    if listed.lines().any(|line| line.ends_with(": test")) {
+        outcomes.push(run_check("Rust tests", || run(cargo_test().args(["--", filter]))));
+    }
+    let grep = [format!("--grep={}", escape_regex(filter)), "--pass-with-no-tests".into()];
+    lab::with_lab(&tools, Profile::Dev, |lab| {
+        if !output(playwright(lab).args(&grep).arg("--list"))?.contains("Total: 0 tests") {
+            outcomes.push(run_check("Black-box tests", || lab.run(playwright(lab).args(&grep))));
+        }
+        ensure!(!outcomes.is_empty(), "no test's name or file holds {filter:?}");
+        summarize(&outcomes)
+    })
+}
+
+/// A JavaScript regular expression that matches `text` itself.
+fn escape_regex(text: &str) -> String {
+    let escape = |character| r"\^$.*+?()[]{}|/".contains(character).then_some('\\');
+    text.chars().flat_map(|character| escape(character).into_iter().chain([character])).collect()
+}
+
 pub fn faults() -> Result<()> {
-    let toolbox = prepare(Profile::Dev, &[])?;
-    lab::within(&toolbox, Profile::Dev, |lab| lab.run(playwright(lab).arg("tests/faults").env("TOWER_FAULTS", "all")))
+    let tools = prepare(Profile::Dev, &[])?;
+    lab::with_lab(&tools, Profile::Dev, |lab| lab.run(playwright(lab).arg("tests/faults").env("TOWER_FAULTS", "all")))
 }
 
 pub fn bench(args: &[String]) -> Result<()> {
-    let toolbox = prepare(Profile::Release, &[])?;
-    lab::within(&toolbox, Profile::Release, |lab| lab.run(lab.command("node").arg("tests/bench/run.js").args(args)))
+    let tools = prepare(Profile::Release, &[])?;
+    lab::with_lab(&tools, Profile::Release, |lab| lab.run(lab.command("node").arg("tests/bench/run.js").args(args)))
 }
 
-fn prepare(profile: Profile, cargo_args: &[&str]) -> Result<Toolbox> {
+fn prepare(profile: Profile, cargo_args: &[&str]) -> Result<Tools> {
     lab::check_host()?;
-    build::beside(Toolbox::install_with_browser, profile, cargo_args)
+    build::with_tools(Tools::install_with_browser, profile, cargo_args)
 }
 
 fn playwright(lab: &Lab) -> Command {
@@ -98,4 +149,12 @@ fn check_vectors() -> Result<()> {
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_filter_is_plain_text() {
+        assert_eq!(super::escape_regex("api/glass.spec (é)"), r"api\/glass\.spec \(é\)");
+    }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::tools::{cache, command, find, root, run, step};
+use crate::process::{cache, command, find, root, run, step};
 
 const MICROMAMBA_RELEASES: &str = "https://github.com/mamba-org/micromamba-releases/releases/latest/download";
 

@@ -9,13 +9,13 @@ use sha2::{Digest, Sha256};
 
 use crate::build::{self, Profile};
 use crate::conda;
-use crate::tools::{command, find, output, root, run, step};
+use crate::process::{command, find, output, root, run, step};
 
 const COMPLETIONS: [(&str, &str); 3] = [("bash", "tower.bash"), ("zsh", "_tower"), ("fish", "tower.fish")];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 pub fn build(profile: Profile) -> Result<()> {
-    let helm = build::beside(helm, profile, &["--locked"])?;
+    let helm = build::with_tools(helm, profile, &["--locked"])?;
 
     let name = format!("tower-{VERSION}-{ARCH}-{OS}{}", if profile == Profile::Dev { "-dev" } else { "" });
     step(&format!("Packing {name}"));

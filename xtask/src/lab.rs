@@ -12,14 +12,14 @@ use rustix::process::{Pid, Signal, geteuid, kill_process};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use crate::build::{self, Profile};
-use crate::toolbox::Toolbox;
-use crate::tools::{command, describe, root, run};
+use crate::process::{command, describe, root, run};
+use crate::tools::Tools;
 
 const POLL: Duration = Duration::from_millis(100);
 
 /// A running lab. From its start on, Ctrl-C ends the current command and not this process, which has to clean up.
 pub struct Lab<'a> {
-    toolbox: &'a Toolbox,
+    tools: &'a Tools,
     profile: Profile,
     interrupted: Arc<AtomicBool>,
 }
@@ -27,7 +27,7 @@ pub struct Lab<'a> {
 impl Lab<'_> {
     /// A command that finds the lab and the binary that it was started with.
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
-        let mut command = self.toolbox.command(program);
+        let mut command = self.tools.command(program);
         command.env("TOWER_LAB_JSON", root().join("target/lab/lab.json"));
         command.env("TOWER_LAB_PROFILE", self.profile.folder_name()).env("TOWER_BIN", self.profile.binary());
         command
@@ -70,13 +70,13 @@ fn script() -> std::path::PathBuf {
     root().join("tests/lab/lab")
 }
 
-fn prepare() -> Result<Toolbox> {
+fn prepare() -> Result<Tools> {
     check_host()?;
-    build::beside(Toolbox::install, Profile::Dev, &[])
+    build::with_tools(Tools::install, Profile::Dev, &[])
 }
 
-fn start(toolbox: &Toolbox, profile: Profile) -> Result<Lab<'_>> {
-    let lab = Lab { toolbox, profile, interrupted: Arc::default() };
+fn start(tools: &Tools, profile: Profile) -> Result<Lab<'_>> {
+    let lab = Lab { tools, profile, interrupted: Arc::default() };
     for signal in [SIGINT, SIGTERM, SIGHUP] {
         signal_hook::flag::register(signal, Arc::clone(&lab.interrupted))?;
     }
@@ -95,9 +95,9 @@ pub fn down() -> Result<()> {
 }
 
 /// Runs `work` in the lab. A lab that this checkout had running before is updated and left running.
-pub fn within(toolbox: &Toolbox, profile: Profile, work: impl FnOnce(&Lab) -> Result<()>) -> Result<()> {
+pub fn with_lab(tools: &Tools, profile: Profile, work: impl FnOnce(&Lab) -> Result<()>) -> Result<()> {
     let was_running = command(script()).arg("running").status()?.success();
-    let outcome = work(&start(toolbox, profile)?);
+    let outcome = work(&start(tools, profile)?);
     if was_running {
         return outcome;
     }
@@ -108,16 +108,16 @@ pub fn within(toolbox: &Toolbox, profile: Profile, work: impl FnOnce(&Lab) -> Re
 }
 
 pub fn demo() -> Result<()> {
-    let toolbox = prepare()?;
-    let lab = start(&toolbox, Profile::Dev)?;
-    let announced = announce();
-    while announced.is_ok() && !lab.is_interrupted() {
+    let tools = prepare()?;
+    let lab = start(&tools, Profile::Dev)?;
+    let printed = print_welcome();
+    while printed.is_ok() && !lab.is_interrupted() {
         thread::sleep(POLL);
     }
-    announced.and(down())
+    printed.and(down())
 }
 
-fn announce() -> Result<()> {
+fn print_welcome() -> Result<()> {
     let facts: serde_json::Value = serde_json::from_slice(&fs::read(root().join("target/lab/lab.json"))?)?;
     let url = facts["url"].as_str().context("lab.json has no url")?;
     println!("\nOpen {url} and sign in as `owner`. Checkout fails in the app `shop`: find out why.");

@@ -6,7 +6,7 @@ mod conda;
 mod dist;
 mod lab;
 mod lint;
-mod toolbox;
+mod process;
 mod tools;
 mod web;
 
@@ -25,8 +25,13 @@ enum Task {
     /// Start or remove the lab in the background
     #[command(subcommand)]
     Lab(LabTask),
+    /// Run rustfmt, clippy and the Rust tests, which needs neither root nor the lab
+    Check,
     /// Run every check: the linters, the Rust tests, and the black-box tests in the lab
-    Test,
+    Test {
+        /// Run only the tests whose name or file holds this text, and no linter
+        filter: Option<String>,
+    },
     /// Run the linters alone, which needs neither root nor the lab
     Lint,
     /// Run the whole fault suite in the lab
@@ -59,7 +64,9 @@ fn main() -> ExitCode {
         Task::Demo => lab::demo(),
         Task::Lab(LabTask::Up) => lab::up(),
         Task::Lab(LabTask::Down) => lab::down(),
-        Task::Test => checks::test(),
+        Task::Check => checks::check(),
+        Task::Test { filter: None } => checks::test_all(),
+        Task::Test { filter: Some(filter) } => checks::test_matching(&filter),
         Task::Lint => checks::lint(),
         Task::Faults => checks::faults(),
         Task::Bench { args } => checks::bench(&args),

@@ -11,7 +11,7 @@ use wasm_bindgen_cli_support::Bindgen;
 
 use self::site::{Site, fingerprint};
 pub use self::toolchain::wasm_cargo;
-use crate::tools::{npm_install_in, root, run, step};
+use crate::process::{npm_install_in, root, run, step};
 
 /// The other sheets build on these, so they come first. The rest follow by name.
 const FIRST_STYLES: [&str; 4] = ["tokens.css", "base.css", "controls.css", "surfaces.css"];

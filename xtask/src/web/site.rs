@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
 
-use crate::tools::step;
+use crate::process::step;
 
 pub struct Site {
     folder: PathBuf,
@@ -46,7 +46,7 @@ impl Site {
     pub fn finish(self, page: &str) -> Result<()> {
         let (path, page) = (self.folder.join("index.html"), self.link(page));
         if !fs::read_to_string(&path).is_ok_and(|written| written == page) {
-            write_whole(&path, page.as_bytes())?;
+            write_atomically(&path, page.as_bytes())?;
         }
         for entry in fs::read_dir(self.folder.join("assets"))? {
             let path = entry?.path();
@@ -65,7 +65,7 @@ impl Site {
     fn keep(&mut self, path: &str, content: impl FnOnce() -> Result<Vec<u8>>) -> Result<()> {
         let path = self.folder.join(path);
         if !path.exists() {
-            write_whole(&path, &content()?)?;
+            write_atomically(&path, &content()?)?;
         }
         self.files.insert(path);
         Ok(())
@@ -77,7 +77,7 @@ pub fn fingerprint(content: &[u8]) -> String {
 }
 
 /// An interrupted build must not leave half a file under a name that the next build trusts.
-fn write_whole(path: &Path, content: &[u8]) -> Result<()> {
+fn write_atomically(path: &Path, content: &[u8]) -> Result<()> {
     let partial = path.with_extension("partial");
     fs::write(&partial, content)
         .and_then(|()| fs::rename(&partial, path))

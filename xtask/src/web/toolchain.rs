@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 
 use crate::conda;
-use crate::tools::{cache, command, output, path_with, root, step};
+use crate::process::{cache, command, output, path_with, root, step};
 
 pub const TARGET: &str = "wasm32-unknown-unknown";
 
