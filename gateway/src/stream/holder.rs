@@ -176,7 +176,7 @@ impl Holder {
             match &event.kind {
                 EventKind::Output(bytes) => self.audience.show(bytes),
                 EventKind::Resize(size) => self.audience.resize(*size),
-                EventKind::Input(_) => {}
+                EventKind::Input(_) | EventKind::Unknown => {}
             }
         }
         if self.recorder.reached.last_event >= report.latest {

@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 
 use super::noise::Channel;
-use super::{Command, Line, LineReader, MAX_REPORT_LINE, PrivateKey, Report, Resume, WireError};
+use super::{Command, Features, Line, LineReader, MAX_REPORT_LINE, PrivateKey, Report, Resume, WireError};
 
 pub struct GatewayEnd {
     key: PrivateKey,
@@ -14,8 +14,12 @@ pub struct GatewayEnd {
     lines: LineReader,
     stage: Stage,
     outgoing: Vec<Vec<u8>>,
-    unconfirmed: VecDeque<Vec<u8>>,
+    unconfirmed: VecDeque<(Command, Vec<u8>)>,
+    /// How many commands were confirmed or refused.
+    arrived: u64,
     confirmed: u64,
+    refused: Vec<Command>,
+    supervisor_features: Features,
 }
 
 enum Stage {
@@ -33,7 +37,10 @@ impl GatewayEnd {
             stage: Stage::Requesting,
             outgoing: vec![on_a_fresh_line(&Line::HandshakeRequest)],
             unconfirmed: VecDeque::new(),
+            arrived: 0,
             confirmed: 0,
+            refused: Vec::new(),
+            supervisor_features: Features::NONE,
         }
     }
 
@@ -55,20 +62,34 @@ impl GatewayEnd {
         matches!(self.stage, Stage::Linked(_))
     }
 
-    /// How many commands the supervisor has confirmed.
+    /// What the supervisor can do, once it is linked.
+    pub fn features(&self) -> Option<Features> {
+        self.is_linked().then_some(self.supervisor_features)
+    }
+
+    /// The commands that the supervisor has refused since the last call, because it did not understand them.
+    pub fn take_refused(&mut self) -> Vec<Command> {
+        std::mem::take(&mut self.refused)
+    }
+
+    /// How many commands the supervisor has confirmed. A refused one does not count.
     pub fn confirmed(&self) -> u64 {
         self.confirmed
     }
 
-    /// How many it has yet to confirm.
+    /// How many it has yet to confirm or refuse.
     pub fn unconfirmed(&self) -> usize {
         self.unconfirmed.len()
     }
 
+    /// Fails for a command that needs a feature which the supervisor lacks.
     pub fn send(&mut self, command: &Command) -> Result<(), WireError> {
         let Stage::Linked(channel) = &mut self.stage else { return Err(WireError::NotLinked) };
+        if let Some(missing) = command.feature().filter(|&feature| !self.supervisor_features.has(feature)) {
+            return Err(WireError::Unsupported(missing));
+        }
         let line = on_a_fresh_line(&Line::Data(channel.encrypt(&command.encode())?));
-        self.unconfirmed.push_back(line.clone());
+        self.unconfirmed.push_back((command.clone(), line.clone()));
         self.outgoing.push(line);
         Ok(())
     }
@@ -78,7 +99,7 @@ impl GatewayEnd {
         self.outgoing = match &self.stage {
             Stage::Requesting => vec![on_a_fresh_line(&Line::HandshakeRequest)],
             Stage::Answered { answer, .. } => vec![answer.clone(), on_a_fresh_line(&Line::HandshakeRequest)],
-            Stage::Linked(_) => self.unconfirmed.iter().cloned().collect(),
+            Stage::Linked(_) => self.unconfirmed.iter().map(|(_, line)| line.clone()).collect(),
         };
     }
 
@@ -93,7 +114,8 @@ impl GatewayEnd {
             Stage::Answered { offer: answered, .. } => *answered != offer,
             Stage::Linked(_) => false,
         };
-        if is_new && let Ok((answer, channel)) = self.key.answer(&offer, &self.resume.encode()) {
+        if is_new && let Ok((answer, channel, features)) = self.key.answer(&offer, self.resume) {
+            self.supervisor_features = features;
             let answer = on_a_fresh_line(&Line::Answer(answer));
             self.outgoing.push(answer.clone());
             self.stage = Stage::Answered { offer, answer, channel };
@@ -113,8 +135,15 @@ impl GatewayEnd {
             stage => stage,
         };
         let report = Report::decode(&plain)?;
-        while self.confirmed < report.heard && self.unconfirmed.pop_front().is_some() {
-            self.confirmed += 1;
+        while self.arrived < report.heard
+            && let Some((command, _)) = self.unconfirmed.pop_front()
+        {
+            self.arrived += 1;
+            if report.refused.contains(&self.arrived) {
+                self.refused.push(command);
+            } else {
+                self.confirmed += 1;
+            }
         }
         Ok(Some(report))
     }

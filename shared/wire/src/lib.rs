@@ -4,13 +4,17 @@
 //!
 //! The messages are always built. The two ends, which need Noise, are behind the `encryption` feature.
 
+mod codec;
 mod deprecated;
+mod download;
 #[cfg(feature = "encryption")]
 mod driver;
+mod features;
 #[cfg(all(test, feature = "encryption"))]
 mod fixtures;
 #[cfg(feature = "encryption")]
 mod gateway_end;
+mod leftovers;
 mod line;
 mod message;
 #[cfg(feature = "encryption")]
@@ -24,10 +28,13 @@ mod supervisor_end;
 mod tests;
 mod utf8;
 
+pub use download::{DOWNLOAD_WINDOW, DownloadError, DownloadEvent, MAX_DOWNLOAD_PATH, download_limit_for_log};
 #[cfg(feature = "encryption")]
 pub use driver::{DesiredState, Driver, Health, TooMuchInput};
+pub use features::{Feature, Features};
 #[cfg(feature = "encryption")]
 pub use gateway_end::GatewayEnd;
+pub use leftovers::Leftovers;
 pub use line::{Line, LineReader};
 pub use message::{Command, Event, EventKind, Exit, Report, Resume};
 #[cfg(feature = "encryption")]
@@ -49,6 +56,8 @@ pub const MAX_INPUT_CHUNK: usize = 2048;
 pub const INPUT_WINDOW: usize = 64 * 1024;
 /// The most [`Event::weight`] in one report, which keeps it inside one Noise message.
 pub const MAX_REPORT_WEIGHT: usize = 48 * 1024;
+/// The most event weight and download data in one report, together.
+pub const MAX_REPORT_LOAD: usize = 60 * 1024;
 /// The weight of unstored events at which the supervisor stops reading the shell.
 pub const JOURNAL_CAPACITY: usize = 4 * 1024 * 1024;
 /// More than a PTY holds: the most that is read from it after the shell has died.
@@ -72,6 +81,8 @@ pub enum WireError {
     NotLinked,
     #[error("a report was lost, or another gateway took over")]
     Broken,
+    #[error("the debug image is too old for {0}")]
+    Unsupported(Feature),
 }
 
 #[cfg(feature = "encryption")]

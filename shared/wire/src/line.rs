@@ -61,10 +61,10 @@ impl LineReader {
         let mut lines = Vec::new();
         while let Some(end) = memchr::memchr(b'\n', bytes) {
             self.keep(&bytes[..end]);
-            let text = std::mem::take(&mut self.partial);
             if !std::mem::take(&mut self.overlong) {
-                lines.extend(Line::parse(&text));
+                lines.extend(Line::parse(&self.partial));
             }
+            self.partial.clear();
             bytes = &bytes[end + 1..];
         }
         self.keep(bytes);

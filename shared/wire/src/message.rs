@@ -1,7 +1,16 @@
-//! The inner layer: what the gateway and the supervisor say to each other. Numbers are LEB128.
+//! The inner layer: what the gateway and the supervisor say to each other.
+//!
+//! Messages can grow: a decoder skips bytes after the fields that it knows, and items of a kind that it does not know.
 
-use super::WireError;
-use crate::Size;
+use crate::codec::{Reader, Writer};
+use crate::{DownloadEvent, Feature, Features, Leftovers, Size, WireError};
+
+/// A report ends with items. Those of a kind below this are numbered events, and the others are optional fields.
+const FIRST_FIELD: u64 = 64;
+const REFUSED: u64 = FIRST_FIELD;
+const DOWNLOAD: u64 = FIRST_FIELD + 1;
+const FOREGROUND: u64 = FIRST_FIELD + 2;
+const LEFTOVERS: u64 = FIRST_FIELD + 3;
 
 /// From the gateway to the supervisor.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -21,6 +30,24 @@ pub enum Command {
     },
     /// The exit is on record: the supervisor may go.
     Release,
+    /// Send the file at `path`, unless it has more than `limit` bytes. Replaces any download under way.
+    Download {
+        id: u64,
+        path: String,
+        limit: u64,
+    },
+    /// The download may go on until this many of its bytes have been reported.
+    AllowDownload {
+        id: u64,
+        bytes: u64,
+    },
+    CancelDownload {
+        id: u64,
+    },
+    /// Nothing else in the pod runs as the session's user, so new files of that user are the session's own.
+    ClaimUser,
+    /// A command of a later release, with its code.
+    Unknown(u64),
 }
 
 /// What the gateway puts into its half of the handshake.
@@ -35,7 +62,7 @@ pub struct Resume {
 /// From the supervisor to the gateway: its state, and the next events.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Report {
-    /// Commands accepted on this link.
+    /// Commands that have arrived on this link, refused ones included.
     pub heard: u64,
     /// Bytes of input given to the shell since it started.
     pub typed: u64,
@@ -49,6 +76,14 @@ pub struct Report {
     /// Set once the shell is dead and every event has been sent.
     pub exit: Option<Exit>,
     pub events: Vec<Event>,
+    /// The commands that were not understood, by their position on this link, from 1. Each is reported once.
+    pub refused: Vec<u64>,
+    /// Progress of a download, with its id. Unlike an event, it is never sent again.
+    pub download: Vec<(u64, DownloadEvent)>,
+    /// Identifies the command line that is running. Absent at the prompt.
+    pub foreground: Option<u64>,
+    /// Comes with `exit`.
+    pub leftovers: Option<Leftovers>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -64,6 +99,8 @@ pub enum EventKind {
     Output(Vec<u8>),
     Input(Vec<u8>),
     Resize(Size),
+    /// An event of a later release. It keeps its number, so that those after it keep theirs.
+    Unknown,
 }
 
 /// Why the shell is dead.
@@ -86,12 +123,29 @@ impl Event {
         const BOOKKEEPING: usize = 64;
         match &self.kind {
             EventKind::Output(bytes) | EventKind::Input(bytes) => BOOKKEEPING + bytes.len(),
-            EventKind::Resize(_) => BOOKKEEPING,
+            EventKind::Resize(_) | EventKind::Unknown => BOOKKEEPING,
         }
     }
 }
 
 impl Command {
+    /// What a supervisor must offer before it is sent this.
+    pub fn feature(&self) -> Option<Feature> {
+        match self {
+            Self::Download { .. } | Self::AllowDownload { .. } | Self::CancelDownload { .. } => Some(Feature::Download),
+            Self::ClaimUser => Some(Feature::Scratch),
+            Self::Unknown(_) => Some(Feature::Refusals),
+            Self::Start
+            | Self::Input(_)
+            | Self::Resize(_)
+            | Self::Allow(_)
+            | Self::Stored(_)
+            | Self::Ping
+            | Self::Stop { .. }
+            | Self::Release => None,
+        }
+    }
+
     pub fn encode(&self) -> Vec<u8> {
         let mut out = Writer::default();
         match self {
@@ -103,24 +157,32 @@ impl Command {
             Self::Ping => out.number(5),
             Self::Stop { drain } => out.number(6).number(*drain),
             Self::Release => out.number(7),
+            Self::Download { id, path, limit } => out.number(8).number(*id).bytes(path.as_bytes()).number(*limit),
+            Self::AllowDownload { id, bytes } => out.number(9).number(*id).number(*bytes),
+            Self::CancelDownload { id } => out.number(10).number(*id),
+            Self::ClaimUser => out.number(11),
+            Self::Unknown(code) => out.number(*code),
         };
         out.0
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Self, WireError> {
         let mut from = Reader(bytes);
-        let command = match from.number()? {
+        Ok(match from.number()? {
             0 => Self::Start,
-            1 => Self::Input(from.bytes()?),
+            1 => Self::Input(from.bytes()?.to_vec()),
             2 => Self::Resize(from.size()?),
             3 => Self::Allow(from.number()?),
             4 => Self::Stored(from.number()?),
             5 => Self::Ping,
             6 => Self::Stop { drain: from.number()? },
             7 => Self::Release,
-            _ => return Err(WireError::Malformed),
-        };
-        from.finish(command)
+            8 => Self::Download { id: from.number()?, path: from.text()?, limit: from.number()? },
+            9 => Self::AllowDownload { id: from.number()?, bytes: from.number()? },
+            10 => Self::CancelDownload { id: from.number()? },
+            11 => Self::ClaimUser,
+            code => Self::Unknown(code),
+        })
     }
 }
 
@@ -132,14 +194,23 @@ impl Resume {
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Self, WireError> {
+        Self::decode_with_features(bytes).map(|(resume, _)| resume)
+    }
+
+    /// Also gives the gateway's features, which follow in its answer.
+    pub fn decode_with_features(bytes: &[u8]) -> Result<(Self, Features), WireError> {
         let mut from = Reader(bytes);
-        let resume = Self { epoch: from.number()?, last_event: from.number()? };
-        from.finish(resume)
+        Ok((Self { epoch: from.number()?, last_event: from.number()? }, Features::decode(from.0)?))
     }
 }
 
 impl Report {
     pub fn encode(&self) -> Vec<u8> {
+        self.encode_for(Features::ALL)
+    }
+
+    /// Leaves out what that gateway cannot read. Release 0.1.0 breaks the link at an item that it does not know.
+    pub fn encode_for(&self, gateway: Features) -> Vec<u8> {
         let mut out = Writer::default();
         out.number(self.heard).number(self.typed).number(self.logged).size(self.size);
         out.number(self.latest).number(self.after).exit(self.exit);
@@ -149,7 +220,26 @@ impl Report {
                 EventKind::Output(bytes) => out.number(0).bytes(bytes),
                 EventKind::Input(bytes) => out.number(1).bytes(bytes),
                 EventKind::Resize(size) => out.number(2).size(*size),
+                EventKind::Unknown if gateway == Features::NONE => out.number(0).bytes(&[]),
+                EventKind::Unknown => out.number(FIRST_FIELD - 1).bytes(&[]),
             };
+        }
+        let mut field = |feature, number, kind, body: &[u8]| {
+            if gateway.has(feature) {
+                out.number(number).number(kind).bytes(body);
+            }
+        };
+        for &position in &self.refused {
+            field(Feature::Refusals, position, REFUSED, &[]);
+        }
+        for (id, event) in &self.download {
+            field(Feature::Download, *id, DOWNLOAD, &event.encode());
+        }
+        if let Some(id) = self.foreground {
+            field(Feature::Foreground, id, FOREGROUND, &[]);
+        }
+        if let Some(leftovers) = &self.leftovers {
+            field(Feature::Scratch, 0, LEFTOVERS, &leftovers.encode());
         }
         out.0
     }
@@ -164,105 +254,37 @@ impl Report {
             latest: from.number()?,
             after: from.number()?,
             exit: from.exit()?,
-            events: Vec::new(),
+            ..Self::default()
         };
         while !from.0.is_empty() {
-            let micros = from.number()?;
-            let kind = match from.number()? {
-                0 => EventKind::Output(from.bytes()?),
-                1 => EventKind::Input(from.bytes()?),
-                2 => EventKind::Resize(from.size()?),
-                _ => return Err(WireError::Malformed),
-            };
-            report.events.push(Event { micros, kind });
+            report.decode_item(&mut from)?;
         }
         match report.after.checked_add(report.events.len() as u64) {
             Some(last) if last <= report.latest => Ok(report),
             _ => Err(WireError::Malformed),
         }
     }
-}
 
-#[derive(Default)]
-struct Writer(Vec<u8>);
-
-impl Writer {
-    fn number(&mut self, mut value: u64) -> &mut Self {
-        while value >= 0x80 {
-            self.0.push(value as u8 | 0x80);
-            value >>= 7;
+    /// An item is a number, a kind and a body. An event's number is its time.
+    fn decode_item(&mut self, from: &mut Reader) -> Result<(), WireError> {
+        let (number, kind) = (from.number()?, from.number()?);
+        let mut event = |kind| self.events.push(Event { micros: number, kind });
+        if kind == 2 {
+            // The one body that has no length before it.
+            event(EventKind::Resize(from.size()?));
+            return Ok(());
         }
-        self.0.push(value as u8);
-        self
-    }
-
-    fn bytes(&mut self, bytes: &[u8]) -> &mut Self {
-        self.number(bytes.len() as u64).0.extend_from_slice(bytes);
-        self
-    }
-
-    fn size(&mut self, size: Size) -> &mut Self {
-        self.number(size.cols.into()).number(size.rows.into())
-    }
-
-    fn exit(&mut self, exit: Option<Exit>) -> &mut Self {
-        match exit {
-            None => self.number(0),
-            Some(Exit::Shell(status)) => self.number(1).number(status.into()),
-            Some(Exit::NoShell(errno)) => self.number(2).number(errno.into()),
-            Some(Exit::Stopped) => self.number(3),
-            Some(Exit::Deadline) => self.number(4),
-            Some(Exit::LogFull) => self.number(5),
-            Some(Exit::Terminated) => self.number(6),
+        let body = from.bytes()?;
+        match kind {
+            0 => event(EventKind::Output(body.to_vec())),
+            1 => event(EventKind::Input(body.to_vec())),
+            2..FIRST_FIELD => event(EventKind::Unknown),
+            REFUSED => self.refused.push(number),
+            DOWNLOAD => self.download.extend(DownloadEvent::decode(Reader(body))?.map(|event| (number, event))),
+            FOREGROUND => self.foreground = Some(number),
+            LEFTOVERS => self.leftovers = Some(Leftovers::decode(Reader(body))?),
+            _ => {}
         }
-    }
-}
-
-struct Reader<'a>(&'a [u8]);
-
-impl Reader<'_> {
-    fn number(&mut self) -> Result<u64, WireError> {
-        let mut value = 0u128;
-        for shift in (0..64).step_by(7) {
-            let (&byte, rest) = self.0.split_first().ok_or(WireError::Malformed)?;
-            self.0 = rest;
-            value |= u128::from(byte & 0x7f) << shift;
-            if byte < 0x80 {
-                return value.try_into().map_err(|_| WireError::Malformed);
-            }
-        }
-        Err(WireError::Malformed)
-    }
-
-    fn narrow<T: TryFrom<u64>>(&mut self) -> Result<T, WireError> {
-        self.number()?.try_into().map_err(|_| WireError::Malformed)
-    }
-
-    fn bytes(&mut self) -> Result<Vec<u8>, WireError> {
-        let length = self.narrow()?;
-        let (bytes, rest) = self.0.split_at_checked(length).ok_or(WireError::Malformed)?;
-        self.0 = rest;
-        Ok(bytes.to_vec())
-    }
-
-    fn size(&mut self) -> Result<Size, WireError> {
-        Size::new(self.narrow()?, self.narrow()?).ok_or(WireError::Malformed)
-    }
-
-    fn exit(&mut self) -> Result<Option<Exit>, WireError> {
-        Ok(Some(match self.number()? {
-            0 => return Ok(None),
-            1 => Exit::Shell(self.narrow()?),
-            2 => Exit::NoShell(self.narrow()?),
-            3 => Exit::Stopped,
-            4 => Exit::Deadline,
-            5 => Exit::LogFull,
-            6 => Exit::Terminated,
-            _ => return Err(WireError::Malformed),
-        }))
-    }
-
-    fn finish<T>(self, value: T) -> Result<T, WireError> {
-        if self.0.is_empty() { Ok(value) } else { Err(WireError::Malformed) }
+        Ok(())
     }
 }

@@ -6,7 +6,7 @@
 
 use snow::{Builder, HandshakeState, TransportState};
 
-use super::WireError;
+use super::{Features, Resume, WireError};
 
 const PROTOCOL: &str = "Noise_NK_25519_AESGCM_SHA256";
 const PROLOGUE: &[u8] = b"tower-shell/1";
@@ -46,12 +46,16 @@ impl PrivateKey {
         hex::encode(self.0)
     }
 
-    /// Answers an offer with `payload`, and returns the answer with the channel that it opens.
-    pub(super) fn answer(&self, offer: &[u8], payload: &[u8]) -> Result<(Vec<u8>, Channel), WireError> {
+    /// Answers an offer. Returns the answer, the channel that it opens, and the supervisor's features.
+    pub(super) fn answer(&self, offer: &[u8], resume: Resume) -> Result<(Vec<u8>, Channel, Features), WireError> {
         let mut handshake = builder()?.local_private_key(&self.0)?.build_responder()?;
-        handshake.read_message(offer, &mut vec![0; offer.len()])?;
-        let answer = write_handshake(&mut handshake, payload)?;
-        Ok((answer, Channel(handshake.into_transport_mode()?)))
+        let mut offered = vec![0; offer.len()];
+        let length = handshake.read_message(offer, &mut offered)?;
+        let supervisor = Features::decode(&offered[..length])?;
+        // Release 0.1.0 offers no features, and ignores an answer that has any.
+        let own = if supervisor == Features::NONE { Features::NONE } else { Features::ALL };
+        let answer = write_handshake(&mut handshake, &[resume.encode(), own.encode()].concat())?;
+        Ok((answer, Channel(handshake.into_transport_mode()?), supervisor))
     }
 }
 
@@ -62,9 +66,9 @@ pub(super) struct Offer {
 }
 
 impl Offer {
-    pub fn new(gateway: &PublicKey) -> Result<Self, WireError> {
+    pub fn new(gateway: &PublicKey, features: Features) -> Result<Self, WireError> {
         let mut handshake = builder()?.remote_public_key(&gateway.0)?.build_initiator()?;
-        let message = write_handshake(&mut handshake, &[])?;
+        let message = write_handshake(&mut handshake, &features.encode())?;
         Ok(Self { handshake, message })
     }
 

@@ -104,6 +104,62 @@ fn the_largest_messages_fit_their_lines() {
 }
 
 #[test]
+fn the_fullest_reports_fit_their_lines() {
+    let (key, mut supervisor) = supervisor();
+    let mut gateway = link(&key, &mut supervisor, FIRST);
+    let base = Report { latest: u64::MAX, typed: u64::MAX, foreground: Some(u64::MAX), ..Report::default() };
+    let data = DownloadEvent::Data(vec![0xff; MAX_REPORT_LOAD]);
+    let download = [DownloadEvent::Opened { size: Some(u64::MAX) }, data, DownloadEvent::Finished];
+    let mut leftovers = Leftovers::default();
+    (0..100).for_each(|_| leftovers.push(&"é".repeat(500)));
+    let events = vec![Event { micros: u64::MAX, kind: EventKind::Output(vec![0xff; MAX_REPORT_WEIGHT]) }];
+    for report in [
+        Report {
+            download: download.map(|event| (u64::MAX, event)).into(),
+            refused: vec![u64::MAX; 64],
+            ..base.clone()
+        },
+        Report { events, leftovers: Some(leftovers), ..base },
+    ] {
+        assert_eq!(gateway.receive(&supervisor.report_line(&report).unwrap()).unwrap(), [report]);
+    }
+}
+
+#[test]
+fn an_unknown_command_is_refused_and_those_after_it_are_carried_out() {
+    let (key, mut supervisor) = supervisor();
+    let mut gateway = link(&key, &mut supervisor, FIRST);
+    let unknown = vec![Command::Unknown(99); 100];
+    unknown.iter().chain([&Command::Start]).for_each(|command| gateway.send(command).unwrap());
+    assert_eq!(supervisor.receive(&written(&mut gateway)).unwrap().last(), Some(&Incoming::Command(Command::Start)));
+    for _ in 0..2 {
+        gateway.receive(&report(&mut supervisor)).unwrap();
+    }
+    assert_eq!((gateway.confirmed(), gateway.unconfirmed(), gateway.take_refused()), (1, 0, unknown));
+}
+
+#[test]
+fn what_a_later_release_adds_is_skipped() {
+    let grown = |bytes: Vec<u8>| [bytes, vec![5, 6, 7]].concat();
+    assert_eq!(Command::decode(&grown(Command::Allow(9).encode())), Ok(Command::Allow(9)));
+    let answer = grown([FIRST.encode(), Features::ALL.encode()].concat());
+    assert_eq!(Resume::decode_with_features(&answer), Ok((FIRST, Features::ALL)));
+
+    let (event, field, output) = ([1, 9, 2, 0xff, 0xff], [0, 100, 1, 0xff], [2, 0, 1, b'x']);
+    let header = Report { latest: 2, ..Report::default() }.encode();
+    let events = Report::decode(&[&header[..], &event, &field, &output].concat()).unwrap().events;
+    let kinds: Vec<_> = events.into_iter().map(|event| event.kind).collect();
+    assert_eq!(kinds, [EventKind::Unknown, EventKind::Output(b"x".to_vec())]);
+}
+
+#[test]
+fn leftovers_are_bounded_and_stay_text() {
+    let mut leftovers = Leftovers::default();
+    (0..22).for_each(|_| leftovers.push("a\x1b\n"));
+    assert_eq!(leftovers.to_string(), format!("{} and 2 more", ["a??"; 20].join(", ")));
+}
+
+#[test]
 fn the_end_of_an_overlong_line_is_not_a_line() {
     let mut reader = LineReader::new(16);
     assert_eq!(reader.feed(&[b'x'; 17]), []);
@@ -136,6 +192,10 @@ fn commands() -> impl Strategy<Value = Command> {
         any::<u64>().prop_map(Command::Allow),
         any::<u64>().prop_map(Command::Stored),
         any::<u64>().prop_map(|drain| Command::Stop { drain }),
+        any::<(u64, String, u64)>().prop_map(|(id, path, limit)| Command::Download { id, path, limit }),
+        any::<(u64, u64)>().prop_map(|(id, bytes)| Command::AllowDownload { id, bytes }),
+        any::<u64>().prop_map(|id| Command::CancelDownload { id }),
+        Just(Command::ClaimUser),
     ]
 }
 
@@ -144,7 +204,22 @@ fn reports() -> impl Strategy<Value = Report> {
         vec(any::<u8>(), 0..200).prop_map(EventKind::Output),
         vec(any::<u8>(), 0..200).prop_map(EventKind::Input),
         sizes().prop_map(EventKind::Resize),
+        Just(EventKind::Unknown),
     ];
+    let download = prop_oneof![
+        any::<Option<u64>>().prop_map(|size| DownloadEvent::Opened { size }),
+        vec(any::<u8>(), 0..200).prop_map(DownloadEvent::Data),
+        Just(DownloadEvent::Finished),
+        (0..14u64, 0..200u64)
+            .prop_map(|(code, detail)| DownloadEvent::Failed(DownloadError::from_numbers(code, detail))),
+    ];
+    let leftovers = (vec("[a-z/é]{1,9}", 0..3), any::<u64>()).prop_map(|(paths, more)| Leftovers { paths, more });
+    let fields = (
+        vec(any::<u64>(), 0..3),
+        vec((any::<u64>(), download), 0..3),
+        any::<Option<u64>>(),
+        prop::option::of(leftovers),
+    );
     let events = vec((any::<u64>(), kinds).prop_map(|(micros, kind)| Event { micros, kind }), 0..5);
     let exits = prop_oneof![
         Just(None),
@@ -152,10 +227,23 @@ fn reports() -> impl Strategy<Value = Report> {
         any::<u8>().prop_map(|errno| Some(Exit::NoShell(errno))),
         proptest::sample::select(vec![Exit::Stopped, Exit::Deadline, Exit::LogFull, Exit::Terminated]).prop_map(Some),
     ];
-    (any::<[u64; 3]>(), any::<u32>(), sizes(), exits, events).prop_map(
-        |([heard, typed, logged], after, size, exit, events)| {
+    (any::<[u64; 3]>(), any::<u32>(), sizes(), exits, events, fields).prop_map(
+        |([heard, typed, logged], after, size, exit, events, (refused, download, foreground, leftovers))| {
             let after = u64::from(after);
-            Report { heard, typed, logged, size, latest: after + 5, after, exit, events }
+            Report {
+                heard,
+                typed,
+                logged,
+                size,
+                latest: after + 5,
+                after,
+                exit,
+                events,
+                refused,
+                download,
+                foreground,
+                leftovers,
+            }
         },
     )
 }

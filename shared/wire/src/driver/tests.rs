@@ -15,9 +15,13 @@ struct Pair {
 
 impl Pair {
     fn linked() -> Self {
+        Self::offering(Features::ALL)
+    }
+
+    fn offering(features: Features) -> Self {
         let (private, public) = generate_keys().unwrap();
         let driver = Driver::new(private, Resume { epoch: 1, last_event: 0 });
-        let end = SupervisorEnd::new(public).unwrap();
+        let end = SupervisorEnd::with_features(public, features).unwrap();
         let mut pair = Self { driver, end, waiting: VecDeque::new(), typed: Vec::new(), commands: Vec::new() };
         pair.relink();
         pair
@@ -51,7 +55,14 @@ impl Pair {
         self.driver.receive(&self.end.report_line(&report).unwrap()).unwrap();
     }
 
-    /// The first news that is not `Fine`, and after how many seconds.
+    fn report_download(&mut self, id: u64, events: &[DownloadEvent]) -> Vec<DownloadEvent> {
+        let download = events.iter().map(|event| (id, event.clone())).collect();
+        let report = Report { heard: self.end.heard(), download, ..Report::default() };
+        self.driver.receive(&self.end.report_line(&report).unwrap()).unwrap();
+        self.driver.take_download_events()
+    }
+
+    /// The first state that is not `Fine`, and after how many seconds.
     fn wait_in_vain(&mut self) -> (Health, u32) {
         let health = |ticks| {
             self.driver.take_outgoing(0).unwrap();
@@ -118,6 +129,78 @@ fn waiting_input_has_a_limit() {
     let mut pair = Pair::linked();
     assert_eq!(pair.driver.type_in(&vec![0; MAX_WAITING_INPUT]), Ok(()));
     assert_eq!(pair.driver.type_in(b"x"), Err(TooMuchInput));
+}
+
+#[test]
+fn a_feature_that_the_supervisor_lacks_is_refused_by_name_and_never_sent() {
+    let mut pair = Pair::offering(Features::NONE);
+    pair.driver.claim_user();
+    let refusal = pair.driver.start_download("/a", 10).unwrap_err();
+    assert!(refusal.to_string().contains("debug image is too old for downloads"));
+    pair.deliver(0);
+    assert_eq!((pair.commands, pair.driver.supports(Feature::Download)), (vec![], Some(false)));
+}
+
+#[test]
+fn each_link_gets_the_claim_before_a_stop() {
+    let mut pair = Pair::linked();
+    pair.driver.claim_user();
+    pair.driver.wishes.stop = Some(0);
+    for _ in 0..2 {
+        pair.deliver(0);
+        pair.deliver(0);
+        assert_eq!(std::mem::take(&mut pair.commands), [Command::ClaimUser, Command::Stop { drain: 0 }]);
+        pair.relink();
+    }
+}
+
+#[test]
+fn one_download_runs_at_a_time_and_a_cancelled_one_says_no_more() {
+    let mut pair = Pair::linked();
+    for path in ["", "a\0b", &"a".repeat(crate::MAX_DOWNLOAD_PATH + 1)] {
+        assert_eq!(pair.driver.start_download(path, 10), Err(DownloadError::InvalidPath));
+    }
+    pair.driver.start_download(&"a".repeat(crate::MAX_DOWNLOAD_PATH), u64::MAX).unwrap();
+    assert_eq!(pair.driver.start_download("/b", 10), Err(DownloadError::Busy));
+    pair.driver.cancel_download();
+    pair.driver.start_download("/b", 10).unwrap();
+    pair.deliver(0);
+    assert_eq!((pair.commands.len(), &pair.commands[1]), (4, &Command::CancelDownload { id: 1 }));
+
+    let whole = [DownloadEvent::Opened { size: Some(2) }, DownloadEvent::Data(vec![1, 2]), DownloadEvent::Finished];
+    assert_eq!(pair.report_download(1, &whole), []);
+    assert_eq!(pair.report_download(2, &whole), whole);
+    assert!(!pair.driver.is_downloading());
+}
+
+#[test]
+fn a_download_fails_with_its_link() {
+    let mut pair = Pair::linked();
+    pair.driver.start_download("/a", 10).unwrap();
+    pair.driver.detached();
+    assert_eq!(pair.driver.take_download_events(), [DownloadEvent::Failed(DownloadError::LinkLost)]);
+    assert_eq!(pair.driver.start_download("/a", 10), Err(DownloadError::LinkLost));
+    pair.relink();
+    pair.deliver(0);
+    assert_eq!(pair.commands, []);
+}
+
+#[test]
+fn a_supervisor_is_held_to_the_limit_and_to_the_size_that_it_named() {
+    use DownloadEvent::{Data, Failed, Finished, Opened};
+    let over = DownloadError::OverLimit { limit: 10 };
+    for (size, last, error) in [
+        (None, Data(vec![0; 11]), over),
+        (Some(11), Finished, over),
+        (Some(2), Data(vec![0; 3]), DownloadError::Interrupted),
+        (Some(2), Finished, DownloadError::Interrupted),
+    ] {
+        let mut pair = Pair::linked();
+        pair.driver.start_download("/a", 10).unwrap();
+        pair.deliver(0);
+        let events = pair.report_download(1, &[Opened { size }, last.clone()]);
+        assert!(events.ends_with(&[Failed(error)]) && !events.contains(&last), "{events:?}");
+    }
 }
 
 proptest! {
