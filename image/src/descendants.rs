@@ -9,7 +9,7 @@ use rustix::io::Errno;
 use rustix::process::{self, Pid, Signal, WaitOptions, WaitStatus};
 
 /// A process in uninterruptible sleep does not die. The container's end deals with it.
-const KILL_PATIENCE: Duration = Duration::from_secs(3);
+const KILL_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub fn adopt_orphans() -> rustix::io::Result<()> {
     process::set_child_subreaper(Some(process::getpid()))
@@ -22,7 +22,7 @@ pub fn reap() -> impl Iterator<Item = (Pid, WaitStatus)> {
 
 /// Each round kills one generation, whose orphans are the next round's children.
 pub fn kill_all() {
-    let give_up = Instant::now() + KILL_PATIENCE;
+    let give_up = Instant::now() + KILL_TIMEOUT;
     while Instant::now() < give_up {
         match process::wait(WaitOptions::NOHANG) {
             Err(Errno::CHILD) => return,
@@ -51,11 +51,10 @@ struct Child {
 fn children() -> impl Iterator<Item = Child> {
     let me = process::getpid().as_raw_nonzero().get();
     let my_session = stat(me).map(|[_, _, session]| session);
-    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(move |entry| {
-        let pid = entry.file_name().to_str()?.parse().ok()?;
-        let [_, group, session] = stat(pid).filter(|[parent, ..]| *parent == me)?;
+    crate::processes::ids().filter_map(move |pid| {
+        let [_, group, session] = stat(pid.as_raw_pid()).filter(|[parent, ..]| *parent == me)?;
         let has_own_session = my_session.is_some_and(|mine| mine != session);
-        Some(Child { pid: Pid::from_raw(pid)?, group: Pid::from_raw(group.max(0)), has_own_session })
+        Some(Child { pid, group: Pid::from_raw(group.max(0)), has_own_session })
     })
 }
 

@@ -3,9 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Instant;
 
-use tower_wire::Size;
-use tower_wire::WholeCharacters;
-use tower_wire::{Event, EventKind, INPUT_WINDOW, JOURNAL_CAPACITY, MAX_REPORT_WEIGHT};
+use tower_wire::{Event, EventKind, INPUT_WINDOW, JOURNAL_CAPACITY, MAX_REPORT_WEIGHT, Size, WholeCharacters};
 
 #[derive(Default)]
 pub struct Journal {
@@ -38,6 +36,11 @@ impl Journal {
     pub fn output(&mut self, bytes: &[u8]) {
         let whole = self.output.push(bytes);
         self.push_bytes(EventKind::Output, whole);
+    }
+
+    /// Shows the supervisor's own words in the terminal, without cutting into a character of the shell's.
+    pub fn notice(&mut self, text: &str) {
+        self.push_bytes(EventKind::Output, text.into());
     }
 
     pub fn input(&mut self, bytes: &[u8]) {

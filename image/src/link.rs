@@ -8,16 +8,18 @@ use tower_wire::{Incoming, Report, Settings, SupervisorEnd};
 
 use crate::{Error, failed_to};
 
-/// Offers that go out without delay. After these, a stranger's knocking is answered at a bounded rate.
+/// Offers that go out without delay. After these, a stranger's requests are answered at a bounded rate.
 const OFFER_BURST: u32 = 16;
 /// The runtime may open a closed stdin again.
 const CLOSED_STDIN_PAUSE: Duration = Duration::from_millis(200);
+/// The size of the pipes that a download passes through. It holds a few reports, so that writing one seldom waits.
+pub const PIPE_BYTES: usize = 256 * 1024;
 
 pub struct Link {
     end: SupervisorEnd,
     unwritten: Vec<u8>,
     log: LogBudget,
-    knocked: bool,
+    offer_wanted: bool,
     offer_interval: Duration,
     /// When the allowance of offers will be whole again.
     offers_restored: Instant,
@@ -29,9 +31,11 @@ impl Link {
         for stream in [stdin(), stdout()] {
             rustix::io::ioctl_fionbio(stream, true).map_err(failed_to("make stdin and stdout non-blocking"))?;
         }
+        // Stdout need not be a pipe, and a smaller one is only slower.
+        let _ = rustix::pipe::fcntl_setpipe_size(stdout(), PIPE_BYTES);
         let end = SupervisorEnd::new(settings.gateway_key)?;
         let log = LogBudget { cap: settings.log_bytes.unwrap_or(u64::MAX), used: 0, refused: false };
-        // Requesting from start to end then spends at most an eighth of the log.
+        // Requests from start to end then spend at most an eighth of the log.
         let affordable_offers = (log.cap / 8 / LogBudget::cost(&end.offer_line())).max(1);
         let offer_interval = Duration::from_secs((u64::from(settings.deadline_seconds) / affordable_offers) + 1);
         let now = Instant::now();
@@ -39,7 +43,7 @@ impl Link {
             end,
             unwritten: Vec::new(),
             log,
-            knocked: false,
+            offer_wanted: false,
             offer_interval,
             offers_restored: now,
             reads_from: now,
@@ -60,7 +64,7 @@ impl Link {
 
     /// When it next has something to do by itself.
     pub fn next_timer(&self) -> Option<Instant> {
-        let offer = (self.knocked && !self.wants_to_write()).then(|| Instant::now() + self.wait_for_offer());
+        let offer = (self.offer_wanted && !self.wants_to_write()).then(|| Instant::now() + self.wait_for_offer());
         offer.into_iter().chain((!self.wants_to_read()).then_some(self.reads_from)).min()
     }
 
@@ -75,8 +79,13 @@ impl Link {
         Ok(Vec::new())
     }
 
-    pub fn set_knocked(&mut self, knocked: bool) {
-        self.knocked = knocked;
+    pub fn set_offer_wanted(&mut self, offer_wanted: bool) {
+        self.offer_wanted = offer_wanted;
+    }
+
+    /// Whether every refusal has been reported.
+    pub fn is_up_to_date(&self) -> bool {
+        !self.end.has_refusals()
     }
 
     /// Fills in the fields that are the link's own, and sends the report.
@@ -88,8 +97,8 @@ impl Link {
     /// Writes what is waiting, and the offer if one is due.
     pub fn write(&mut self) -> Result<(), Error> {
         self.flush()?;
-        if self.knocked && !self.wants_to_write() && self.wait_for_offer().is_zero() {
-            self.knocked = false;
+        if self.offer_wanted && !self.wants_to_write() && self.wait_for_offer().is_zero() {
+            self.offer_wanted = false;
             self.offers_restored = self.offers_restored.max(Instant::now()) + self.offer_interval;
             self.send(&self.end.offer_line())?;
         }
@@ -135,6 +144,11 @@ impl LogBudget {
     pub fn room_for_events(&self) -> usize {
         let room = (self.cap - self.cap / 8).saturating_sub(self.used);
         usize::try_from(room / 3 * 2).unwrap_or(usize::MAX)
+    }
+
+    /// How many bytes of a download it can carry. The last quarter is kept, so that the session can go on.
+    pub fn room_for_download(&self) -> u64 {
+        (self.cap - self.cap / 4).saturating_sub(self.used) / 7 * 5
     }
 
     /// Even the reserve is gone, and nothing more can be said.

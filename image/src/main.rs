@@ -1,12 +1,21 @@
 //! `tower-shell`: the first process of a debug container. It owns the shell's PTY and speaks the encrypted stream of
-//! [`tower_shared::wire`] on stdin and stdout.
+//! [`tower_wire`] on stdin and stdout.
 
 mod descendants;
+mod download;
+mod foreground;
+mod greeting;
+mod hold;
 mod journal;
 mod link;
+mod memory;
+mod processes;
+mod scratch;
 mod shell;
+mod signals;
 mod supervisor;
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use tower_wire::{Settings, WireError};
@@ -25,15 +34,22 @@ fn failed_to<E: Into<std::io::Error>>(step: &'static str) -> impl FnOnce(E) -> E
 }
 
 fn main() -> ExitCode {
-    let settings = match Settings::from_args(std::env::args_os().skip(1).map(|arg| arg.to_string_lossy().into())) {
-        Ok(settings) => settings,
-        Err(error) => {
-            eprintln!("tower-shell: {error}\nusage: {}", Settings::USAGE);
-            return ExitCode::from(2);
-        }
+    let args: Vec<String> = std::env::args_os().skip(1).map(|arg| arg.to_string_lossy().into()).collect();
+    let result = match args.first().map(|arg| arg.split_once('=').unwrap_or((arg, ""))) {
+        Some(("--read", path)) => return download::reader::run(Path::new(path)),
+        Some(("--install", path)) if !path.is_empty() => hold::install(Path::new(path)),
+        Some(("--wait", "")) => hold::wait(),
+        _ => match Settings::from_args(args) {
+            Ok(settings) => supervisor::run(&settings),
+            Err(error) => {
+                eprintln!(
+                    "tower-shell: {error}\nusage: {}\n       tower-shell --install=PATH | --wait",
+                    Settings::USAGE
+                );
+                return ExitCode::from(2);
+            }
+        },
     };
-    let result = supervisor::run(&settings);
-    descendants::kill_all();
     match result {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

@@ -3,6 +3,7 @@
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
 
@@ -10,19 +11,23 @@ use rustix::event::{PollFd, PollFlags};
 use rustix::fs::{Mode, OFlags};
 use rustix::process::Pid;
 use rustix::pty::{self, OpenptFlags};
-use rustix::termios::{self, InputModes, OptionalActions, Winsize};
+use rustix::termios::{self, InputModes, OptionalActions, Termios, Winsize};
 use tower_wire::Size;
+
+use crate::scratch;
 
 pub struct Shell {
     pub pid: Pid,
     master: OwnedFd,
     /// While this is open the master never reports a hang-up, whatever the shell does with its own descriptors.
-    _terminal: OwnedFd,
+    terminal: OwnedFd,
+    first_modes: Termios,
+    scratch: Option<PathBuf>,
 }
 
 impl Shell {
-    /// Runs `$SHELL`, or `/bin/sh`.
-    pub fn spawn(size: Size) -> io::Result<Self> {
+    /// Shows `greeting`, then runs `$SHELL`, or `/bin/sh`.
+    pub fn spawn(size: Size, scratch: Option<&Path>, greeting: &str) -> io::Result<Self> {
         let master = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC)?;
         pty::grantpt(&master)?;
         pty::unlockpt(&master)?;
@@ -33,19 +38,22 @@ impl Shell {
         let mut modes = termios::tcgetattr(&terminal)?;
         modes.input_modes |= InputModes::IUTF8;
         termios::tcsetattr(&terminal, OptionalActions::Now, &modes)?;
+        // A new terminal has room for these few lines, so this does not block.
+        rustix::io::write(&terminal, greeting.as_bytes())?;
+        let pid = run_on(&terminal, scratch)?;
+        Ok(Self { pid, master, terminal, first_modes: modes, scratch: scratch.map(Path::to_owned) })
+    }
 
-        let mut command = Command::new(std::env::var_os("SHELL").unwrap_or_else(|| "/bin/sh".into()));
-        command.env("TERM", "xterm-256color");
-        command.stdin(terminal.try_clone()?).stdout(terminal.try_clone()?).stderr(terminal.try_clone()?);
-        #[allow(unsafe_code, reason = "std has no safe way to give a child a controlling terminal")]
-        // SAFETY: between fork and exec the closure makes two system calls, and neither allocates nor locks.
-        unsafe {
-            command.pre_exec(|| {
-                rustix::process::setsid()?;
-                Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?)
-            });
-        }
-        Ok(Self { pid: Pid::from_child(&command.spawn()?), master, _terminal: terminal })
+    /// Runs a new shell on the same terminal, after the last one has died.
+    pub fn restart(&mut self) -> io::Result<()> {
+        termios::tcsetattr(&self.terminal, OptionalActions::Now, &self.first_modes)?;
+        self.pid = run_on(&self.terminal, self.scratch.as_deref())?;
+        Ok(())
+    }
+
+    /// The process group that has the terminal, unless it is the shell's own.
+    pub fn foreground(&self) -> Option<Pid> {
+        termios::tcgetpgrp(&self.master).ok().filter(|&group| group != self.pid)
     }
 
     /// Fills `buffer` with what there is, waiting for more until `gather_until`. Returns how much it read.
@@ -80,6 +88,31 @@ impl AsFd for Shell {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.master.as_fd()
     }
+}
+
+fn run_on(terminal: &OwnedFd, scratch: Option<&Path>) -> io::Result<Pid> {
+    let mut command = Command::new(std::env::var_os("SHELL").unwrap_or_else(|| "/bin/sh".into()));
+    command.env("TERM", "xterm-256color");
+    if let Some(folder) = scratch {
+        command.env("TMPDIR", folder).env("TMUX_TMPDIR", folder);
+        if !std::env::var_os("HOME").is_some_and(|home| scratch::is_writable(home.as_ref())) {
+            command.env("HOME", folder);
+        }
+    }
+    command.stdin(terminal.try_clone()?).stdout(terminal.try_clone()?).stderr(terminal.try_clone()?);
+    #[allow(unsafe_code, reason = "std has no safe way to give a child a controlling terminal")]
+    // SAFETY: between fork and exec the closure makes two system calls, and neither allocates nor locks.
+    unsafe {
+        command.pre_exec(|| {
+            rustix::process::setsid()?;
+            Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?)
+        });
+    }
+    let pid = Pid::from_child(&command.spawn()?);
+    // If the pod runs out of memory, the kernel should prefer the session's commands to the app. Some runtimes forbid
+    // saying so, which is no reason to refuse the shell.
+    let _ = std::fs::write(format!("/proc/{pid}/oom_score_adj"), "1000");
+    Ok(pid)
 }
 
 fn window(size: Size) -> Winsize {

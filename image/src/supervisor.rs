@@ -1,7 +1,8 @@
-//! One thread and one `poll` loop over the link, the shell and signals.
+//! One thread and one `poll` loop over the link, the shell, a download and signals.
+
+mod session;
 
 use std::collections::VecDeque;
-use std::io::Read;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
@@ -10,19 +11,22 @@ use rustix::event::{PollFd, PollFlags};
 use rustix::io::Errno;
 use rustix::process::DumpableBehavior;
 use signal_hook::consts::{SIGCHLD, SIGTERM};
-use tower_wire::Size;
-use tower_wire::{Command, EventKind, Exit, Incoming, MAX_DRAIN, Report, Settings};
+use tower_wire::{Command, Event, EventKind, Exit, Incoming, Leftovers, MAX_REPORT_LOAD, Report, Settings, Size};
 
+use crate::download::Downloads;
+use crate::foreground::Foreground;
 use crate::journal::Journal;
 use crate::link::Link;
+use crate::memory::MemoryGuard;
+use crate::scratch::Scratch;
 use crate::shell::Shell;
-use crate::{Error, descendants, failed_to};
+use crate::{Error, descendants, failed_to, signals};
 
 /// The most bytes in one event.
 const CHUNK: usize = 32 * 1024;
 /// With less room than this in the log, the session is over.
 const LEAST_LOG_ROOM: usize = 1024;
-/// News other than output waits this long for some to travel with, so a keystroke and its echo make one report.
+/// A change other than output waits this long for some to travel with, so a keystroke and its echo make one report.
 const REPORT_DELAY: Duration = Duration::from_millis(20);
 /// Output that follows other output is gathered for this long, since every report is also a write to the log.
 const GATHER: Duration = Duration::from_millis(2);
@@ -34,10 +38,12 @@ pub fn run(settings: &Settings) -> Result<(), Error> {
     rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable).map_err(failed_to("become undumpable"))?;
     descendants::adopt_orphans().map_err(failed_to("become a subreaper"))?;
     let mut supervisor = Supervisor::new(settings)?;
-    while !supervisor.is_done() {
-        supervisor.turn()?;
+    let mut result = Ok(());
+    while result.is_ok() && !supervisor.is_done() {
+        result = supervisor.turn();
     }
-    Ok(())
+    supervisor.clean_up();
+    result
 }
 
 struct Supervisor {
@@ -46,10 +52,19 @@ struct Supervisor {
     /// Absent before the start and after the exit.
     shell: Option<Shell>,
     exit: Option<Exit>,
+    downloads: Downloads,
+    foreground: Foreground,
+    memory: Option<MemoryGuard>,
+    /// The memory guard killed the shell, so its death does not end the session.
+    restart_shell: bool,
+    scratch: Option<Scratch>,
+    /// Nothing else in the pod runs as this user, says the gateway.
+    user_is_ours: bool,
+    leftovers: Leftovers,
     children: UnixStream,
     termination: UnixStream,
-    patience: Duration,
-    last_heard: Instant,
+    gateway_timeout: Duration,
+    last_message: Instant,
     deadline: Instant,
     leave_at: Option<Instant>,
     waiting_input: VecDeque<u8>,
@@ -69,6 +84,7 @@ struct Ready {
     termination: bool,
     stdin: bool,
     output: bool,
+    download: bool,
 }
 
 impl Supervisor {
@@ -78,10 +94,17 @@ impl Supervisor {
             journal: Journal::default(),
             shell: None,
             exit: None,
-            children: signal_pipe(SIGCHLD).map_err(failed_to("handle SIGCHLD"))?,
-            termination: signal_pipe(SIGTERM).map_err(failed_to("handle SIGTERM"))?,
-            patience: Duration::from_secs(settings.patience_seconds.into()),
-            last_heard: Instant::now(),
+            downloads: Downloads::default(),
+            foreground: Foreground::new(),
+            memory: MemoryGuard::new(),
+            restart_shell: false,
+            scratch: None,
+            user_is_ours: false,
+            leftovers: Leftovers::default(),
+            children: signals::pipe(SIGCHLD).map_err(failed_to("handle SIGCHLD"))?,
+            termination: signals::pipe(SIGTERM).map_err(failed_to("handle SIGTERM"))?,
+            gateway_timeout: Duration::from_secs(settings.patience_seconds.into()),
+            last_message: Instant::now(),
             deadline: Instant::now() + Duration::from_secs(settings.deadline_seconds.into()),
             leave_at: None,
             waiting_input: VecDeque::new(),
@@ -98,26 +121,30 @@ impl Supervisor {
     fn is_done(&self) -> bool {
         let now = Instant::now();
         self.leave_at.is_some_and(|at| at <= now)
-            || self.last_heard + self.patience <= now
+            || self.last_message + self.gateway_timeout <= now
             || self.link.log().is_exhausted()
     }
 
     fn turn(&mut self) -> Result<(), Error> {
         let ready = self.wait()?;
         if ready.stdin {
-            for heard in self.link.read()? {
-                self.hear(heard);
+            for incoming in self.link.read()? {
+                self.handle(incoming);
             }
         }
         self.feed_shell()?;
         if ready.output {
             self.read_shell();
         }
+        if ready.download {
+            self.report_within(Duration::ZERO);
+        }
+        self.watch_shell();
         if ready.children {
             self.reap();
         }
         if ready.termination {
-            clear(&self.termination);
+            signals::clear(&self.termination);
             self.end_and_leave(Exit::Terminated);
         }
         if self.deadline <= Instant::now() {
@@ -138,11 +165,13 @@ impl Supervisor {
         let watch = |fd, flags: PollFlags| {
             PollFd::from_borrowed_fd(if flags.is_empty() { self.children.as_fd() } else { fd }, flags)
         };
+        let download = self.downloads.source().filter(|_| self.link.can_report());
         let mut fds = [
             watch(self.children.as_fd(), PollFlags::IN),
             watch(self.termination.as_fd(), PollFlags::IN),
             watch(rustix::stdio::stdin(), when(self.link.wants_to_read(), PollFlags::IN)),
             watch(self.shell.as_ref().map_or(self.children.as_fd(), Shell::as_fd), shell_flags),
+            watch(download.unwrap_or(self.children.as_fd()), when(download.is_some(), PollFlags::IN)),
             watch(rustix::stdio::stdout(), when(self.link.wants_to_write(), PollFlags::OUT)),
         ];
         let timeout = self.next_timer().saturating_duration_since(Instant::now()).try_into().ok();
@@ -151,8 +180,9 @@ impl Supervisor {
             Err(Errno::INTR) => return Ok(Ready::default()),
             Err(error) => return Err(failed_to("poll")(error)),
         }
-        let [children, termination, stdin, output, _] = fds.map(|fd| !(fd.revents() - PollFlags::OUT).is_empty());
-        Ok(Ready { children, termination, stdin, output })
+        let [children, termination, stdin, output, has_data, _] =
+            fds.map(|fd| !(fd.revents() - PollFlags::OUT).is_empty());
+        Ok(Ready { children, termination, stdin, output, download: has_data && download.is_some() })
     }
 
     fn next_timer(&self) -> Instant {
@@ -160,24 +190,27 @@ impl Supervisor {
             Some(self.leave_at.unwrap_or(self.deadline)),
             self.report_due.filter(|_| self.link.can_report()),
             self.link.next_timer(),
+            self.shell.as_ref().map(|_| self.foreground.next_sample()),
+            self.shell.as_ref().and(self.memory.as_ref()).map(MemoryGuard::next_check),
         ];
-        timers.into_iter().flatten().fold(self.last_heard + self.patience, Instant::min)
+        timers.into_iter().flatten().fold(self.last_message + self.gateway_timeout, Instant::min)
     }
 
-    fn hear(&mut self, heard: Incoming) {
-        match heard {
-            Incoming::HandshakeRequest => return self.link.set_knocked(true),
+    fn handle(&mut self, incoming: Incoming) {
+        match incoming {
+            Incoming::HandshakeRequest => return self.link.set_offer_wanted(true),
             Incoming::Linked(resume) => {
-                self.link.set_knocked(false);
+                self.link.set_offer_wanted(false);
                 self.journal.rewind(resume.last_event);
                 // The gateway learns from `typed` what to send again.
                 self.waiting_input.clear();
+                self.downloads = Downloads::default();
                 (self.allowed_output, self.reported_output) = (0, 0);
                 self.report_within(Duration::ZERO);
             }
             Incoming::Command(command) => self.handle_command(command),
         }
-        self.last_heard = Instant::now();
+        self.last_message = Instant::now();
         self.report_within(REPORT_DELAY);
     }
 
@@ -188,23 +221,15 @@ impl Supervisor {
             Command::Resize(size) => self.wanted_size = size,
             Command::Allow(bytes) => self.allowed_output = bytes,
             Command::Stored(event) => self.journal.forget_through(event),
-            Command::Ping => {}
+            Command::Ping | Command::Unknown(_) => {}
             Command::Stop { drain } => self.end(Exit::Stopped, drain),
             Command::Release => self.leave_at = Some(Instant::now()),
-        }
-    }
-
-    fn start(&mut self) {
-        if self.shell.is_some() || self.exit.is_some() {
-            return;
-        }
-        self.journal.start_clock();
-        match Shell::spawn(self.wanted_size) {
-            Ok(shell) => self.shell = Some(shell),
-            Err(error) => {
-                let errno = error.raw_os_error().and_then(|errno| errno.try_into().ok());
-                self.end(Exit::NoShell(errno.unwrap_or(0)), 0);
+            Command::Download { id, path, limit } => {
+                self.downloads.start(id, &path, limit, self.shell.as_ref().map(|shell| shell.pid))
             }
+            Command::AllowDownload { id, bytes } => self.downloads.allow(id, bytes),
+            Command::CancelDownload { id } => self.downloads.cancel(id),
+            Command::ClaimUser => self.user_is_ours = true,
         }
     }
 
@@ -230,6 +255,7 @@ impl Supervisor {
         self.waiting_input.drain(..written);
         self.typed += written as u64;
         self.last_output = None;
+        self.foreground.note_input();
         self.report_within(REPORT_DELAY);
     }
 
@@ -261,40 +287,6 @@ impl Supervisor {
         if open { allowed.min(self.log_room() as u64) as usize } else { 0 }
     }
 
-    fn reap(&mut self) {
-        clear(&self.children);
-        let shell = self.shell.as_ref().map(|shell| shell.pid);
-        let ended: Vec<_> = descendants::reap().collect();
-        if let Some((_, status)) = ended.into_iter().find(|(pid, _)| Some(*pid) == shell) {
-            let status = status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal));
-            self.end(Exit::Shell(status.unwrap_or(0) as u8), MAX_DRAIN);
-        }
-    }
-
-    /// Kills the shell, and keeps up to `drain` bytes of what it had written. The first ending is the one reported.
-    fn end(&mut self, exit: Exit, drain: u64) {
-        if self.exit.is_some() {
-            return;
-        }
-        self.exit = Some(exit);
-        descendants::kill_all();
-        if let Some(shell) = self.shell.take() {
-            let mut left = drain.min(MAX_DRAIN) as usize;
-            let mut buffer = [0; CHUNK];
-            while let read @ 1.. = shell.read(&mut buffer[..left.min(self.log_room())], None) {
-                self.journal.output(&buffer[..read]);
-                left -= read;
-            }
-        }
-        self.journal.close();
-        self.report_within(Duration::ZERO);
-    }
-
-    fn end_and_leave(&mut self, exit: Exit) {
-        self.end(exit, MAX_DRAIN);
-        self.leave_at.get_or_insert(Instant::now() + LINGER);
-    }
-
     fn report_within(&mut self, delay: Duration) {
         let due = Instant::now() + delay;
         self.report_due = Some(self.report_due.map_or(due, |earlier| earlier.min(due)));
@@ -311,20 +303,22 @@ impl Supervisor {
             }
         }
         let is_all = self.journal.unsent_weight() == 0;
-        self.report_due = (!is_all).then(Instant::now);
-        let (typed, size, latest, exit) = (self.typed, self.size, self.journal.latest(), self.exit.filter(|_| is_all));
-        self.link.report(Report { typed, size, latest, after, exit, events, ..Report::default() })
+        let room = MAX_REPORT_LOAD - events.iter().map(Event::weight).sum::<usize>();
+        let download = self.downloads.take_events(room, self.link.log().room_for_download());
+        let exit = self.exit.filter(|_| is_all);
+        self.link.report(Report {
+            typed: self.typed,
+            size: self.size,
+            latest: self.journal.latest(),
+            after,
+            exit,
+            events,
+            download,
+            foreground: self.shell.as_ref().and(self.foreground.id()),
+            leftovers: exit.map(|_| self.leftovers.clone()),
+            ..Report::default()
+        })?;
+        self.report_due = (!is_all || !self.link.is_up_to_date()).then(Instant::now);
+        Ok(())
     }
-}
-
-/// A socket that becomes readable when the signal arrives.
-fn signal_pipe(signal: i32) -> std::io::Result<UnixStream> {
-    let (reader, writer) = UnixStream::pair()?;
-    reader.set_nonblocking(true)?;
-    signal_hook::low_level::pipe::register(signal, writer)?;
-    Ok(reader)
-}
-
-fn clear(mut pipe: &UnixStream) {
-    while pipe.read(&mut [0; 64]).is_ok_and(|count| count > 0) {}
 }

@@ -7,14 +7,15 @@ use std::time::{Duration, Instant};
 
 use tower_wire::{Command, Event, EventKind, Exit, GatewayEnd, PrivateKey, Report, Resume, Settings};
 
-const TIMEOUT: Duration = Duration::from_secs(60);
+pub const SUPERVISOR: &str = env!("CARGO_BIN_EXE_tower-shell");
+pub const TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct Gateway {
     pub child: Child,
     pub stdin: ChildStdin,
-    stdout: Receiver<Vec<u8>>,
-    key: PrivateKey,
-    end: GatewayEnd,
+    pub stdout: Receiver<Vec<u8>>,
+    pub key: PrivateKey,
+    pub end: GatewayEnd,
     /// All that a container's log would hold.
     pub log: Vec<u8>,
     pub events: Vec<Event>,
@@ -24,12 +25,16 @@ pub struct Gateway {
 
 impl Gateway {
     pub fn spawn(shell: &str, adjust: impl FnOnce(&mut Settings)) -> Self {
+        Self::spawn_with(std::process::Command::new(SUPERVISOR).env("SHELL", shell), adjust)
+    }
+
+    pub fn spawn_with(supervisor: &mut std::process::Command, adjust: impl FnOnce(&mut Settings)) -> Self {
         let (key, gateway_key) = tower_wire::generate_keys().unwrap();
         let mut settings = Settings { gateway_key, deadline_seconds: 300, patience_seconds: 120, log_bytes: None };
         adjust(&mut settings);
-        let mut child = std::process::Command::new(env!("CARGO_BIN_EXE_tower-shell"))
+        let mut child = supervisor
             .args(settings.to_args())
-            .envs([("SHELL", shell), ("PS1", "ready> "), ("ENV", "")])
+            .envs([("PS1", "ready> "), ("ENV", "")])
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()

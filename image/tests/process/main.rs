@@ -1,14 +1,18 @@
 //! `tower-shell` as a real process with a real shell.
 
+mod download;
 mod gateway;
+mod hold;
+mod released;
+mod session;
+mod workplace;
 
 use std::io::Write;
 use std::path::Path;
 
 use gateway::Gateway;
 use rustix::process::{Pid, Signal};
-use tower_wire::Size;
-use tower_wire::{Command, Event, EventKind, Exit, JOURNAL_CAPACITY, Line, MAX_DRAIN, MAX_INPUT_CHUNK};
+use tower_wire::{Command, Event, EventKind, Exit, JOURNAL_CAPACITY, Line, MAX_DRAIN, MAX_INPUT_CHUNK, Size};
 
 /// Starts processes that try to outlive the shell, and returns their ids with the shell's.
 fn start_stubborn_processes(gateway: &mut Gateway) -> Vec<String> {
@@ -157,7 +161,7 @@ fn the_log_is_unreadable_and_a_stranger_changes_nothing() {
             other => panic!("the log holds {other:?}"),
         }
     }
-    assert!(offers < 80, "knocking must not fill the log, and got {offers} offers");
+    assert!(offers < 80, "requests for the offer must not fill the log, and got {offers} offers");
     gateway.attach(0);
     gateway.wait_for_text("marker-42");
 }
@@ -184,10 +188,11 @@ fn it_leaves_when_no_gateway_speaks() {
 #[test]
 fn the_deadline_holds_against_a_gateway_that_wants_more() {
     let mut gateway = Gateway::at_prompt(|settings| settings.deadline_seconds = 4);
+    let at_prompt = gateway.text();
     assert_eq!(gateway.wait_for_exit(), Exit::Deadline);
     gateway.send(Command::Start);
     assert!(gateway.wait_for_process().success());
-    assert_eq!(gateway.text(), "ready> ");
+    assert_eq!(gateway.text(), at_prompt);
 }
 
 #[test]
@@ -195,6 +200,18 @@ fn sigterm_ends_the_shell_and_says_so() {
     let mut gateway = Gateway::at_prompt(|_| {});
     rustix::process::kill_process(Pid::from_child(&gateway.child), Signal::TERM).unwrap();
     assert_eq!(gateway.wait_for_exit(), Exit::Terminated);
+}
+
+#[test]
+fn an_unknown_command_is_refused_and_the_shell_goes_on() {
+    let mut gateway = Gateway::at_prompt(|_| {});
+    gateway.settle();
+    let confirmed = gateway.end.confirmed();
+    gateway.send(Command::Unknown(99));
+    gateway.wait_until("the refusal", |gateway| gateway.end.unconfirmed() == 0);
+    assert_eq!((gateway.end.confirmed(), gateway.end.take_refused()), (confirmed, vec![Command::Unknown(99)]));
+    gateway.type_text("echo on$((1+1))\n");
+    gateway.wait_for_text("on2");
 }
 
 #[test]

@@ -1,0 +1,129 @@
+//! Kills a command that is about to use up the container's memory.
+//!
+//! At the limit the kernel would choose: on cgroup v2 the whole container, and among many small processes the
+//! supervisor. So this acts at three quarters of the limit, and only on the shell's descendants.
+
+mod cgroup;
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal};
+
+use self::cgroup::Cgroup;
+use crate::processes::{self, Process};
+
+/// Faster than a command can fill memory. It sets how long the next check may wait.
+const BYTES_PER_MILLISECOND: u64 = 4 << 20;
+/// Killed processes get this long to give their memory back, unless the use still grows.
+const RELEASE_TIME: Duration = Duration::from_millis(500);
+
+pub struct MemoryGuard {
+    cgroup: Cgroup,
+    next_check: Instant,
+    /// When it last looked for something to kill, and the least use since.
+    last_search: Option<(Instant, u64)>,
+}
+
+pub struct Killed {
+    pub included_shell: bool,
+    /// For the terminal.
+    pub message: String,
+}
+
+impl MemoryGuard {
+    /// Absent where the container has no limit.
+    pub fn new() -> Option<Self> {
+        Some(Self { cgroup: Cgroup::own()?, next_check: Instant::now(), last_search: None })
+    }
+
+    pub fn next_check(&self) -> Instant {
+        self.next_check
+    }
+
+    pub fn check(&mut self, shell: Pid) -> Option<Killed> {
+        let (limit, used) = (self.cgroup.limit, self.cgroup.used().unwrap_or(0));
+        let headroom = (limit / 4 * 3).saturating_sub(used);
+        self.next_check = Instant::now() + Duration::from_millis((headroom / BYTES_PER_MILLISECOND).clamp(4, 250));
+        if let Some((at, least)) = &mut self.last_search {
+            *least = used.min(*least);
+            if at.elapsed() < RELEASE_TIME && used < *least + limit / 32 {
+                return None;
+            }
+        }
+        if headroom > 0 {
+            return None;
+        }
+        let victims = choose_victims(processes::descendants(), shell, limit);
+        for victim in &victims {
+            // The search takes time, in which an id can pass to one of the app's processes.
+            let is_same = |now: Process| now.parent == victim.parent || now.parent == Some(rustix::process::getpid());
+            if Process::read(victim.pid).is_some_and(is_same) {
+                let _ = rustix::process::kill_process(victim.pid, Signal::KILL);
+            }
+        }
+        self.last_search = Some((Instant::now(), self.cgroup.used().unwrap_or(used)));
+
+        let first = victims.first()?;
+        let included_shell = first.pid == shell;
+        let what = match victims.len() {
+            _ if included_shell => "restarted the shell".to_owned(),
+            1 => format!("killed {} (process {})", first.name, first.pid),
+            count => format!("killed {count} {} processes", first.name),
+        };
+        let message =
+            format!("\r\nTower {what}: the session was close to its memory limit of {} MiB.\r\n", limit >> 20);
+        Some(Killed { included_shell, message })
+    }
+}
+
+/// Takes the program whose processes hold the most. If one of them holds half of that, it alone is chosen; otherwise
+/// all of them are, but for the shell.
+fn choose_victims(processes: Vec<Process>, shell: Pid, limit: u64) -> Vec<Process> {
+    let total = |processes: &[Process]| processes.iter().map(|process| process.bytes).sum::<u64>();
+    // Then it is files in memory that fill it, and the command that removes them must be able to run.
+    if total(&processes) < limit / 8 {
+        return Vec::new();
+    }
+    let mut by_name = HashMap::<_, Vec<_>>::new();
+    for process in processes {
+        by_name.entry(process.name.clone()).or_default().push(process);
+    }
+    let mut victims = by_name.into_values().max_by_key(|processes| total(processes)).unwrap_or_default();
+    match victims.iter().max_by_key(|process| process.bytes) {
+        Some(largest) if largest.bytes * 2 > total(&victims) => victims = vec![largest.clone()],
+        _ => victims.retain(|process| process.pid != shell),
+    }
+    victims
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The ids chosen under a limit of 256. Ids count from 1, which is the shell's.
+    fn chosen(processes: &[(&str, u64)]) -> Vec<i32> {
+        let pid = |id| Pid::from_raw(id).unwrap();
+        let process =
+            |(&(name, bytes), id): (&(&str, u64), _)| Process { pid: pid(id), parent: None, name: name.into(), bytes };
+        let victims = choose_victims(processes.iter().zip(1..).map(process).collect(), pid(1), 256);
+        victims.iter().map(|victim| victim.pid.as_raw_pid()).collect()
+    }
+
+    #[test]
+    fn one_large_process_dies_alone_and_many_small_ones_together() {
+        assert_eq!(chosen(&[("bash", 2), ("jq", 5), ("jq", 180)]), [3]);
+        assert_eq!(chosen(&[("bash", 2), ("psql", 50), ("sleep", 40), ("sleep", 40), ("sleep", 40)]), [3, 4, 5]);
+    }
+
+    #[test]
+    fn the_shell_dies_only_for_its_own_memory() {
+        assert_eq!(chosen(&[("bash", 60), ("bash", 60), ("bash", 60)]), [2, 3]);
+        assert_eq!(chosen(&[("bash", 180), ("yes", 1)]), [1]);
+    }
+
+    #[test]
+    fn nothing_dies_for_memory_that_no_process_holds() {
+        assert_eq!(chosen(&[("bash", 2), ("rm", 1)]), [0; 0]);
+    }
+}
