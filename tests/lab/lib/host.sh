@@ -8,6 +8,7 @@ install_host_packages() {
   done
   command -v containerd > /dev/null || unpack+=(containerd)
   command -v dig > /dev/null || unpack+=(bind9-dnsutils)
+  command -v tmux > /dev/null || unpack+=(tmux)
   static_busybox > /dev/null || unpack+=(busybox-static)
   [ $((${#install[@]} + ${#unpack[@]})) -gt 0 ] || return 0
   command -v apt-get > /dev/null || fail "install what Debian calls: ${install[*]} ${unpack[*]}"

@@ -61,14 +61,57 @@ build_app_images() {
   push "$layer" "$registry/busybox:1" debug-tools:1 > /dev/null
 }
 
-# Earlier debug images stay approved, for gateways that are still running with one.
+# Prints the path of a tower-shell that needs no libc, as the one in image/Dockerfile does not.
+build_static_shell() {
+  local target=${built%/*}
+  (cd "$root" && CARGO_BUILD_BUILD_DIR=${CARGO_BUILD_BUILD_DIR:-$target} cargo rustc --quiet --package tower-shell \
+    --bin tower-shell --profile "${profile/debug/dev}" --target-dir "$target/static" -- -C target-feature=+crt-static)
+  echo "$target/static/$profile/tower-shell"
+}
+
+# add_shell_tools ROOT: bash and tmux, set up as in image/Dockerfile.
+add_shell_tools() {
+  local terminal
+  add_program "$1" "$(command -v bash)" /bin/bash
+  add_program "$1" "$(command -v tmux)" /usr/bin/tmux
+  install -D "$root/image/files/tower-send" "$1/usr/local/bin/tower-send"
+  install -D -m 644 "$root/image/files/tmux.conf" "$1/etc/tmux.conf"
+  # This is where Debian's bash looks for it.
+  install -m 644 "$root/image/files/bashrc" "$1/etc/bash.bashrc"
+  for terminal in x/xterm-256color t/tmux-256color; do
+    install -D -m 644 "$(first_file /{lib,usr/share}/terminfo/"$terminal")" "$1/usr/share/terminfo/$terminal"
+  done
+  install -D -m 644 /usr/lib/locale/C.utf8/LC_CTYPE "$1/usr/lib/locale/C.utf8/LC_CTYPE"
+}
+
+first_file() {
+  local file
+  for file; do if [ -e "$file" ]; then echo "$file"; return; fi; done
+  fail "none of these exists: $*"
+}
+
+# The debug image, a toolbox built on it, and the debug image of release 0.1.0.
+# Earlier ones stay approved, for gateways that are still running with one.
 build_debug_image() {
-  step "Building the debug image"
-  local layer image
+  step "Building the debug images"
+  local layer shell image as_supervisor=(--user 65532:65532 --entrypoint /usr/local/bin/tower-shell --cmd=)
   layer=$(new_layer)
-  add_built_program "$layer" tower-shell
-  image=$(push "$layer" "$registry/debug-tools:1" debug:lab --user 65532:65532 --entrypoint /usr/local/bin/tower-shell --cmd=)
-  echo "$image" >> "$state/debug-images"
+  shell=$("$root/image/tests/released/build")/tower-shell
+  add_program "$layer" "$shell" /usr/local/bin/tower-shell
+  push "$layer" "$registry/debug-tools:1" debug:released "${as_supervisor[@]}" > "$state/released-debug-image"
+
+  layer=$(new_layer)
+  shell=$(build_static_shell)
+  install -D -s "$shell" "$layer/usr/local/bin/tower-shell"
+  add_shell_tools "$layer"
+  image=$(push "$layer" "$registry/debug-tools:1" debug:lab "${as_supervisor[@]}" --env SHELL=/bin/bash --env LC_CTYPE=C.UTF-8)
+
+  layer=$(new_layer)
+  add_program "$layer" "$(command -v sqlite3)" /usr/bin/sqlite3
+  # It would hide the one that bash and tmux came with, and look for terminals elsewhere.
+  rm -f "$layer"/usr/lib/libtinfo.so.*
+  push "$layer" "$image" toolbox:lab > "$state/toolbox-image"
+  { cat "$state"/{released-debug,toolbox}-image; echo "$image"; } >> "$state/debug-images"
 }
 
 build_gateway_image() {

@@ -15,8 +15,10 @@ install_policies() {
       --namespace tower --values "$values" --history-max 2 --force-conflicts > /dev/null
     publish_text ".clusters.$cluster.policies_values" "$values"
   done
-  # Only now, when both clusters admit it.
+  # Only now, when both clusters admit them.
   publish_text .debug_image "$(tail -n 1 "$state/debug-images")"
+  publish_text .toolbox_image "$(cat "$state/toolbox-image")"
+  publish_text .released_debug_image "$(cat "$state/released-debug-image")"
   exec 8>&-
 }
 
