@@ -9,9 +9,13 @@ gateway:
     namespace: ""
     name: ""
 
-# The approved debug images, each pinned by digest and spelled as in the gateway's `debug.image`.
+# The approved debug images, each pinned by digest and spelled as in the gateway's `debug.image` and
+# `debug.toolboxes`.
 # List the old and the new one while you rotate.
 debugImages: []
+
+# Lets a session's requester read the logs of its pod and its copy. Tower has that right only under a session's grant.
+logs: true
 
 # The namespace labels that the policies read. They must be those of the gateway's `[labels]`.
 labels:

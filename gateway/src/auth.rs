@@ -69,7 +69,13 @@ impl FromRequestParts<App> for Anyone {
 /// The caller, with their teams and roles.
 #[utoipa::path(get, path = "/api/v1/me", responses((status = 200, body = Me)))]
 async fn get_me(State(app): State<App>, SignedIn(actor): SignedIn) -> Json<Me> {
-    Json(Me { actor, times: app.config.times, image: app.config.debug.image.clone(), now: now() })
+    Json(Me {
+        actor,
+        times: app.config.times,
+        image: app.config.debug.image.clone(),
+        debug: Default::default(),
+        now: now(),
+    })
 }
 
 #[derive(Deserialize, utoipa::IntoParams)]

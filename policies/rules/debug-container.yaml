@@ -17,6 +17,9 @@ matchConditions:
 variables:
   - name: debugImages
     expression: {{ .Values.debugImages | toJson | quote }}
+  # No clause reads this. `tower doctor` does, since the gateway may not read the debug roles.
+  - name: logs
+    expression: {{ include "tower.logs" . | quote }}
   - name: copying
     expression: request.operation == 'CREATE'
   - name: containers
@@ -84,9 +87,17 @@ validations:
     when: variables.copying
     expression: size(variables.added) == 1 && object.spec.containers.exists(c, c.name == variables.added[0].name)
 
-  - message: a copy does not share its process namespace
+  - message: a copy shares its process namespace only when its annotation tower-breakglass/process-access names this session
+    when: variables.copying && object.spec.?shareProcessNamespace.orValue(false)
+    expression: variables.added.all(c, c.name == variables.processAccessFor)
+
+  - message: the init container tower-install needs process access, and only installs tower-shell from an approved image
     when: variables.copying
-    expression: "!object.spec.?shareProcessNamespace.orValue(false)"
+    expression: >-
+      variables.containers.all(c, c.name != 'tower-install' || (
+      variables.added.all(d, d.name == variables.processAccessFor) && c.?image.orValue('') in variables.debugImages &&
+      c.?command.orValue([]) == ['/usr/local/bin/tower-shell'] &&
+      c.?args.orValue([]) == ['--install=/.tower/tower-shell']))
 
   - message: "on Flight a copy has no host access: no host namespace, hostPath or hostPort"
     when: variables.copying && variables.onFlight
@@ -182,5 +193,5 @@ validations:
 
   - message: without process access a debug container runs as user and group 65532
     expression: >-
-      variables.added.all(c, (!variables.copying && c.name == variables.processAccessFor) ||
+      variables.added.all(c, c.name == variables.processAccessFor ||
       (c.?securityContext.?runAsUser.orValue(0) == 65532 && c.securityContext.?runAsGroup.orValue(0) == 65532))

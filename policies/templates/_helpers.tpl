@@ -19,6 +19,19 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 ['tower-breakglass-debug-copy', 'tower-breakglass-debug-live']
 {{- end }}
 
+{{/* `helm upgrade --reuse-values` from a release without this value leaves it unset, which means the default. */}}
+{{- define "tower.logs" -}}
+{{- ne (toString .Values.logs) "false" }}
+{{- end }}
+
+{{- define "tower.logsRule" -}}
+{{- if eq (include "tower.logs" .) "true" -}}
+- apiGroups: [""]
+  resources: [pods/log]
+  verbs: [get]
+{{- end }}
+{{- end }}
+
 {{/* The whole id is matched, so that an app's own `debug-proxy` is not taken for a debug container. */}}
 {{- define "tower.debugName" -}}
 '^debug-[a-z0-9]{12}$'

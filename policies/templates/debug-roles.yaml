@@ -12,6 +12,7 @@ rules:
   - apiGroups: [""]
     resources: [pods/attach]
     verbs: [get, create]
+  {{- include "tower.logsRule" . | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -28,3 +29,4 @@ rules:
   - apiGroups: [""]
     resources: [pods/attach]
     verbs: [get, create]
+  {{- include "tower.logsRule" . | nindent 2 }}

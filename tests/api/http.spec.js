@@ -72,7 +72,7 @@ test("a bad request names its field", async () => {
     [{ minutes: "15" }, 422, "minutes: invalid type"],
     [{ mode: "exec" }, 422, "mode: unknown variant"],
     [{ ticket: "javascript:alert(1)" }, 422, "ticket: must be an http or https link"],
-    [{ process_access: true }, 422, "process_access: needs live mode"],
+    [{ keep_pod: true }, 422, "keep_pod: needs live mode"],
     [{ glass_borken: true }, 422, "glass_borken: unknown field"],
     [{ pod: "../secrets" }, 422, "pod: must be 1 to 253"],
     [{ container: "absent" }, 422, "container: the pod has no such container"],

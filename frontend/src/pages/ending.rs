@@ -86,6 +86,7 @@ fn in_words(session: &Session) -> Option<String> {
         EndReason::Disconnected => "The session ended because no browser was connected.",
         EndReason::ShellExited => "The shell exited.",
         EndReason::PodGone => "The session ended because its pod is gone.",
+        EndReason::AppStopped => "The session ended because the app restarted or finished.",
         EndReason::GrantGone => "The session ended because its grant was removed.",
         EndReason::SupervisorLost => "The session ended because the debug container stopped answering.",
         EndReason::SizeLimit => "The session reached its limit on output.",

@@ -97,6 +97,7 @@ impl Cluster {
             claims,
             policies,
             claimants: Claimants::default(),
+            events: Vec::new(),
         };
         if plan::needs_claimants(&around) {
             around.claimants = self.claimants(namespace).await?;

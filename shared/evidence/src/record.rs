@@ -3,15 +3,17 @@
 //! Signed records outlive the code that wrote them. Within a version, fields are only added, and
 //! an added field needs a default.
 
+mod parts;
+
+pub use parts::{Approval, Download, EndReason, Mode, Options, Person, Tier};
 use serde::{Deserialize, Serialize};
+use tower_rules::{
+    audit::Head,
+    session::{self, Session},
+    time::Time,
+};
 
 use super::{Digest, DocumentError, RECORD_FILE};
-use tower_rules::audit::Head;
-use tower_rules::person::Person;
-use tower_rules::request::Options;
-use tower_rules::session::{Approval, EndReason, Session};
-use tower_rules::tier::Tier;
-use tower_rules::time::Time;
 
 const FORMAT: &str = "tower-record";
 const VERSION: u32 = 1;
@@ -38,8 +40,19 @@ pub struct Record {
     pub started_at: Time,
     pub ended_at: Time,
     pub end_reason: EndReason,
+    /// The app restarted or finished, which is why the supervisor was lost.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub app_stopped: bool,
     pub end_detail: Option<String>,
     pub ended_by: Option<Person>,
+    /// The name of the toolbox that `debug.image` comes from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub toolbox: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub downloads: Vec<Download>,
+    /// Those whom the requester invited to watch.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub invited: Vec<Person>,
     pub recording: Recording,
     /// The last entry of the audit log when the record was made.
     pub audit_head: Head,
@@ -90,17 +103,19 @@ impl Record {
     pub fn of(session: &Session, recording: Recording, audit_head: Head) -> Option<Self> {
         let session = session.clone();
         let debug = session.debug?;
-        let images = session.target.containers.into_iter();
-        let images = images.map(|facts| Image { container: facts.name, image: facts.image, digest: facts.digest });
+        let chosen_init = session.target.init_containers.into_iter().filter(|init| init.name == session.container);
+        let images = session.target.containers.into_iter().chain(chosen_init);
+        let images =
+            images.map(|facts| Image { container: facts.name, image: facts.image, digest: facts.digest }).collect();
         Some(Self {
             format: FORMAT.into(),
             version: VERSION,
             session: session.id,
-            requester: session.requester,
+            requester: session.requester.into(),
             reason: session.reason,
             ticket: session.ticket,
-            tier: session.tier,
-            approval: session.approval,
+            tier: session.tier.into(),
+            approval: session.approval.map(Into::into),
             glass_broken: session.glass_broken,
             target: Target {
                 app: session.app,
@@ -111,22 +126,31 @@ impl Record {
                 pod_uid: session.target.uid,
                 replaced_pod: session.replaced_pod,
                 container: session.container,
-                images: images.collect(),
+                images,
             },
             debug: DebugContainer { pod: debug.pod, container: debug.container, image: session.image },
-            options: session.options,
+            options: session.options.into(),
             exposure: session.exposure.into_iter().map(|statement| statement.text).collect(),
             minutes: session.minutes,
             extended: session.extended,
             requested_at: session.requested_at,
             started_at: session.started_at?,
             ended_at: session.ended_at?,
-            end_reason: session.end_reason?,
+            end_reason: session.end_reason?.into(),
+            app_stopped: session.end_reason == Some(session::EndReason::AppStopped),
             end_detail: session.end_detail,
-            ended_by: session.ended_by,
+            ended_by: session.ended_by.map(Into::into),
+            toolbox: session.toolbox,
+            downloads: session.downloads.into_iter().map(Into::into).collect(),
+            invited: session.invited.into_iter().map(Into::into).collect(),
             recording,
             audit_head,
         })
+    }
+
+    /// How the session ended, in a few words.
+    pub fn end_title(&self) -> &'static str {
+        if self.app_stopped { session::EndReason::AppStopped.title() } else { self.end_reason.title() }
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self, DocumentError> {

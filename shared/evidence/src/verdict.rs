@@ -1,10 +1,12 @@
 //! What the checks of one session's evidence come to, for a reviewer.
 
 use serde::{Deserialize, Serialize};
-
-use super::{Check, CheckKind, Outcome, Record};
-use tower_rules::person::Person;
 use tower_rules::time::Time;
+
+use super::{
+    Check, CheckKind, Outcome, Record,
+    record::{Download, Person},
+};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Report {
@@ -58,6 +60,8 @@ pub struct Signed {
     pub ended_at: Time,
     pub ending: String,
     pub complete: bool,
+    #[serde(default)]
+    pub downloads: Vec<Download>,
 }
 
 impl From<Record> for Signed {
@@ -69,6 +73,7 @@ impl From<Record> for Signed {
             (options.hold, ", app held"),
             (options.process_access, ", process access"),
             (options.volume_access, ", volume access"),
+            (options.download, ", downloads"),
         ];
         let extras: String = extras.into_iter().filter_map(|(on, words)| on.then_some(words)).collect();
         Self {
@@ -83,12 +88,13 @@ impl From<Record> for Signed {
             started_at: record.started_at,
             ended_at: record.ended_at,
             ending: match &record.ended_by {
-                Some(person) => format!("{} by {}", record.end_reason.title(), person.name),
-                None => record.end_reason.title().into(),
+                Some(person) => format!("{} by {}", record.end_title(), person.name),
+                None => record.end_title().into(),
             },
             complete: record.recording.complete,
             session: record.session,
             reason: record.reason,
+            downloads: record.downloads,
         }
     }
 }

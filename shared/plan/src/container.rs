@@ -1,15 +1,13 @@
-//! The debug container, and the check that admission left it as planned.
+//! The debug container.
 
 use k8s_openapi::api::core::v1::{
-    Capabilities, Container, EnvVar, EphemeralContainer, Pod, SeccompProfile, SecurityContext, VolumeMount,
+    Capabilities, Container, EnvVar, EphemeralContainer, SeccompProfile, SecurityContext, VolumeMount,
 };
 
-use super::{NamespaceSnapshot, facts};
 use tower_rules::{
-    exposure::DEBUG_USER,
+    exposure::{self, DEBUG_USER},
     names,
-    pod::{VolumeFacts, VolumeKind},
-    refusal::Refusal,
+    pod::VolumeFacts,
     request::Mode,
     session::Session,
 };
@@ -35,8 +33,6 @@ pub fn ephemeral_container(session: &Session, shell_args: &[String]) -> Ephemera
 }
 
 pub(super) fn debug_container(session: &Session, shell_args: &[String]) -> Container {
-    let target = session.target.container(&session.container).filter(|_| session.options.process_access);
-    let (user, group) = target.and_then(|target| target.borrowable_identity()).unwrap_or((DEBUG_USER, DEBUG_USER));
     let home = EnvVar { name: "HOME".into(), value: Some("/tmp".into()), value_from: None };
     Container {
         name: names::container(&session.id),
@@ -47,18 +43,21 @@ pub(super) fn debug_container(session: &Session, shell_args: &[String]) -> Conta
         args: Some(shell_args.iter().map(|arg| literal(arg)).collect()),
         env: (session.options.mode == Mode::Copy).then(|| vec![home]),
         stdin: Some(true),
-        security_context: Some(hardened(user, group)),
+        security_context: Some(hardened(session)),
         volume_mounts: Some(mounts(session)),
         ..Container::default()
     }
 }
 
-/// Keeps the kubelet from expanding `$(NAME)` in it.
+/// Escapes a text so that the kubelet does not expand `$(NAME)` in it.
 pub(super) fn literal(text: &str) -> String {
     text.replace('$', "$$")
 }
 
-fn hardened(user: i64, group: i64) -> SecurityContext {
+/// The security context of every container that runs `tower-shell`.
+pub(super) fn hardened(session: &Session) -> SecurityContext {
+    let target = session.target.container(&session.container);
+    let (user, group) = target.map_or((DEBUG_USER, DEBUG_USER), |own| exposure::shell_identity(own, &session.options));
     SecurityContext {
         run_as_user: Some(user),
         run_as_group: Some(group),
@@ -78,7 +77,7 @@ pub(super) fn granted_volumes(session: &Session) -> impl Iterator<Item = &Volume
     target.into_iter().flat_map(|target| session.target.volumes_of(target)).filter(|volume| volume.kind.is_mountable())
 }
 
-fn mounts(session: &Session) -> Vec<VolumeMount> {
+pub(super) fn mounts(session: &Session) -> Vec<VolumeMount> {
     let mount = |name: &str, path: &str, read_only: bool| VolumeMount {
         name: name.to_owned(),
         mount_path: path.to_owned(),
@@ -93,52 +92,4 @@ fn mounts(session: &Session) -> Vec<VolumeMount> {
         mounts.push(mount(names::TMP_VOLUME, "/tmp", false));
     }
     mounts
-}
-
-/// Refuses a pod in which a mutating webhook has given the session more than was planned.
-///
-/// The shell starts only on the gateway's word, so a refusal here comes before anyone could use what was added.
-pub fn check_admitted(pod: &Pod, session: &Session) -> Result<(), Refusal> {
-    let refuse = |what: String| {
-        let fix = "Exempt Tower's debug containers from that webhook.";
-        Err(Refusal::conflict(format!("The cluster's admission {what}, so the shell was not started. {fix}")))
-    };
-    let name = names::container(&session.id);
-    let Some(spec) = &pod.spec else { return refuse("emptied the pod".into()) };
-    let ordinary = spec.containers.iter().find(|own| own.name == name);
-    let ephemeral = spec.ephemeral_containers.iter().flatten().find(|own| own.name == name);
-    let admitted = (ordinary.map(|own| (&own.env, &own.env_from, &own.volume_mounts)))
-        .or(ephemeral.map(|own| (&own.env, &own.env_from, &own.volume_mounts)));
-    let Some((env, env_from, volume_mounts)) = admitted else { return refuse("removed the debug container".into()) };
-
-    if env_from.iter().flatten().next().is_some() {
-        return refuse("gave the debug container a Secret or ConfigMap as its environment".into());
-    }
-    if let Some(env) = env.iter().flatten().find(|env| env.value_from.is_some() || names_a_credential(&env.name)) {
-        return refuse(format!("gave the debug container the variable {}", env.name));
-    }
-    let (planned, now) = (mounts(session), facts(pod, &NamespaceSnapshot::default()));
-    for mount in volume_mounts.iter().flatten() {
-        let same = |plan: &VolumeMount| {
-            (&plan.name, &plan.mount_path, plan.read_only) == (&mount.name, &mount.mount_path, mount.read_only)
-        };
-        // A name proves nothing: the volume behind it may have been swapped.
-        let approved = |volume: &VolumeFacts| {
-            let granted = granted_volumes(session).any(|own| own.name == volume.name && own.secrets == volume.secrets);
-            volume.kind == VolumeKind::Scratch || (granted && volume.kind.is_mountable())
-        };
-        if !planned.iter().any(same) || !now.volume(&mount.name).is_some_and(approved) {
-            return refuse(format!("gave the debug container the volume {} at {}", mount.name, mount.mount_path));
-        }
-    }
-    if session.options.mode == Mode::Copy && (now.shares_processes || now.host_processes) {
-        return refuse("made the copy share its processes".into());
-    }
-    Ok(())
-}
-
-/// Webhooks also add harmless variables, such as a proxy's address or a time zone.
-fn names_a_credential(variable: &str) -> bool {
-    let variable = variable.to_ascii_uppercase();
-    ["TOKEN", "SECRET", "PASSW", "CREDENTIAL", "_KEY", "APIKEY"].iter().any(|word| variable.contains(word))
 }

@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::{
     api::core::v1::{
-        Affinity, Container, EmptyDirVolumeSource, Pod, PodReadinessGate, PodSecurityContext, PodSpec, PodStatus,
-        ResourceRequirements, Volume,
+        Affinity, Container, Pod, PodReadinessGate, PodSecurityContext, PodSpec, PodStatus, ResourceRequirements,
+        Volume,
     },
     apimachinery::pkg::api::resource::Quantity,
 };
@@ -15,10 +15,10 @@ use k8s_openapi::{
 use super::{
     container::{debug_container, granted_volumes},
     facts::status_of,
-    is_sidecar, metadata, privileges, volumes,
+    held, is_sidecar, metadata, privileges, volumes,
 };
 use tower_rules::{
-    names,
+    download, names,
     pod::{Stage, VolumeKind},
     session::Session,
     tier::Tier,
@@ -40,13 +40,20 @@ pub fn copy(source: &Pod, session: &Session, installation: &str, shell_args: &[S
     let mut spec = base_spec(from, session);
     if !session.options.hold {
         add_app(&mut spec, from, status, session);
+    } else if session.options.process_access {
+        let resources = (footprint == Footprint::Stated).then(|| resources_for_waiting(session));
+        spec.init_containers = Some(vec![held::installer(session, resources.clone())]);
+        spec.containers.extend(held::waiting_app(from, session, resources));
+        spec.containers.iter_mut().for_each(|container| pin_image(container, status));
     }
+    spec.share_process_namespace = session.options.process_access.then_some(true);
     add_volumes(&mut spec, from, session);
 
     let mut debug = debug_container(session, shell_args);
-    debug.resources = (footprint == Footprint::Stated).then(|| resources(session));
+    debug.resources = (footprint == Footprint::Stated).then(|| resources_for_shell(session));
     // Containers start in order. A sound app should be up before the prompt is, and a broken one must not delay it.
-    let place = if session.target.ready { spec.containers.len() } else { 0 };
+    // With process access the app is what the shell is there for.
+    let place = if session.target.ready || session.options.process_access { spec.containers.len() } else { 0 };
     spec.containers.insert(place, debug);
 
     let mut metadata = metadata::for_copy(&source.metadata, session, installation);
@@ -175,13 +182,18 @@ fn pin_image(container: &mut Container, status: &PodStatus) {
 }
 
 /// A volume that the facts do not list is treated as one that cannot be shared.
-fn kind_of(volume: &str, session: &Session) -> VolumeKind {
+pub(super) fn kind_of(volume: &str, session: &Session) -> VolumeKind {
     session.target.volume(volume).map_or(VolumeKind::Unshareable, |volume| volume.kind)
 }
 
 fn add_volumes(spec: &mut PodSpec, from: &PodSpec, session: &Session) {
     let held = session.options.hold;
-    let wanted = |volume: &&Volume| !held || granted_volumes(session).any(|granted| granted.name == volume.name);
+    let mounted: Vec<_> = spec.containers.iter().flat_map(|one| one.volume_mounts.iter().flatten()).collect();
+    let wanted = |volume: &&Volume| {
+        !held
+            || mounted.iter().any(|mount| mount.name == volume.name)
+            || granted_volumes(session).any(|granted| granted.name == volume.name)
+    };
     let kept: Vec<_> =
         from.volumes.iter().flatten().filter(wanted).map(|one| (one, kind_of(&one.name, session))).collect();
     // A finished pod has let go of its volumes, and its node may be gone.
@@ -189,20 +201,27 @@ fn add_volumes(spec: &mut PodSpec, from: &PodSpec, session: &Session) {
     if on_one_node && session.target.stage != Stage::Finished {
         spec.node_name = from.node_name.clone();
     }
-    // In memory, a full /tmp fails the write. On disk it would get the copy evicted.
-    let tmp = EmptyDirVolumeSource { medium: Some("Memory".into()), size_limit: Some(Quantity("64Mi".into())) };
-    let own =
-        [volumes::empty(names::NO_TOKEN_VOLUME), Volume { empty_dir: Some(tmp), ..volumes::empty(names::TMP_VOLUME) }];
+    let bin = session.options.has_held_container().then(|| volumes::in_memory(names::BIN_VOLUME));
+    let own = [volumes::empty(names::NO_TOKEN_VOLUME), volumes::in_memory(names::TMP_VOLUME)].into_iter().chain(bin);
     spec.volumes =
         Some(kept.into_iter().map(|(volume, kind)| volumes::for_copy(volume, kind, held)).chain(own).collect());
 }
 
-fn resources(session: &Session) -> ResourceRequirements {
-    let mut amounts = vec![("cpu", "50m", "1"), ("memory", "32Mi", "256Mi")];
-    if session.target.ephemeral_storage_limit.is_some() {
-        // The pod's limit is the sum of its containers', and the largest recording must fit in this one's log.
-        amounts.push(("ephemeral-storage", "1Mi", "1Gi"));
-    }
+fn resources_for_shell(session: &Session) -> ResourceRequirements {
+    // The pod's limit is the sum of its containers', and this one's log holds the recording and the downloads.
+    let storage = download::copy_storage_limit(session).map(|bytes| format!("{}Mi", bytes.div_ceil(1 << 20)));
+    let storage = storage.as_deref().map(|limit| ("ephemeral-storage", "1Mi", limit));
+    resources([("cpu", "50m", "1"), ("memory", "32Mi", "256Mi")].into_iter().chain(storage))
+}
+
+/// For the held app's container and the init container that installs its program.
+fn resources_for_waiting(session: &Session) -> ResourceRequirements {
+    let storage = session.target.ephemeral_storage_limit.map(|_| ("ephemeral-storage", "1Mi", "16Mi"));
+    resources([("cpu", "10m", "200m"), ("memory", "16Mi", "128Mi")].into_iter().chain(storage))
+}
+
+/// Each amount is a resource, its request and its limit.
+fn resources<'a>(amounts: impl Iterator<Item = (&'a str, &'a str, &'a str)>) -> ResourceRequirements {
     let (mut requests, mut limits) = (BTreeMap::new(), BTreeMap::new());
     for (resource, request, limit) in amounts {
         requests.insert(resource.to_owned(), Quantity(request.into()));

@@ -1,21 +1,27 @@
 //! Reads a pod into the plain facts that rules and screens work from.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod events;
+mod state;
 
-use k8s_openapi::api::{
-    core::v1::{Container, ContainerStatus, PersistentVolumeClaim, Pod, PodSpec, PodStatus},
-    networking::v1::NetworkPolicy,
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use k8s_openapi::{
+    api::{
+        core::v1::{Container, Event, PersistentVolumeClaim, Pod, PodSpec, PodStatus},
+        networking::v1::NetworkPolicy,
+    },
+    apimachinery::pkg::apis::meta::v1,
 };
-
-use super::{Claimants, all_containers, is_sidecar, labels, privileges, quantity, volumes};
+pub(crate) use state::{last_exit, status_of};
 use tower_rules::{
     names,
-    pod::{ContainerFacts, Controller, Mount, PodFacts, Replicas, SpecialPod, Stage, VolumeFacts},
+    pod::{ContainerFacts, Controller, Mount, PodFacts, Replicas, SpecialPod, VolumeFacts},
     time::Time,
 };
 
-const MESH_PROXIES: [&str; 6] =
-    ["istio-proxy", "linkerd-proxy", "kuma-sidecar", "consul-dataplane", "envoy", "envoy-sidecar"];
+use super::{Claimants, all_containers, is_sidecar, labels::CopyLabels, privileges, quantity, volumes};
+
+const DEFAULT_CONTAINER: &str = "kubectl.kubernetes.io/default-container";
 
 /// What else bears on a pod.
 #[derive(Clone, Debug, Default)]
@@ -30,67 +36,119 @@ pub struct NamespaceSnapshot {
     /// Of the whole cluster, since a policy elsewhere can admit this namespace's pods by their labels.
     pub policies: Vec<NetworkPolicy>,
     pub claimants: Claimants,
+    /// Of the namespace. Those that are not about one of its pods are ignored.
+    pub events: Vec<Event>,
 }
 
+/// The facts of one pod. This reads the whole snapshot, so use [`all_facts`] for a list.
 pub fn facts(pod: &Pod, snapshot: &NamespaceSnapshot) -> PodFacts {
+    read(pod, &mut Index::new(snapshot))
+}
+
+/// The facts of every pod in the snapshot, in time that is linear in its size.
+pub fn all_facts(snapshot: &NamespaceSnapshot) -> Vec<PodFacts> {
+    let mut index = Index::new(snapshot);
+    snapshot.pods.iter().map(|pod| read(pod, &mut index)).collect()
+}
+
+/// A snapshot, arranged for looking up what bears on one pod.
+struct Index<'a> {
+    version_label: &'a str,
+    /// By the workload's kind and name.
+    replicas: HashMap<(String, String), Replicas>,
+    claims: volumes::Claims<'a>,
+    /// By the UID of the object that they are about.
+    events: HashMap<&'a str, Vec<&'a Event>>,
+    copy_labels: CopyLabels<'a>,
+}
+
+impl<'a> Index<'a> {
+    fn new(snapshot: &'a NamespaceSnapshot) -> Self {
+        let mut replicas = HashMap::<_, Replicas>::new();
+        for pod in snapshot.pods.iter().filter(|pod| pod.metadata.deletion_timestamp.is_none()) {
+            if let Some(controller) = controller(pod) {
+                let count = replicas.entry(workload_key(&controller)).or_default();
+                count.ready += u32::from(state::is_ready(pod));
+                count.total += 1;
+            }
+        }
+        let mut events = HashMap::<_, Vec<_>>::new();
+        for event in &snapshot.events {
+            if let Some(uid) = event.involved_object.uid.as_deref() {
+                events.entry(uid).or_default().push(event);
+            }
+        }
+        let claims =
+            snapshot.claims.iter().filter_map(|claim| Some((claim.metadata.name.as_deref()?, claim))).collect();
+        Self {
+            version_label: &snapshot.version_label,
+            replicas,
+            claims,
+            events,
+            copy_labels: CopyLabels::new(snapshot),
+        }
+    }
+}
+
+fn workload_key(controller: &Controller) -> (String, String) {
+    let (kind, name) = controller.workload();
+    (kind.to_owned(), name.to_owned())
+}
+
+fn read(pod: &Pod, index: &mut Index) -> PodFacts {
     let (no_spec, no_status) = (PodSpec::default(), PodStatus::default());
     let (spec, status) = (pod.spec.as_ref().unwrap_or(&no_spec), pod.status.as_ref().unwrap_or(&no_status));
-    let volumes: Vec<_> =
-        spec.volumes.iter().flatten().map(|one| volumes::facts(one, spec, &snapshot.claims)).collect();
-    let sidecars = spec.init_containers.iter().flatten().filter(|init| is_sidecar(init));
+    let volumes: Vec<_> = spec.volumes.iter().flatten().map(|one| volumes::facts(one, spec, &index.claims)).collect();
+    let (sidecars, inits): (Vec<_>, Vec<_>) = spec.init_containers.iter().flatten().partition(|init| is_sidecar(init));
+    let describe = |one| container(one, spec, status, &volumes);
+    let containers: Vec<_> = spec.containers.iter().chain(sidecars).map(describe).collect();
+    let init_containers: Vec<_> = inits.into_iter().map(describe).collect();
     let secrets: BTreeSet<_> = all_containers(spec).flat_map(|container| secrets(container, &volumes)).collect();
     let controller = controller(pod);
-    let (copy_labels, policy_gaps) = labels::for_copy(pod, controller.as_ref(), snapshot);
-    let created = pod.metadata.creation_timestamp.as_ref();
+    let (copy_labels, policy_gaps) = index.copy_labels.of(pod, controller.as_ref());
+    let uid = pod.metadata.uid.clone().unwrap_or_default();
+    let events = events::latest(index.events.get(uid.as_str()).map_or(&[], Vec::as_slice));
     PodFacts {
         name: pod.metadata.name.clone().unwrap_or_default(),
-        uid: pod.metadata.uid.clone().unwrap_or_default(),
-        status: status_in_a_word(pod, spec, status),
-        ready: is_ready(pod),
-        restarts: statuses(status).map(|container| container.restart_count.unsigned_abs()).sum(),
-        created_at: created.map(|time| Time::from_millis(time.0.as_millisecond())),
-        version: label(pod, &snapshot.version_label).cloned(),
-        containers: spec.containers.iter().chain(sidecars).map(|one| container(one, spec, status, &volumes)).collect(),
-        stage: stage(pod, status),
-        stuck_in_init: unfinished_init(spec, status).map(|init| init.name.clone()),
+        uid,
+        status: state::status_in_a_word(pod, spec, status),
+        ready: state::is_ready(pod),
+        restarts: state::statuses(status).map(|container| container.restart_count.unsigned_abs()).sum(),
+        created_at: pod.metadata.creation_timestamp.as_ref().map(time),
+        version: label(pod, index.version_label).cloned(),
+        default_container: pod.metadata.annotations.as_ref().and_then(|all| all.get(DEFAULT_CONTAINER)).cloned(),
+        stage: state::stage(pod, status),
+        failed: status.phase.as_deref() == Some("Failed"),
+        pending_reason: state::pending_reason(status, &events),
+        stuck_in_init: state::unfinished_init(spec, status).map(|init| init.name.clone()),
         oddity: special_kind(pod, spec),
-        replicas: controller.as_ref().map(|controller| replicas(controller, &snapshot.pods)),
+        replicas: controller.as_ref().map(|own| index.replicas.get(&workload_key(own)).copied().unwrap_or_default()),
         secrets: secrets.into_iter().collect(),
         service_account: spec.service_account_name.clone().unwrap_or_else(|| "default".into()),
         privileges: privileges::of(spec),
         shares_processes: spec.share_process_namespace == Some(true),
         host_processes: spec.host_pid == Some(true),
         host_network: spec.host_network == Some(true),
-        meshed: all_containers(spec).any(|container| MESH_PROXIES.contains(&container.name.as_str())),
+        host_ipc: spec.host_ipc == Some(true),
+        meshed: containers.iter().chain(&init_containers).any(ContainerFacts::is_mesh_proxy),
         ephemeral_storage_limit: ephemeral_storage_limit(spec),
         debug_containers: spec.ephemeral_containers.iter().flatten().map(|_| 1).sum(),
         controller,
+        containers,
+        init_containers,
+        events,
         volumes,
         copy_labels,
         policy_gaps,
     }
 }
 
+fn time(time: &v1::Time) -> Time {
+    Time::from_millis(time.0.as_millisecond())
+}
+
 fn label<'a>(pod: &'a Pod, key: &str) -> Option<&'a String> {
     pod.metadata.labels.as_ref()?.get(key)
-}
-
-fn statuses(status: &PodStatus) -> impl Iterator<Item = &ContainerStatus> {
-    status.init_container_statuses.iter().flatten().chain(status.container_statuses.iter().flatten())
-}
-
-pub(super) fn status_of<'a>(status: &'a PodStatus, container: &str) -> Option<&'a ContainerStatus> {
-    statuses(status).find(|status| status.name == container)
-}
-
-fn has_condition(status: &PodStatus, kind: &str) -> bool {
-    status.conditions.iter().flatten().any(|condition| condition.type_ == kind && condition.status == "True")
-}
-
-/// A pod that is being deleted still says that it is ready, but its Services have dropped it.
-fn is_ready(pod: &Pod) -> bool {
-    pod.metadata.deletion_timestamp.is_none()
-        && pod.status.as_ref().is_some_and(|status| has_condition(status, "Ready"))
 }
 
 fn controller(pod: &Pod) -> Option<Controller> {
@@ -105,26 +163,6 @@ fn controller(pod: &Pod) -> Option<Controller> {
     Some(Controller { kind, name: owner.name.clone(), uid: owner.uid.clone(), template })
 }
 
-fn replicas(own: &Controller, pods: &[Pod]) -> Replicas {
-    let of_workload = pods.iter().filter(|pod| {
-        pod.metadata.deletion_timestamp.is_none() && controller(pod).is_some_and(|its| its.workload() == own.workload())
-    });
-    of_workload.fold(Replicas::default(), |so_far, pod| Replicas {
-        ready: so_far.ready + u32::from(is_ready(pod)),
-        total: so_far.total + 1,
-    })
-}
-
-fn stage(pod: &Pod, status: &PodStatus) -> Stage {
-    match status.phase.as_deref() {
-        _ if pod.metadata.deletion_timestamp.is_some() => Stage::Terminating,
-        Some("Succeeded" | "Failed") => Stage::Finished,
-        Some("Running") => Stage::Started,
-        _ if has_condition(status, "PodReadyToStartContainers") => Stage::Started,
-        _ => Stage::Waiting,
-    }
-}
-
 fn special_kind(pod: &Pod, spec: &PodSpec) -> Option<SpecialPod> {
     let selected_os = spec.node_selector.as_ref().and_then(|selector| selector.get("kubernetes.io/os"));
     if label(pod, names::COPY_LABEL).is_some_and(|value| value == "true") {
@@ -134,44 +172,6 @@ fn special_kind(pod: &Pod, spec: &PodSpec) -> Option<SpecialPod> {
     } else {
         let mirror = pod.metadata.annotations.iter().flatten().any(|(key, _)| key == "kubernetes.io/config.mirror");
         mirror.then_some(SpecialPod::Static)
-    }
-}
-
-/// The init container that the pod is at. For a pod that has not begun, that is the first one that has work to do.
-fn unfinished_init<'a>(spec: &'a PodSpec, status: &PodStatus) -> Option<&'a Container> {
-    if has_condition(status, "Initialized") {
-        return None;
-    }
-    spec.init_containers.iter().flatten().find(|init| {
-        let own = status_of(status, &init.name);
-        if is_sidecar(init) {
-            return own.is_some_and(|own| own.started != Some(true) && waiting_reason(own) != Some("PodInitializing"));
-        }
-        own.and_then(|own| own.state.as_ref()?.terminated.as_ref()).is_none_or(|ended| ended.exit_code != 0)
-    })
-}
-
-fn waiting_reason(status: &ContainerStatus) -> Option<&str> {
-    status.state.as_ref()?.waiting.as_ref()?.reason.as_deref()
-}
-
-fn status_in_a_word(pod: &Pod, spec: &PodSpec, status: &PodStatus) -> String {
-    let reason = |own: &ContainerStatus| {
-        let ended = || own.state.as_ref()?.terminated.as_ref()?.reason.as_deref();
-        waiting_reason(own).or_else(ended).map(str::to_owned)
-    };
-    let inits = spec.init_containers.as_deref().unwrap_or_default();
-    if stage(pod, status) == Stage::Terminating {
-        "Terminating".into()
-    } else if let Some(reason) = &status.reason {
-        reason.clone()
-    } else if let Some(own) = unfinished_init(spec, status).and_then(|init| status_of(status, &init.name)) {
-        let done = inits.iter().take_while(|init| init.name != own.name).count();
-        let trouble = reason(own).filter(|reason| reason != "PodInitializing");
-        format!("Init:{}", trouble.unwrap_or_else(|| format!("{done}/{}", inits.len())))
-    } else {
-        let trouble = status.container_statuses.iter().flatten().find_map(reason);
-        trouble.or_else(|| status.phase.clone()).unwrap_or_else(|| "Pending".into())
     }
 }
 
@@ -189,11 +189,11 @@ fn container(container: &Container, spec: &PodSpec, status: &PodStatus, volumes:
         name: container.name.clone(),
         image: container.image.clone().unwrap_or_default(),
         digest,
-        stopped: status.and_then(|status| status.state.as_ref()?.running.as_ref()).is_none(),
         user: own.and_then(|own| own.run_as_user).or_else(|| pods?.run_as_user).or(seen.map(|seen| seen.uid)),
         group: own.and_then(|own| own.run_as_group).or_else(|| pods?.run_as_group).or(seen.map(|seen| seen.gid)),
         secrets: secrets(container, volumes).into_iter().collect(),
         mounts: mounts.collect(),
+        ..state::of_container(status)
     }
 }
 
@@ -206,7 +206,7 @@ fn secrets(container: &Container, volumes: &[VolumeFacts]) -> BTreeSet<String> {
     keys.chain(whole).chain(mounted.flat_map(|volume| &volume.secrets)).cloned().collect()
 }
 
-/// As the kubelet adds it up: the containers that state a limit, or the largest init container.
+/// The pod's limit as the kubelet adds it up: the containers that state one, or the largest init container.
 fn ephemeral_storage_limit(spec: &PodSpec) -> Option<u64> {
     // A limit that cannot be read counts as the smallest.
     let limit = |container: &Container| {

@@ -1,10 +1,12 @@
 //! From Kubernetes objects to facts, and from a session to the objects that carry it out.
 
+mod admission;
 mod container;
 mod copy;
 mod facts;
 mod grant;
 pub mod health;
+mod held;
 mod labels;
 mod metadata;
 mod privileges;
@@ -14,9 +16,10 @@ mod tracking;
 pub mod ttl;
 mod volumes;
 
-pub use container::{check_admitted, ephemeral_container};
+pub use admission::{check_admitted, explain_refusal};
+pub use container::ephemeral_container;
 pub use copy::{Footprint, copy};
-pub use facts::{NamespaceSnapshot, facts};
+pub use facts::{NamespaceSnapshot, all_facts, facts};
 pub(crate) use grant::binding;
 pub use grant::{Issuer, cleanup_grant, grant, orphan_grant};
 use k8s_openapi::api::core::v1::{Container, PodSpec};

@@ -25,9 +25,9 @@ const NO_INJECTION_ANNOTATIONS: [(&str, &str); 8] = [
     ("dapr.io/enabled", "false"),
     ("sidecar.opentelemetry.io/inject", "false"),
 ];
-/// Each tells a cloud's identity webhook which containers to leave alone.
-const NO_CREDENTIAL_ANNOTATIONS: [&str; 2] =
-    ["eks.amazonaws.com/skip-containers", "azure.workload.identity/skip-containers"];
+/// Each tells a cloud's identity webhook which containers to leave alone, as a list with this separator.
+const NO_CREDENTIAL_ANNOTATIONS: [(&str, &str); 2] =
+    [("eks.amazonaws.com/skip-containers", ","), ("azure.workload.identity/skip-containers", ";")];
 
 /// Prefixes of annotations that belong to that one pod: its addresses, its owners' bookkeeping, its metrics and backups.
 const NOT_COPIED: [&str; 20] = [
@@ -81,13 +81,17 @@ pub fn for_copy(source: &ObjectMeta, session: &Session, installation: &str) -> O
             annotate(&mut annotations, key, value);
         }
     }
-    let debug = names::container(&session.id);
+    let mut without_credentials = vec![names::container(&session.id)];
+    without_credentials.extend(session.options.has_held_container().then(|| names::INSTALL_CONTAINER.to_owned()));
     annotations.extend(NO_INJECTION_ANNOTATIONS.map(owned));
-    for key in NO_CREDENTIAL_ANNOTATIONS {
+    for (key, separator) in NO_CREDENTIAL_ANNOTATIONS {
         // The app's containers have what those webhooks add already, so the earlier list can go.
-        annotations.insert(key.to_owned(), debug.clone());
+        annotations.insert(key.to_owned(), without_credentials.join(separator));
     }
     annotations.insert(format!("{}source", names::KEY_PREFIX), session.target.name.clone());
+    if session.options.process_access {
+        annotations.insert(names::PROCESS_ACCESS_ANNOTATION.to_owned(), session.id.clone());
+    }
     ObjectMeta {
         name: Some(names::copy(&session.target.name, &session.id)),
         namespace: Some(session.namespace.clone()),

@@ -6,7 +6,6 @@ use std::collections::BTreeSet;
 use k8s_openapi::api::core::v1::{AppArmorProfile, PodSpec, SELinuxOptions, SeccompProfile};
 
 use super::all_containers;
-use tower_rules::pod::HOST_IPC;
 
 const BASELINE_CAPABILITIES: [&str; 13] = [
     "AUDIT_WRITE",
@@ -34,7 +33,7 @@ pub fn of(spec: &PodSpec) -> Vec<String> {
     };
     note(spec.host_network == Some(true), "the node's network");
     note(spec.host_pid == Some(true), "the node's processes");
-    note(spec.host_ipc == Some(true), HOST_IPC);
+    note(spec.host_ipc == Some(true), "the node's IPC");
     note(spec.volumes.iter().flatten().any(|volume| volume.host_path.is_some()), "a hostPath volume");
     if let Some(pod) = &spec.security_context {
         note(

@@ -1,5 +1,7 @@
 //! What a pod's status says of a session's debug container.
 
+mod app;
+
 use k8s_openapi::api::core::v1::{ContainerState, ContainerStateTerminated, Event, Pod};
 
 use tower_rules::{
@@ -55,7 +57,11 @@ pub fn shell(pod: &Pod, session: &Session) -> Shell {
     }
 }
 
-/// Absent while the session can go on. `pod` is the one that the shell runs in, if it is still there.
+/// Why the cluster ends the session. Absent while it can go on. `pod` is the one that the shell runs in, if it is still
+/// there.
+///
+/// The kubelet can report the debug container's exit one update before the exit of the app that caused it. So wait a
+/// moment after `SupervisorLost`, and prefer an `AppStopped` that follows.
 pub fn ending(pod: Option<&Pod>, session: &Session) -> Option<Ending> {
     let because = |reason, detail: String| Some(Ending::new(reason, detail));
     let live = session.options.mode == Mode::Live;
@@ -67,6 +73,9 @@ pub fn ending(pod: Option<&Pod>, session: &Session) -> Option<Ending> {
         return because(EndReason::PodGone, words(reason, status.message.as_deref()));
     }
     let own = debug_state(pod, session);
+    if let Some(ending) = app::stopped(pod, own, session).filter(|_| live) {
+        return Some(ending);
+    }
     if let Some(ended) = own.and_then(|state| state.terminated.as_ref()) {
         // Not even code 0 says that the shell exited: the supervisor also leaves so when no gateway comes back.
         // A shell's exit is reported on the stream, and is on the record before the container ends.
@@ -74,6 +83,9 @@ pub fn ending(pod: Option<&Pod>, session: &Session) -> Option<Ending> {
     }
     if let Some(trouble) = own.and_then(fatal_waiting_reason) {
         return because(EndReason::FailedToStart, trouble);
+    }
+    if let Some(ending) = app::not_held(status, session) {
+        return Some(ending);
     }
     // In a copy, the shell waits for the app's init containers.
     let inits = status
@@ -136,7 +148,7 @@ fn exit(ended: &ContainerStateTerminated) -> String {
 }
 
 /// The cluster's own words, as a sentence.
-fn words(reason: &str, message: Option<&str>) -> String {
+pub(crate) fn words(reason: &str, message: Option<&str>) -> String {
     match message.map(|message| message.trim().trim_end_matches('.')).filter(|message| !message.is_empty()) {
         Some(message) => format!("{reason}: {message}."),
         None => format!("{reason}."),

@@ -18,8 +18,7 @@ use tower_rules::{
 
 const NAMESPACE: &str = "shop-prod";
 const DEBUG: &str = "debug-abcdefghijkl";
-const COPY: Options =
-    Options { mode: Mode::Copy, hold: false, process_access: false, volume_access: false, recycle_last_pod: false };
+const COPY: Options = Options { hold: false, ..Options::HELD_COPY };
 const LIVE: Options = Options { mode: Mode::Live, ..COPY };
 
 fn parse<T: DeserializeOwned>(value: Value) -> T {

@@ -1,6 +1,11 @@
 //! What each volume is, and the form that it takes in a copy.
 
-use k8s_openapi::api::core::v1::{EmptyDirVolumeSource, PersistentVolumeClaim, PodSpec, Volume};
+use std::collections::HashMap;
+
+use k8s_openapi::{
+    api::core::v1::{EmptyDirVolumeSource, PersistentVolumeClaim, PodSpec, Volume},
+    apimachinery::pkg::api::resource::Quantity,
+};
 
 use super::all_containers;
 use tower_rules::{
@@ -11,7 +16,10 @@ use tower_rules::{
 /// CSI drivers whose volume is the pod's own identity.
 const IDENTITY_DRIVERS: [&str; 3] = ["csi.spiffe.io", "csi.cert-manager.io", "spiffe.csi.cert-manager.io"];
 
-pub fn facts(volume: &Volume, spec: &PodSpec, claims: &[PersistentVolumeClaim]) -> VolumeFacts {
+/// A namespace's volume claims, by name.
+pub type Claims<'a> = HashMap<&'a str, &'a PersistentVolumeClaim>;
+
+pub fn facts(volume: &Volume, spec: &PodSpec, claims: &Claims) -> VolumeFacts {
     let kind = if is_token(volume, spec) {
         VolumeKind::Token
     } else if volume.host_path.is_some() {
@@ -21,8 +29,7 @@ pub fn facts(volume: &Volume, spec: &PodSpec, claims: &[PersistentVolumeClaim]) 
     } else if is_config(volume) {
         VolumeKind::Config
     } else if let Some(source) = &volume.persistent_volume_claim {
-        let claim = claims.iter().find(|claim| claim.metadata.name.as_ref() == Some(&source.claim_name));
-        claim.map_or(VolumeKind::Unshareable, kind_of_claim)
+        claims.get(source.claim_name.as_str()).copied().map_or(VolumeKind::Unshareable, kind_of_claim)
     } else if volume.nfs.is_some() || volume.cephfs.is_some() || volume.azure_file.is_some() || volume.csi.is_some() {
         VolumeKind::Shared
     } else {
@@ -76,6 +83,12 @@ fn secrets(volume: &Volume) -> Vec<String> {
 
 pub fn empty(name: &str) -> Volume {
     Volume { name: name.to_owned(), empty_dir: Some(EmptyDirVolumeSource::default()), ..Volume::default() }
+}
+
+/// An empty volume in memory. When it is full a write fails, where on disk the copy would be evicted.
+pub fn in_memory(name: &str) -> Volume {
+    let source = EmptyDirVolumeSource { medium: Some("Memory".into()), size_limit: Some(Quantity("64Mi".into())) };
+    Volume { empty_dir: Some(source), ..empty(name) }
 }
 
 /// Whether something other than this pod can see what is written to it.

@@ -1,6 +1,10 @@
 //! Who may do what. Whether a session's state allows it is [`crate::lifecycle`]'s question.
 
-use crate::{person::Actor, refusal::Refusal, session::Session};
+use crate::{
+    person::{Actor, Person},
+    refusal::Refusal,
+    session::Session,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
@@ -17,6 +21,12 @@ pub enum Action {
     Review,
     /// Play or download the recording.
     Play,
+    /// Read the logs of the session's pod and of its copy.
+    ReadLogs,
+    /// Download a file from the debug container.
+    Download,
+    /// Invite another owner to watch.
+    Invite,
 }
 
 impl Action {
@@ -32,6 +42,9 @@ impl Action {
             Action::Watch => "watch",
             Action::Review => "review",
             Action::Play => "play",
+            Action::ReadLogs => "read_logs",
+            Action::Download => "download",
+            Action::Invite => "invite",
         }
     }
 }
@@ -76,8 +89,19 @@ pub fn may(actor: &Actor, session: &Session, action: Action) -> Result<(), Refus
             // Someone who has left the team since they asked has lost the right that they asked with.
             may_request(actor, session.team.as_deref(), session.glass_broken)
         }
+        Action::ReadLogs | Action::Download | Action::Invite => {
+            require(requester, "Only the requester can read a session's logs, download from it or invite to it.")?;
+            may_request(actor, session.team.as_deref(), session.glass_broken)?;
+            require(
+                action != Action::Download || session.options.download,
+                "This session was requested without the download option. Request again with it.",
+            )
+        }
         Action::End => require(requester || in_charge, "Only the requester, the app's owners and admins can end this."),
-        Action::Watch => require(approver || actor.admin, "Only this session's approver and admins can watch it."),
+        Action::Watch => require(
+            approver || actor.admin || (is_invited(me, session) && actor.owns(session.team.as_deref())),
+            "Only this session's approver and admins can watch it, and owners whom the requester invites.",
+        ),
         Action::Review => {
             require(in_charge || actor.fallback_reviewer, "Only owners, admins and fallback reviewers can review.")?;
             require(someone_else, "You can't review your own session. It needs someone else.")
@@ -88,6 +112,30 @@ pub fn may(actor: &Actor, session: &Session, action: Action) -> Result<(), Refus
         ),
         Action::Play => may(actor, session, Action::See),
     }
+}
+
+/// Whether the requester can invite this person to watch: another owner of the app, who is not invited yet.
+pub fn may_be_invited(invitee: &Actor, session: &Session) -> Result<(), Refusal> {
+    if !invitee.owns(session.team.as_deref()) || !invitee.person.is_someone_else_than(&session.requester) {
+        return Err(Refusal::invalid("person", "must be another owner of this app"));
+    }
+    if is_invited(&invitee.person, session) {
+        return Err(Refusal::conflict(format!("{} has been invited already.", invitee.person.name)));
+    }
+    Ok(())
+}
+
+/// Those among `known` whom the requester can invite, sorted by name.
+pub fn invitees(session: &Session, known: &[Actor]) -> Vec<Person> {
+    let eligible = known.iter().filter(|actor| may_be_invited(actor, session).is_ok());
+    let mut people: Vec<Person> = eligible.map(|actor| actor.person.clone()).collect();
+    people.sort_by_cached_key(|person| (person.name.clone(), person.key()));
+    people.dedup_by(|one, other| one.is(other));
+    people
+}
+
+fn is_invited(person: &Person, session: &Session) -> bool {
+    session.invited.iter().any(|invited| person.is(invited))
 }
 
 /// The one who reviewed it or, while the review is due, anyone who could.

@@ -34,8 +34,29 @@ pub struct Me {
     pub times: Times,
     /// The debug image that a new session gets.
     pub image: String,
+    #[serde(default)]
+    pub debug: DebugSettings,
     /// The gateway's clock, so that countdowns are right in a browser whose own is not.
     pub now: Time,
+}
+
+/// What the operator lets a request ask for.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct DebugSettings {
+    pub toolboxes: Vec<Toolbox>,
+    /// The largest file that may be downloaded. Absent when downloads are turned off.
+    pub download_bytes: Option<u64>,
+}
+
+/// An approved debug image that a request may choose in place of the default one.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Toolbox {
+    pub name: String,
+    pub description: String,
+    /// Pinned by digest.
+    pub image: String,
 }
 
 /// A session, with what Tower knows of the people who could act on it.
@@ -56,12 +77,39 @@ pub struct SessionView {
 #[serde(default, deny_unknown_fields)]
 pub struct ActionBody {
     pub note: Option<String>,
-    /// Approve: waive the recycle. It needs a note.
+    /// Approve: waive the recycle. It needs a note, unless the request asked to keep the pod.
     pub keep_pod: bool,
     /// Review.
     pub verdict: Option<Verdict>,
     /// Start: the sibling to use, when the approved pod is gone.
     pub pod: Option<String>,
+}
+
+/// The body of `POST /api/v1/sessions/{id}/invite`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct InviteBody {
+    /// The invitee's issuer and subject, joined by `#`.
+    pub person: String,
+}
+
+/// `GET /api/v1/sessions/{id}/pods`: a session's pods as they are now. One that does not exist is absent.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct SessionPods {
+    pub target: Option<PodFacts>,
+    pub copy: Option<PodFacts>,
+}
+
+/// `GET /api/v1/workloads` lists these.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Workload {
+    pub environment: Environment,
+    /// Deployment, StatefulSet, CronJob and so on, or Pod for a pod with no controller.
+    pub kind: String,
+    pub name: String,
 }
 
 /// `GET /api/v1/queue`: what waits for the caller across all apps, oldest first.

@@ -25,6 +25,8 @@ pub enum EventKind {
     Starting,
     Active,
     Extended,
+    /// The requester invited the last person in `Session::invited` to watch.
+    Invited,
     /// Every ending but `Denied` and `Expired`.
     Ended,
     /// A session with the glass broken has ended, and can be reviewed now.

@@ -1,13 +1,16 @@
 //! People, pods and sessions for tests, also those of other crates.
 
-use proptest::test_runner::{Config, RngSeed};
+use proptest::{
+    prelude::*,
+    test_runner::{Config, RngSeed},
+};
 
 use crate::{
     api::Environment,
     lifecycle::{self, Opening, Step},
     limits::Times,
     person::{Actor, Person},
-    pod::{ContainerFacts, Controller, PodFacts},
+    pod::{ContainerFacts, ContainerState, Controller, Mount, PodFacts, SpecialPod, Stage, VolumeFacts, VolumeKind},
     request::Request,
     session::{DebugTarget, Session},
     tier::Tier,
@@ -58,9 +61,51 @@ pub fn pod(name: &str) -> PodFacts {
     let (mut controller, mut container) = (Controller::default(), ContainerFacts::default());
     (controller.kind, controller.name, controller.uid) = ("ReplicaSet".into(), "api-7d".into(), "uid-api".into());
     (container.name, container.image, container.digest) = ("app".into(), "shop/api:1".into(), Some("sha256:1".into()));
+    container.state = ContainerState::Running;
     (pod.uid, pod.status, pod.ready) = (format!("uid-{name}"), "Running".into(), true);
     (pod.controller, pod.containers) = (Some(controller), vec![container]);
     pod
+}
+
+/// A pod whose container keeps exiting with code 3.
+pub fn crashing(name: &str) -> PodFacts {
+    let mut pod = PodFacts { status: "CrashLoopBackOff".into(), ready: false, restarts: 4, ..pod(name) };
+    let app = &mut pod.containers[0];
+    (app.stopped, app.state, app.waiting_reason) = (true, ContainerState::Waiting, Some("CrashLoopBackOff".into()));
+    (app.restarts, app.exit_code, app.reason) = (4, Some(3), Some("Error".into()));
+    pod
+}
+
+/// Linux pods of an app in any state, with the containers `app` and `migrate` (an init container) and one volume.
+pub fn any_pod() -> impl Strategy<Value = PodFacts> {
+    use VolumeKind::*;
+    let stage =
+        prop::sample::select(vec![Stage::Started, Stage::Started, Stage::Waiting, Stage::Finished, Stage::Terminating]);
+    let kind = prop::sample::select(vec![Config, Token, Host, Scratch, Shared, OneNode, Unshareable]);
+    let name = prop::sample::select(vec!["data", "data", "data", "tower-tmp", "tower-bin"]);
+    let storage = prop::option::of(prop::sample::select(vec![100_000, 5 << 20, 1 << 32]));
+    let flags = prop::array::uniform8(prop::bool::weighted(0.25));
+    (stage, kind, name, storage, flags).prop_map(|(stage, kind, name, ephemeral_storage_limit, flags)| {
+        let [crashes, stuck, meshed, shares_processes, host_network, privileged, is_static, failed] = flags;
+        let mut pod = if crashes || stuck { crashing("api-1") } else { pod("api-1") };
+        pod.volumes = vec![VolumeFacts { name: name.into(), kind, secrets: Vec::new() }];
+        pod.containers[0].mounts = vec![Mount { volume: name.into(), ..Mount::default() }];
+        let mut init = ContainerFacts { name: "migrate".into(), stopped: true, ..pod.containers[0].clone() };
+        (init.state, init.exit_code) = (ContainerState::Terminated, Some(stuck.into()));
+        PodFacts {
+            init_containers: vec![init],
+            stuck_in_init: stuck.then(|| "migrate".into()),
+            privileges: privileged.then(|| "a privileged container".into()).into_iter().collect(),
+            oddity: is_static.then_some(SpecialPod::Static),
+            stage,
+            failed,
+            meshed,
+            shares_processes,
+            host_network,
+            ephemeral_storage_limit,
+            ..pod
+        }
+    })
 }
 
 pub fn opening(by: &Actor, tier: Tier, request: Request) -> Opening<'_> {

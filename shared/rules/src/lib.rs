@@ -6,9 +6,11 @@ pub mod access;
 pub mod api;
 pub mod audit;
 pub mod catalog;
+pub mod download;
 pub mod ending;
 pub mod event;
 pub mod exposure;
+pub mod goal;
 pub mod health;
 pub mod history;
 pub mod lifecycle;
@@ -26,6 +28,7 @@ pub mod sign_in;
 pub mod terminal;
 pub mod tier;
 pub mod time;
+pub mod workload;
 
 #[cfg(any(test, feature = "fixtures"))]
 pub mod fixtures;

@@ -4,19 +4,20 @@
 //! holds from its first millisecond, whether or not a sweep has come by.
 
 mod opening;
+mod start;
 mod timers;
 
-pub use opening::{Opening, check_capacity, open};
+pub use opening::{OpenContext, Opening, check_capacity, open, open_with};
+pub use start::{check_target, choose_target};
 pub use timers::next_timer;
 
 use crate::{
     access::{self, Action},
     ending::Ending,
     event::{Event, EventKind},
-    exposure,
-    limits::{EXTENSION_MINUTES, Times},
+    limits::{EXTENSION_MINUTES, MAX_INVITED, Times},
     person::{Actor, Person},
-    pod::{PodFacts, Stage},
+    pod::PodFacts,
     refusal::Refusal,
     request::{self, Mode},
     session::{Approval, CleanupNote, DebugTarget, EndReason, ReviewOutcome, Session, State, Verdict},
@@ -24,7 +25,7 @@ use crate::{
     time::Time,
 };
 
-/// Enough for any clean-up that makes progress. One that does not would repeat itself.
+/// Bounds the record of a clean-up that keeps failing with new messages.
 const MAX_CLEANUP_NOTES: usize = 50;
 
 #[derive(Clone, Debug)]
@@ -49,6 +50,11 @@ pub enum Step {
     Activate,
     Extend {
         by: Actor,
+    },
+    /// The requester lets another owner watch.
+    Invite {
+        by: Actor,
+        invitee: Actor,
     },
     /// A person ends it, or cancels it before Start.
     End {
@@ -81,6 +87,7 @@ impl Step {
             Step::Deny { by, .. } => Some((by, Action::Deny)),
             Step::Start { by, .. } => Some((by, Action::Start)),
             Step::Extend { by } => Some((by, Action::Extend)),
+            Step::Invite { by, .. } => Some((by, Action::Invite)),
             Step::End { by, .. } => Some((by, Action::End)),
             Step::Review { by, .. } => Some((by, Action::Review)),
             Step::Activate | Step::Finish(_) | Step::CleanUp { .. } | Step::Tick => None,
@@ -95,7 +102,12 @@ pub fn check(actor: &Actor, session: &Session, action: Action, now: Time) -> Res
         Action::See => Ok(()),
         Action::Approve | Action::Deny => in_state(session, &[State::Requested], now),
         Action::Start => in_state(session, &[State::Approved], now),
-        Action::Type | Action::Watch => in_state(session, &[State::Starting, State::Active], now),
+        Action::Type | Action::Watch | Action::ReadLogs => in_state(session, &[State::Starting, State::Active], now),
+        Action::Download => in_state(session, &[State::Active], now),
+        Action::Invite => {
+            in_state(session, &[State::Starting, State::Active], now)?;
+            refuse_if(session.invited.len() >= MAX_INVITED, &format!("At most {MAX_INVITED} people can be invited."))
+        }
         Action::Extend => {
             in_state(session, &[State::Active], now)?;
             refuse_if(session.extended, "This session has had its one extension.")
@@ -150,7 +162,7 @@ pub fn apply(session: &mut Session, step: Step, times: &Times, now: Time) -> Res
         }
         Step::Start { target, tier, debug, .. } => {
             check_target(session, &target, tier)?;
-            start(session, *target, debug, times, now)
+            start::start(session, *target, debug, times, now)
         }
         Step::Activate => {
             in_state(session, &[State::Starting], now)?;
@@ -162,6 +174,11 @@ pub fn apply(session: &mut Session, step: Step, times: &Times, now: Time) -> Res
             session.deadline = extended.min(session.hard_deadline.unwrap_or(session.deadline));
             session.extended = true;
             vec![EventKind::Extended]
+        }
+        Step::Invite { invitee, .. } => {
+            access::may_be_invited(&invitee, session)?;
+            session.invited.push(invitee.person);
+            vec![EventKind::Invited]
         }
         Step::End { by, note } => {
             let withdrawn = session.started_at.is_none() && by.person.is(&session.requester);
@@ -193,66 +210,14 @@ fn approve(session: &mut Session, approval: Approval, times: &Times) -> Result<V
     if approval.keep_pod && session.options.mode != Mode::Live {
         return Err(Refusal::invalid("keep_pod", "a copy never recycles the app's pod, so there is nothing to waive"));
     }
-    if approval.keep_pod && approval.note.is_none() {
+    // Where the request asked for it, its reason is the reason.
+    if approval.keep_pod && approval.note.is_none() && !session.options.keep_pod {
         return Err(Refusal::invalid("note", "say why the pod should be kept"));
     }
     session.state = State::Approved;
     session.deadline = approval.at.plus_seconds(times.approval_expiry);
     session.approval = Some(approval);
     Ok(vec![EventKind::Approved])
-}
-
-/// The pod to start on, given the one that has the requested name now and the one that the requester picked.
-pub fn choose_target(
-    session: &Session,
-    named: Option<PodFacts>,
-    picked: Option<PodFacts>,
-) -> Result<PodFacts, Refusal> {
-    let is_the_one = |pod: &PodFacts| {
-        session.approval.is_none() || (pod.uid == session.target.uid && pod.stage != Stage::Terminating)
-    };
-    match (named.filter(is_the_one), picked) {
-        (Some(pod), Some(picked)) if picked.uid != pod.uid => {
-            Err(Refusal::invalid("pod", "the approved pod is still there, so no other may take its place"))
-        }
-        (Some(pod), _) | (None, Some(pod)) => Ok(pod),
-        (None, None) => Err(Refusal::conflict("The approved pod is gone. Pick one of its siblings, or request again.")),
-    }
-}
-
-/// Whether the session may start on the pod as it is now: an approval covers exactly what the approver saw.
-pub fn check_target(session: &Session, target: &PodFacts, tier: Tier) -> Result<(), Refusal> {
-    refuse_if(tier != session.tier, "The environment's tier has changed since the request. Request again.")?;
-    if session.approval.is_some() {
-        if target.uid == session.target.uid {
-            let changed = !target.has_images_of(&session.target);
-            refuse_if(changed, "The pod's images have changed since the approval. Request again.")?;
-        } else {
-            refuse_if(
-                !target.is_sibling_of(&session.target),
-                "That pod does not have the approved pod's controller, template and digests. Request again.",
-            )?;
-        }
-    }
-    exposure::admit(target, &session.container, &session.options, tier)
-}
-
-fn start(session: &mut Session, target: PodFacts, debug: DebugTarget, times: &Times, now: Time) -> Vec<EventKind> {
-    if session.approval.is_none() {
-        session.exposure = exposure::describe(&target, &session.container, &session.options, session.tier);
-    } else if target.uid != session.target.uid {
-        session.replaced_pod = Some(session.target.name.clone());
-    }
-    session.target = target;
-    session.debug = Some(debug);
-    session.state = State::Starting;
-    session.started_at = Some(now);
-    session.ttl_seconds = times.ttl_seconds(session.minutes);
-    // The last minute of the TTL is for cleaning up under the grant.
-    let hard_deadline = now.plus_seconds(session.ttl_seconds - times.minute);
-    session.hard_deadline = Some(hard_deadline);
-    session.deadline = now.plus_seconds(session.minutes * times.minute).min(hard_deadline);
-    vec![EventKind::Starting]
 }
 
 fn end(

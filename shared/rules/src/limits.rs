@@ -10,6 +10,7 @@ pub const EXTENSION_MINUTES: u32 = 15;
 pub const MAX_TEXT_CHARS: usize = 2000;
 pub const MAX_RECORDING_BYTES: u64 = 256 * 1024 * 1024;
 pub const MAX_OPEN_PER_PERSON: u32 = 3;
+pub const MAX_INVITED: usize = 10;
 
 /// All in seconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

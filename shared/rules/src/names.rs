@@ -22,6 +22,11 @@ pub const SHELL_COMMAND: &str = "/usr/local/bin/tower-shell";
 
 pub const NO_TOKEN_VOLUME: &str = "tower-no-token";
 pub const TMP_VOLUME: &str = "tower-tmp";
+/// In a held copy with process access, this init container copies `tower-shell` into [`BIN_VOLUME`].
+pub const INSTALL_CONTAINER: &str = "tower-install";
+pub const BIN_VOLUME: &str = "tower-bin";
+/// Where that init container and the app's container mount [`BIN_VOLUME`].
+pub const BIN_FOLDER: &str = "/.tower";
 pub const TOKEN_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 
 /// A pod's name is its host name, which is a DNS label.

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     audit::Severity,
     event::{Event, EventKind},
+    exposure,
     request::Mode,
     session::{Session, Verdict},
     time::Time,
@@ -37,6 +38,7 @@ pub enum NoticeKind {
     Reviewed,
     PodLeft,
     CleanupAlert,
+    Invited,
 }
 
 /// Every text here is plain, and may hold anything that a person typed. Each channel has to keep it text.
@@ -101,6 +103,7 @@ impl NoticeKind {
             Reviewed => Self::Reviewed,
             PodLeft => Self::PodLeft,
             CleanupAlert => Self::CleanupAlert,
+            Invited => Self::Invited,
             Opened | Starting | Active | Extended | Ended | CleanedUp => return None,
         })
     }
@@ -110,7 +113,9 @@ impl NoticeKind {
             Self::GlassBroken | Self::CleanupAlert => Severity::Critical,
             Self::ApprovalNeeded | Self::ReviewReminded | Self::ReviewEscalated | Self::PodLeft => Severity::Warning,
             Self::Reviewed if is_unjustified(session) => Severity::Warning,
-            Self::Approved | Self::Denied | Self::Expired | Self::ReviewDue | Self::Reviewed => Severity::Info,
+            Self::Approved | Self::Denied | Self::Expired | Self::ReviewDue | Self::Reviewed | Self::Invited => {
+                Severity::Info
+            }
         }
     }
 }
@@ -203,6 +208,11 @@ fn words<'a>(kind: NoticeKind, session: &'a Session, event: &Event) -> (String, 
             ),
             cleanup_note,
         ),
+        NoticeKind::Invited => (
+            format!("{requester} invited {} to watch a session on {place}", session.last_invited_name()),
+            format!("{asked}. It ends in {left}."),
+            reason,
+        ),
         NoticeKind::CleanupAlert => (
             format!("A debug shell may still be running on {place}"),
             format!("{requester}'s session has ended, but its container in {pod} has not. Tower keeps trying."),
@@ -217,12 +227,15 @@ fn what_was_asked(session: &Session) -> String {
         Mode::Copy => "A copy of",
         Mode::Live => "A live session in",
     };
-    let access = match (session.options.process_access, session.options.volume_access) {
-        (true, true) => ", with process access and volume access",
-        (true, false) => ", with process access",
-        (false, true) => ", with volume access",
-        (false, false) => "",
-    };
+    let options = &session.options;
+    let extras = [
+        (options.process_access, "process access"),
+        (options.volume_access, "volume access"),
+        (options.download, "downloads"),
+        (options.keep_pod, "a request to keep the pod"),
+    ];
+    let extras = exposure::listed(extras.into_iter().filter_map(|(asked, words)| asked.then_some(words)));
+    let access = if extras.is_empty() { extras } else { format!(", with {extras}") };
     format!("{mode} {} for {} minutes{access}", session.target.name, session.minutes)
 }
 

@@ -1,13 +1,18 @@
 //! The plain summary of a pod that screens show and approvals cover.
 
+mod container;
+mod volume;
+
 use std::collections::BTreeMap;
 
+pub use container::{ContainerFacts, ContainerState, Mount};
 use serde::{Deserialize, Serialize};
+pub use volume::{VolumeFacts, VolumeKind};
 
 use crate::time::Time;
 
-/// One of [`PodFacts::privileges`].
-pub const HOST_IPC: &str = "the node's IPC";
+/// The minutes since 1970 that can end the name of a CronJob's Job: from 2023 on, so that a date is not taken for one.
+const SCHEDULED_MINUTES: std::ops::Range<u32> = 28_000_000..100_000_000;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -26,8 +31,18 @@ pub struct PodFacts {
     pub controller: Option<Controller>,
     /// The ordinary containers, then the sidecars.
     pub containers: Vec<ContainerFacts>,
+    /// The init containers that are not sidecars, in the order in which they run.
+    pub init_containers: Vec<ContainerFacts>,
+    /// The value of the annotation `kubectl.kubernetes.io/default-container`.
+    pub default_container: Option<String>,
     pub volumes: Vec<VolumeFacts>,
     pub stage: Stage,
+    /// Its phase is Failed.
+    pub failed: bool,
+    /// Why a Pending pod has not started, in the cluster's words.
+    pub pending_reason: Option<String>,
+    /// Its latest events, newest first. Empty in a session's record.
+    pub events: Vec<PodEvent>,
     /// The init container that has not finished.
     pub stuck_in_init: Option<String>,
     pub oddity: Option<SpecialPod>,
@@ -42,6 +57,7 @@ pub struct PodFacts {
     pub shares_processes: bool,
     pub host_processes: bool,
     pub host_network: bool,
+    pub host_ipc: bool,
     /// It has a service mesh's proxy.
     pub meshed: bool,
     /// In bytes. The kubelet evicts the pod when its files and logs exceed it.
@@ -52,6 +68,20 @@ pub struct PodFacts {
     pub copy_labels: BTreeMap<String, String>,
     /// The NetworkPolicies that will treat a copy differently all the same.
     pub policy_gaps: Vec<PolicyGap>,
+}
+
+/// A Kubernetes event about a pod.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(default)]
+pub struct PodEvent {
+    pub warning: bool,
+    pub reason: String,
+    pub message: String,
+    /// How often it happened.
+    pub count: u32,
+    /// When it last happened.
+    pub at: Option<Time>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -117,76 +147,17 @@ pub struct Controller {
     pub template: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[serde(default)]
-pub struct ContainerFacts {
-    pub name: String,
-    pub image: String,
-    /// Known once the node has pulled the image.
-    pub digest: Option<String>,
-    /// It has no process now.
-    pub stopped: bool,
-    /// Absent when only its image knows.
-    pub user: Option<i64>,
-    pub group: Option<i64>,
-    /// The Secrets in its environment and its volumes.
-    pub secrets: Vec<String>,
-    pub mounts: Vec<Mount>,
-}
-
-/// Where the app has a volume.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[serde(default)]
-pub struct Mount {
-    pub volume: String,
-    pub path: String,
-    /// The only part of the volume that the app sees there.
-    pub sub_path: Option<String>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[serde(default)]
-pub struct VolumeFacts {
-    pub name: String,
-    pub kind: VolumeKind,
-    pub secrets: Vec<String>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[serde(rename_all = "snake_case")]
-pub enum VolumeKind {
-    /// Filled from the API or an image: ConfigMaps, Secrets, the pod's own metadata.
-    Config,
-    /// Holds the pod's identity. The default, because it is never mounted.
-    #[default]
-    Token,
-    Host,
-    /// Lives and dies with its pod, so a copy's starts empty.
-    Scratch,
-    /// Persistent, and pods on any node can mount it.
-    Shared,
-    /// Persistent, and only pods on one node can mount it.
-    OneNode,
-    /// Persistent, and no second pod can mount it: its claim is for one pod, or is missing or unbound.
-    Unshareable,
-}
-
-impl VolumeKind {
-    /// Whether volume access may mount it.
-    pub fn is_mountable(self) -> bool {
-        !matches!(self, VolumeKind::Token | VolumeKind::Host)
-    }
-}
-
 impl Controller {
     /// Whether it makes a new pod when one is deleted. A Job would count a failure and do its work again, and what
     /// an operator's own kind would do is unknown.
     pub fn replaces_pods(&self) -> bool {
         matches!(self.kind.as_str(), "ReplicaSet" | "StatefulSet" | "DaemonSet" | "ReplicationController")
+    }
+
+    /// The CronJob that made this Job. Kubernetes names such a Job after the CronJob and the scheduled minute.
+    pub fn cron_job(&self) -> Option<&str> {
+        let (name, minute) = self.name.rsplit_once('-').filter(|_| self.kind == "Job")?;
+        SCHEDULED_MINUTES.contains(&minute.parse().ok()?).then_some(name)
     }
 
     /// The kind and name that people know: a Deployment spans its ReplicaSets.
@@ -199,21 +170,39 @@ impl Controller {
     }
 }
 
-impl ContainerFacts {
-    /// The user and group that process access runs as: the app's, when both are known and neither is root's.
-    pub fn borrowable_identity(&self) -> Option<(i64, i64)> {
-        self.user.zip(self.group).filter(|&(user, group)| user > 0 && group > 0)
-    }
-}
-
 impl PodFacts {
     /// A pod that has been asked for and not read yet.
     pub fn unread(name: &str) -> Self {
         Self { name: name.to_owned(), ..Self::default() }
     }
 
+    /// These facts without events and termination messages, which can quote the app's log and should not be kept
+    /// for good.
+    pub fn for_record(mut self) -> Self {
+        self.events.clear();
+        for container in self.containers.iter_mut().chain(&mut self.init_containers) {
+            container.message = None;
+        }
+        self
+    }
+
+    /// The ordinary containers, the sidecars, then the init containers.
+    pub fn all_containers(&self) -> impl Iterator<Item = &ContainerFacts> {
+        self.containers.iter().chain(&self.init_containers)
+    }
+
     pub fn container(&self, name: &str) -> Option<&ContainerFacts> {
-        self.containers.iter().find(|container| container.name == name)
+        self.all_containers().find(|container| container.name == name)
+    }
+
+    pub fn is_init_container(&self, name: &str) -> bool {
+        self.init_containers.iter().any(|init| init.name == name)
+    }
+
+    /// The kind and name that it is listed under: its Deployment or CronJob, else its controller, else itself.
+    pub fn workload(&self) -> (&str, &str) {
+        let Some(controller) = &self.controller else { return ("Pod", &self.name) };
+        controller.cron_job().map_or_else(|| controller.workload(), |name| ("CronJob", name))
     }
 
     pub fn volume(&self, name: &str) -> Option<&VolumeFacts> {
@@ -227,10 +216,16 @@ impl PodFacts {
 
     /// Whether it runs the images that `seen` did. A digest that was unknown then binds nothing.
     pub fn has_images_of(&self, seen: &PodFacts) -> bool {
-        self.containers.len() == seen.containers.len()
-            && self.containers.iter().zip(&seen.containers).all(|(now, then)| {
-                now.name == then.name && now.image == then.image && (then.digest.is_none() || now.digest == then.digest)
-            })
+        let same = |now: &[ContainerFacts], then: &[ContainerFacts]| {
+            now.len() == then.len()
+                && now.iter().zip(then).all(|(now, then)| {
+                    (&now.name, &now.image) == (&then.name, &then.image)
+                        && (then.digest.is_none() || now.digest == then.digest)
+                })
+        };
+        // A session stored in format 1 lists no init containers.
+        same(&self.containers, &seen.containers)
+            && (seen.init_containers.is_empty() || same(&self.init_containers, &seen.init_containers))
     }
 
     /// Another pod with the same controller, template and digests.
@@ -241,7 +236,7 @@ impl PodFacts {
             && self.has_images_of(seen)
     }
 
-    /// Stands in for the template where a controller names none, as an operator's own kind may not.
+    /// Compares what two pods expose. It is used in place of the template where a controller names none.
     fn exposes_the_same_as(&self, seen: &PodFacts) -> bool {
         let exposed = |pod: &PodFacts| {
             // A token's volume has a random name.
@@ -250,7 +245,8 @@ impl PodFacts {
                 let mounts = one.mounts.iter().filter(|mount| volumes.iter().any(|own| own.name == mount.volume));
                 (one.user, one.group, one.secrets.clone(), mounts.cloned().collect::<Vec<_>>())
             };
-            let containers: Vec<_> = pod.containers.iter().map(of_container).collect();
+            let inits = pod.init_containers.iter().take(seen.init_containers.len());
+            let containers: Vec<_> = pod.containers.iter().chain(inits).map(of_container).collect();
             (containers, volumes, pod.secrets.clone(), pod.service_account.clone(), pod.privileges.clone())
         };
         exposed(self) == exposed(seen)

@@ -7,6 +7,8 @@ pub enum RecycleDecision {
     Recycle,
     /// The approver waived the recycle.
     Waived,
+    /// The request asked to keep the pod, and that was granted.
+    KeptOnRequest,
     LastReady,
     /// No controller would make another.
     Irreplaceable,
@@ -19,6 +21,8 @@ pub fn decide(pod: &PodFacts, options: &Options, tier: Tier, waived: bool) -> Re
     let last_ready = pod.ready && pod.replicas.is_none_or(|replicas| replicas.ready <= 1);
     if !pod.controller.as_ref().is_some_and(|controller| controller.replaces_pods()) {
         RecycleDecision::Irreplaceable
+    } else if waived && options.keep_pod {
+        RecycleDecision::KeptOnRequest
     } else if waived {
         RecycleDecision::Waived
     } else if last_ready && !(tier == Tier::Ground && options.recycle_last_pod) {
@@ -34,6 +38,7 @@ impl RecycleDecision {
         match self {
             RecycleDecision::Recycle => None,
             RecycleDecision::Waived => Some("the approver waived the recycle"),
+            RecycleDecision::KeptOnRequest => Some("the request asked to keep it"),
             RecycleDecision::LastReady => Some("it is its workload's last ready pod"),
             RecycleDecision::Irreplaceable => Some("no controller is known to replace it"),
         }

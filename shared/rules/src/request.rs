@@ -8,6 +8,9 @@ use crate::{
     tier::Tier,
 };
 
+/// The largest user or group id that Kubernetes accepts.
+const MAX_ID: i64 = i32::MAX as i64;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
@@ -39,6 +42,38 @@ pub struct Options {
     pub volume_access: bool,
     /// On Ground, recycle the pod even if it is its workload's last ready one.
     pub recycle_last_pod: bool,
+    /// The requester may download files from the debug container.
+    #[serde(default)]
+    pub download: bool,
+    /// The requester asks that the pod is not recycled. On Flight the approver decides.
+    #[serde(default)]
+    pub keep_pod: bool,
+    /// The app's user as the requester named it, for a pod that does not state it.
+    #[serde(default)]
+    pub user: Option<i64>,
+    /// The app's group as the requester named it, for a pod that does not state it.
+    #[serde(default)]
+    pub group: Option<i64>,
+}
+
+impl Options {
+    /// A copy with the app held and nothing else: the least access that a session can have.
+    pub const HELD_COPY: Self = Self {
+        mode: Mode::Copy,
+        hold: true,
+        process_access: false,
+        volume_access: false,
+        recycle_last_pod: false,
+        download: false,
+        keep_pod: false,
+        user: None,
+        group: None,
+    };
+
+    /// Whether the copy has the app's container, running a program of Tower's that only waits.
+    pub fn has_held_container(&self) -> bool {
+        self.hold && self.process_access
+    }
 }
 
 /// The body of `POST /api/v1/sessions`.
@@ -68,6 +103,21 @@ pub struct Request {
     pub recycle_last_pod: bool,
     #[serde(default)]
     pub glass_broken: bool,
+    /// Allows downloading files from the debug container.
+    #[serde(default)]
+    pub download: bool,
+    /// Live mode only. Asks that the pod is not recycled: granted on Ground, the approver's choice on Flight.
+    #[serde(default)]
+    pub keep_pod: bool,
+    /// With process access, the app's user where the pod does not state it. Never 0.
+    #[serde(default)]
+    pub user: Option<i64>,
+    /// With process access, the app's group where the pod does not state it. Never 0.
+    #[serde(default)]
+    pub group: Option<i64>,
+    /// The name of a configured toolbox, to run in place of the default debug image.
+    #[serde(default)]
+    pub toolbox: Option<String>,
 }
 
 impl Request {
@@ -86,10 +136,24 @@ impl Request {
         if self.ticket.as_deref().is_some_and(|ticket| !is_web_link(ticket)) {
             return Err(Refusal::invalid("ticket", "must be an http or https link"));
         }
+        for (field, id) in [("user", self.user), ("group", self.group)] {
+            if id.is_some_and(|id| !(1..=MAX_ID).contains(&id)) {
+                return Err(Refusal::invalid(field, format!("must be 1 to {MAX_ID}; the shell never runs as root")));
+            }
+            if id.is_some() && !self.process_access {
+                return Err(Refusal::invalid(field, "needs process access"));
+            }
+        }
+        self.toolbox = text("toolbox", self.toolbox.as_deref())?;
         match self.mode {
             Mode::Live if self.hold == Some(true) => Err(Refusal::invalid("hold", "only a copy can hold the app")),
-            Mode::Copy if self.process_access => Err(Refusal::invalid("process_access", "needs live mode")),
+            Mode::Copy if self.keep_pod => {
+                Err(Refusal::invalid("keep_pod", "needs live mode; a copy never recycles the app's pod"))
+            }
             Mode::Copy if self.recycle_last_pod => Err(Refusal::invalid("recycle_last_pod", "needs live mode")),
+            _ if self.keep_pod && self.recycle_last_pod => {
+                Err(Refusal::invalid("keep_pod", "ask to keep the pod or to recycle it, not both"))
+            }
             _ => Ok(self),
         }
     }
@@ -103,6 +167,10 @@ impl Request {
             Tier::Flight if self.recycle_last_pod => {
                 Err(Refusal::invalid("recycle_last_pod", "the last ready pod is never recycled on Flight"))
             }
+            Tier::Flight if self.keep_pod && self.glass_broken => Err(Refusal::invalid(
+                "keep_pod",
+                "on Flight the approver decides that, and with the glass broken there is none",
+            )),
             _ => Ok(()),
         }
     }
@@ -114,7 +182,19 @@ impl Request {
             process_access: self.process_access,
             volume_access: self.volume_access,
             recycle_last_pod: self.recycle_last_pod,
+            download: self.download,
+            keep_pod: self.keep_pod,
+            user: self.user,
+            group: self.group,
         }
+    }
+
+    /// This request, changed to ask for exactly these options.
+    pub fn with_options(self, options: Options) -> Self {
+        let Options { mode, hold, process_access, volume_access, recycle_last_pod, download, keep_pod, user, group } =
+            options;
+        let hold = (mode == Mode::Copy).then_some(hold);
+        Self { mode, hold, process_access, volume_access, recycle_last_pod, download, keep_pod, user, group, ..self }
     }
 }
 
@@ -133,12 +213,15 @@ pub fn text(field: &'static str, text: Option<&str>) -> Result<Option<String>, R
     if text.chars().count() > MAX_TEXT_CHARS {
         return Err(Refusal::invalid(field, format!("must be at most {MAX_TEXT_CHARS} characters")));
     }
-    // These could rewrite a terminal's screen, or show an approver the words in another order.
-    let hidden = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    match text.chars().find(|&c| hidden(c) && !matches!(c, '\n' | '\r' | '\t')) {
+    match text.chars().find(|&c| is_control(c) && !matches!(c, '\n' | '\r' | '\t')) {
         Some(c) => Err(Refusal::invalid(field, format!("must not hold the control character U+{:04X}", c as u32))),
         None => Ok((!text.is_empty()).then(|| text.to_owned())),
     }
+}
+
+/// Whether a character could rewrite a terminal's screen, or show an approver the words in another order.
+pub(crate) fn is_control(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 fn is_web_link(link: &str) -> bool {
@@ -166,7 +249,15 @@ mod tests {
             (Request { namespace: String::new(), ..request() }, "namespace: must be 1 to 253"),
             (ticket("javascript://%0aalert(1)"), "ticket: must be an http or https link"),
             (ticket("https://"), "ticket: must be an http or https link"),
-            (Request { process_access: true, ..request() }, "process_access: needs live mode"),
+            (Request { keep_pod: true, ..request() }, "keep_pod: needs live mode"),
+            (
+                Request { mode: Mode::Live, keep_pod: true, recycle_last_pod: true, ..request() },
+                "keep_pod: ask to keep the pod or to recycle it",
+            ),
+            (Request { user: Some(1000), ..request() }, "user: needs process access"),
+            (Request { process_access: true, user: Some(0), ..request() }, "user: must be 1 to 2147483647"),
+            (Request { process_access: true, group: Some(-1), ..request() }, "group: must be 1 to 2147483647"),
+            (Request { process_access: true, group: Some(1 << 32), ..request() }, "group: must be 1 to 2147483647"),
             (Request { mode: Mode::Live, hold: Some(true), ..request() }, "hold: only a copy can hold the app"),
         ] {
             let refusal = bad.validated().unwrap_err().to_string();

@@ -1,13 +1,17 @@
 //! A session's record: what the database stores and the API shows.
 
-use serde::{Deserialize, Serialize};
+mod stored;
 
+use serde::{Deserialize, Serialize};
+pub use stored::StoredError;
+
+pub use crate::download::Download;
 use crate::{
     api::Environment, exposure::Statement, person::Person, pod::PodFacts, request::Options, tier::Tier, time::Time,
 };
 
 /// The version of the stored form of [`Session`].
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -18,6 +22,10 @@ pub struct Session {
     pub tier: Tier,
     pub app: String,
     pub env: String,
+    /// The glass was broken while the cluster did not answer, so `app` and `env` hold the namespace's and the
+    /// cluster's names until the namespace has been read.
+    #[serde(default)]
+    pub app_unknown: bool,
     /// The team that owns the app. It follows the app when that changes hands.
     pub team: Option<String>,
     pub cluster: String,
@@ -34,6 +42,18 @@ pub struct Session {
     pub glass_broken: bool,
     /// The debug image, pinned by digest.
     pub image: String,
+    /// The toolbox that `image` comes from. Absent for the default debug image.
+    #[serde(default)]
+    pub toolbox: Option<String>,
+    /// The largest file that may be downloaded, in bytes. Absent without the download option.
+    #[serde(default)]
+    pub download_limit: Option<u64>,
+    /// Oldest first. Only the last one can be under way.
+    #[serde(default)]
+    pub downloads: Vec<Download>,
+    /// The owners whom the requester invited to watch, in that order.
+    #[serde(default)]
+    pub invited: Vec<Person>,
     /// What the requester and the approver were told.
     pub exposure: Vec<Statement>,
     pub requester: Person,
@@ -62,7 +82,9 @@ pub struct Session {
 }
 
 impl Session {
-    /// Process access and volume access can both read Secrets.
+    /// Whether the recording may show Secrets, which process access and volume access can both read.
+    ///
+    /// The download option does not count: it reads only what the shell can, and its bytes are not recorded.
     pub fn is_sensitive(&self) -> bool {
         self.options.process_access || self.options.volume_access
     }
@@ -84,14 +106,14 @@ impl Session {
         self.started_at.is_some() && !(self.cleanup.done && self.recording.sha256.is_some())
     }
 
-    /// Whether it stands under the names of [`Environment::unread`].
+    /// The same as the field `app_unknown`.
     pub fn lacks_its_app(&self) -> bool {
-        self.glass_broken && self.team.is_none() && self.app == self.namespace && self.env == self.cluster
+        self.app_unknown
     }
 
     /// Takes its owner from its namespace as that is now, and its app too if it lacks one.
     pub fn follow(&mut self, environment: &Environment) {
-        if self.lacks_its_app() {
+        if std::mem::take(&mut self.app_unknown) {
             (self.app, self.env) = (environment.app.clone(), environment.env.clone());
         }
         if self.app == environment.app {
@@ -103,9 +125,16 @@ impl Session {
         self.approval.as_ref().map(|approval| &approval.by)
     }
 
-    /// Whether the approver waived the recycle.
+    pub(crate) fn last_invited_name(&self) -> &str {
+        self.invited.last().map_or("", |person| &person.name)
+    }
+
+    /// Whether the recycle is waived: by the approver on Flight, or by the request on Ground.
     pub fn keeps_pod(&self) -> bool {
-        self.approval.as_ref().is_some_and(|approval| approval.keep_pod)
+        match &self.approval {
+            Some(approval) => approval.keep_pod,
+            None => self.tier == Tier::Ground && self.options.keep_pod,
+        }
     }
 }
 
@@ -145,6 +174,8 @@ pub enum EndReason {
     Disconnected,
     ShellExited,
     PodGone,
+    /// The app restarted or finished, and that stopped the debug container in its pod.
+    AppStopped,
     GrantGone,
     /// The supervisor fell silent, or its container died.
     SupervisorLost,
@@ -164,6 +195,7 @@ impl EndReason {
             EndReason::Disconnected => "Disconnected",
             EndReason::ShellExited => "Shell exited",
             EndReason::PodGone => "Pod gone",
+            EndReason::AppStopped => "App stopped",
             EndReason::GrantGone => "Grant gone",
             EndReason::SupervisorLost => "Supervisor lost",
             EndReason::EndedByPerson => "Ended",

@@ -76,6 +76,7 @@ impl Draft {
             volume_access: self.volume_access.get(),
             recycle_last_pod: live && self.recycle_last_pod.get(),
             glass_broken: self.glass_broken.get(),
+            ..Request::default()
         }
     }
 

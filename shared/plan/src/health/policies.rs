@@ -141,6 +141,31 @@ pub fn diagnose_exemptions(installed: &[Installed]) -> Option<Diagnosis> {
     })
 }
 
+/// Whether the chart allows what requests can ask for beyond a plain session: the toolboxes, logs, and process access
+/// in a copy. `None` when `debug-container` is not installed, which [`diagnose`] reports.
+pub fn diagnose_features(installed: &[Installed], toolbox_images: &[&str]) -> Option<Diagnosis> {
+    let policy = installed.iter().find(|policy| policy.name == DEBUG_CONTAINER)?;
+    let approved: Vec<String> = policy.value("debugImages")?;
+    let missing: Vec<String> =
+        toolbox_images.iter().map(|&image| image.to_owned()).filter(|image| !approved.contains(image)).collect();
+    let (mut details, mut fixes) = (Vec::new(), Vec::new());
+    // The chart of release 0.1.0 has no such variable.
+    let logs = policy.value::<bool>("logs");
+    if logs.is_none() {
+        details.push("The policies chart is too old for logs and for process access in a copy.".to_owned());
+        fixes.push("Upgrade the policies chart to this gateway's release.".to_owned());
+    }
+    if !missing.is_empty() {
+        details.push(format!("No session can start with the toolbox image {}.", some_of(&missing)));
+        fixes.push(format!("Add {} to the chart's debugImages.", missing.join(", ")));
+    }
+    Some(match (details.is_empty(), logs) {
+        (false, _) => Diagnosis::warning(details.join(" "), fixes.join(" ")),
+        (true, Some(true)) => Diagnosis::ok("The chart allows logs, process access in a copy and every toolbox."),
+        (true, _) => Diagnosis::ok("The chart allows process access in a copy and every toolbox, and has logs off."),
+    })
+}
+
 pub fn diagnose_signature(installed: bool) -> Diagnosis {
     Diagnosis::ok(if installed {
         "Kyverno has the policy that checks the debug image's signature."
@@ -171,6 +196,7 @@ mod tests {
                 ("debugImages", json!(["debug@sha256:0", "debug@sha256:1"])),
                 ("exemptUsers", json!([])),
                 ("exemptGroups", json!([])),
+                ("logs", json!(true)),
             ]
             .map(|(name, value)| json!({"name": name, "expression": value.to_string()}));
             let everything = json!({"namespaceSelector": {}, "objectSelector": {}});
@@ -224,6 +250,22 @@ mod tests {
         assert!(diagnosis.detail.ends_with("disagree on debugImages, gateway, labels.app, tier."), "{diagnosis:?}");
         let values = "debugImages: [debug@sha256:2]; gateway: oidc:tower; labels.app: app; tier: ground.";
         assert!(diagnosis.fix.unwrap().ends_with(values));
+    }
+
+    #[test]
+    fn a_toolbox_that_is_not_approved_and_a_chart_that_is_too_old_are_named() {
+        assert_eq!(diagnose_features(&intact(), &["debug@sha256:0"]).unwrap().level, Level::Ok);
+        let mut released = intact();
+        released[1].policy.as_mut().unwrap().spec.as_mut().unwrap().variables.as_mut().unwrap().pop();
+        assert_eq!(diagnose(&released, &expected()).level, Level::Ok);
+        let diagnosis = diagnose_features(&released, &["jvm@sha256:3"]).unwrap();
+        assert_eq!(diagnosis.level, Level::Warning);
+        assert_eq!(
+            diagnosis.detail,
+            "The policies chart is too old for logs and for process access in a copy. No session can start with the \
+             toolbox image jvm@sha256:3."
+        );
+        assert!(diagnosis.fix.unwrap().ends_with("Add jvm@sha256:3 to the chart's debugImages."));
     }
 
     #[test]

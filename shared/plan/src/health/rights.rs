@@ -27,6 +27,9 @@ const fn bind(role: &'static str) -> Right {
     Right { name: Some(role), ..right("bind", RBAC, "clusterroles") }
 }
 
+const ATTACH: Right = right("get", "", "pods/attach");
+const READ_LOGS: Right = right("get", "", "pods/log");
+
 pub const NEEDED: &[Right] = &[
     right("list", "", "namespaces"),
     right("watch", "", "namespaces"),
@@ -58,7 +61,6 @@ pub const NEVER: &[Right] = &[
     right("get", "", "secrets"),
     right("list", "", "secrets"),
     right("watch", "", "secrets"),
-    right("get", "", "pods/log"),
     right("get", "", "pods/exec"),
     right("create", "", "pods/exec"),
     right("create", "", "pods/portforward"),
@@ -84,8 +86,9 @@ pub const ONLY_BY_GRANT: &[Right] = &[
     right("patch", "", "pods"),
     right("delete", "", "pods"),
     right("patch", "", "pods/ephemeralcontainers"),
-    right("get", "", "pods/attach"),
+    ATTACH,
     right("create", "", "pods/attach"),
+    READ_LOGS,
 ];
 
 pub const OF_THE_REAPER: &[Right] = &[
@@ -155,13 +158,15 @@ pub fn diagnose_missing(missing: &[Right]) -> Diagnosis {
 pub fn diagnose_excess(everywhere: &[Right], by_namespace: &[(String, Vec<ResourceRule>)]) -> Diagnosis {
     let local = by_namespace.iter().flat_map(|(namespace, rules)| {
         let held = |right: &&Right| !everywhere.contains(right) && rules.iter().any(|rule| right.is_given_by(rule));
-        NEVER.iter().filter(held).map(move |right| format!("{right} in {namespace}"))
+        // Every grant gives attach, so logs without it come from some other binding.
+        let standing_logs = Some(&READ_LOGS).filter(|_| !rules.iter().any(|rule| ATTACH.is_given_by(rule)));
+        NEVER.iter().chain(standing_logs).filter(held).map(move |right| format!("{right} in {namespace}"))
     });
     let excess: Vec<String> = everywhere.iter().map(Right::to_string).chain(local).collect();
     if excess.is_empty() {
         return Diagnosis::ok(format!(
-            "Tower cannot read Secrets or logs, or exec (app namespaces checked: {}), and has no right to change \
-             pods across the cluster.",
+            "Tower cannot read Secrets or exec (app namespaces checked: {}), and has no standing right to read logs \
+             or change pods.",
             by_namespace.len()
         ));
     }
@@ -186,6 +191,7 @@ mod tests {
     fn a_live_grant_and_the_standing_bind_are_no_excess() {
         for rule in [
             json!({"verbs": ["patch", "delete", "get"], "apiGroups": [""], "resources": ["pods", "pods/attach"]}),
+            json!({"verbs": ["get"], "apiGroups": [""], "resources": ["pods/attach", "pods/log"]}),
             json!({"verbs": ["bind"], "apiGroups": [RBAC], "resources": ["clusterroles"], "resourceNames": ["x"]}),
             json!({"verbs": ["get"], "apiGroups": ["vault.example"], "resources": ["secrets"]}),
         ] {

@@ -8,7 +8,7 @@ use crate::{
     limits::MAX_TEXT_CHARS,
     notice::Notice,
     person::Person,
-    session::{EndReason, Session, Verdict},
+    session::{Download, EndReason, Session, Verdict},
 };
 
 /// No name in Kubernetes is longer.
@@ -64,6 +64,10 @@ impl Draft {
         self
     }
 
+    fn optional_detail(self, key: &str, value: Option<impl ToString>) -> Self {
+        value.into_iter().fold(self, |draft, value| draft.detail(key, value))
+    }
+
     /// `attempt` is a verb such as `approve`, or several words joined by `_`.
     pub fn refusal(person: &Person, attempt: &str, why: impl ToString) -> Self {
         let summary = format!("{} was refused: {}", person.name, attempt.replace('_', " "));
@@ -90,6 +94,40 @@ impl Draft {
         draft.by(person).on(session).detail("sensitive", session.is_sensitive())
     }
 
+    /// `previous` means the log of the container's run before this one.
+    pub fn logs_read(person: &Person, session: &Session, pod: &str, container: &str, previous: bool) -> Self {
+        let log = if previous { "previous log" } else { "log" };
+        let summary = format!("{} read the {log} of {container} in {pod}", person.name);
+        let draft = Self::new("access.logs_read", Info, summary).by(person).on(session);
+        draft.detail("pod", pod).detail("container", container).detail("previous", previous)
+    }
+
+    pub fn download_started(session: &Session, path: &str) -> Self {
+        let summary = format!("{} began to download {path}", session.requester.name);
+        Self::new("download.started", Info, summary).by(&session.requester).on(session).detail("path", path)
+    }
+
+    pub fn download_ended(session: &Session, download: &Download) -> Self {
+        let Download { path, bytes, sha256, complete, problem, .. } = download;
+        let who = &session.requester.name;
+        let draft = if *complete {
+            Self::new("download.ended", Info, format!("{who} downloaded {path}"))
+        } else {
+            Self::new("download.ended", Warning, format!("{who}'s download of {path} broke off"))
+        };
+        (draft.by(&session.requester).on(session).note(problem.as_deref()))
+            .detail("path", path)
+            .detail("bytes", bytes)
+            .detail("sha256", sha256)
+            .detail("complete", complete)
+    }
+
+    /// The requester can do this once for each command, so it is not one of the session's steps.
+    pub fn idle_postponed(session: &Session) -> Self {
+        let summary = format!("{} put off the idle limit while a command runs", session.requester.name);
+        Self::new("terminal.idle_postponed", Info, summary).by(&session.requester).on(session)
+    }
+
     /// `session` is as it stands after the event.
     pub fn of_event(session: &Session, event: &Event) -> Self {
         let who = event.by.as_ref().map_or("Tower", |person| &person.name);
@@ -113,6 +151,10 @@ impl Draft {
             EventKind::Extended => {
                 step("extended", Info, &format!("{who} extended the session")).detail("until", session.deadline)
             }
+            EventKind::Invited => {
+                step("invited", Info, &format!("{who} invited {} to watch", session.last_invited_name()))
+                    .optional_detail("invitee", session.invited.last().map(Person::key))
+            }
             EventKind::Ended => Self::ending(session, who),
             EventKind::ReviewDue => step("review_due", Info, "The session is ready for its review"),
             EventKind::ReviewReminded => step("review_reminded", Warning, "The reviewers were reminded"),
@@ -132,24 +174,29 @@ impl Draft {
     }
 
     fn request(self, session: &Session) -> Self {
-        let draft = (self.target(session).note(Some(&session.reason)))
+        (self.target(session).note(Some(&session.reason)))
             .detail("tier", session.tier.as_str())
             .detail("mode", session.options.mode.as_str())
             .detail("minutes", session.minutes)
             .detail("hold", session.options.hold)
             .detail("process_access", session.options.process_access)
             .detail("volume_access", session.options.volume_access)
-            .detail("debug_image", &session.image);
-        session.ticket.iter().fold(draft, |draft, ticket| draft.detail("ticket", ticket))
+            .detail("debug_image", &session.image)
+            .optional_detail("ticket", session.ticket.as_ref())
+            .optional_detail("toolbox", session.toolbox.as_ref())
+            .optional_detail("download_limit", session.download_limit)
+            .optional_detail("keep_pod", session.options.keep_pod.then_some(true))
+            .optional_detail("user", session.options.user)
+            .optional_detail("group", session.options.group)
     }
 
     fn target(self, session: &Session) -> Self {
-        let draft = (self.detail("cluster", &session.cluster))
+        (self.detail("cluster", &session.cluster))
             .detail("namespace", &session.namespace)
             .detail("pod", &session.target.name)
             .detail("pod_uid", &session.target.uid)
-            .detail("container", &session.container);
-        session.replaced_pod.iter().fold(draft, |draft, pod| draft.detail("replaced_pod", pod))
+            .detail("container", &session.container)
+            .optional_detail("replaced_pod", session.replaced_pod.as_ref())
     }
 
     fn ending(session: &Session, who: &str) -> Self {

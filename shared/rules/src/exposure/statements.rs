@@ -1,16 +1,31 @@
 //! The sentences that the requester and the approver read. Each must stay true of what `plan` builds.
 
-use super::{DEBUG_USER, Statement, listed, output_cap};
+mod access;
+
+use super::{Statement, listed, output_cap, size};
 use crate::{
-    names,
-    pod::{ContainerFacts, GapKind, HOST_IPC, PodFacts, VolumeFacts, VolumeKind},
+    download,
+    pod::{ContainerFacts, GapKind, PodFacts, VolumeFacts, VolumeKind},
     recycle::{self, RecycleDecision},
     request::{Mode, Options},
     tier::Tier,
 };
 
-/// What a session with these options would expose and disturb. Empty for a container that the pod does not have.
+/// What a session has besides its [`Options`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Extras<'a> {
+    /// The configured limit on one file.
+    pub download_bytes: Option<u64>,
+    pub toolbox: Option<&'a str>,
+}
+
+/// [`describe_with`] for a session with the default debug image and no downloads.
 pub fn describe(pod: &PodFacts, container: &str, options: &Options, tier: Tier) -> Vec<Statement> {
+    describe_with(pod, container, options, tier, Extras::default())
+}
+
+/// What a session with these options would expose and disturb. Empty for a container that the pod does not have.
+pub fn describe_with(pod: &PodFacts, container: &str, options: &Options, tier: Tier, extras: Extras) -> Vec<Statement> {
     let Some(target) = pod.container(container) else { return Vec::new() };
     let mut description = Description { pod, target, options, statements: Vec::new() };
     match options.mode {
@@ -35,9 +50,17 @@ pub fn describe(pod: &PodFacts, container: &str, options: &Options, tier: Tier) 
         description
             .say(format!("A cloud's metadata service may give the shell the identity of the ServiceAccount {name}."));
     }
+    if let Some(configured) = extras.download_bytes.filter(|_| options.download) {
+        description.download(configured);
+    }
+    if let Some(name) = extras.toolbox {
+        description.say(format!("The shell runs in the toolbox {name}: more tools, and the same restrictions."));
+    }
+    description.logs();
     description.statements
 }
 
+/// Collects the statements about one request.
 struct Description<'a> {
     pod: &'a PodFacts,
     target: &'a ContainerFacts,
@@ -55,9 +78,14 @@ impl Description<'_> {
     }
 
     fn held_copy(&mut self) {
+        let contents = if self.options.process_access {
+            format!("the shell and the container {}, which only waits", self.target.name)
+        } else {
+            "only the shell".to_owned()
+        };
         self.say(format!(
-            "A new pod holds only the shell, with the app's network settings. None of the app's code runs, and {} \
-             is not touched.",
+            "A new pod holds {contents}, with the app's network settings. None of the app's code runs, and {} is not \
+             touched.",
             self.pod.name
         ));
         if self.pod.meshed {
@@ -130,12 +158,12 @@ impl Description<'_> {
         if pod.host_network {
             self.warn("The pod uses its node's network, so the shell reaches the node's localhost ports.");
         }
-        if pod.privileges.iter().any(|privilege| privilege == HOST_IPC) {
+        if pod.host_ipc {
             self.warn("The pod uses its node's IPC, so that /dev/shm is the node's.");
         }
         let replicas = pod.replicas.map(|of| format!(" Ready replicas: {} of {}.", of.ready, of.total));
         let replicas = replicas.unwrap_or_default();
-        let decision = recycle::decide(pod, self.options, tier, false);
+        let decision = recycle::decide(pod, self.options, tier, self.options.keep_pod && tier == Tier::Ground);
         let last_ready = recycle::decide(pod, &Options::default(), tier, false) == RecycleDecision::LastReady;
         match decision.reason_to_keep() {
             Some(reason) => self.say(format!(
@@ -148,6 +176,12 @@ impl Description<'_> {
             )),
             None => self.warn(format!("The pod restarts at the end: it is deleted and replaced.{replicas}")),
         }
+        if self.options.keep_pod && tier == Tier::Flight {
+            self.warn(
+                "The requester asks to keep the pod. If the approver agrees, it is not restarted, and the stopped \
+                 debug container stays in its spec.",
+            );
+        }
         if let Some((cap, limit)) = output_cap(pod, self.options).zip(pod.ephemeral_storage_limit) {
             self.say(format!(
                 "The session's log counts against the pod's ephemeral-storage limit of {}. So that the pod is not \
@@ -159,75 +193,24 @@ impl Description<'_> {
         }
     }
 
-    fn process_access(&mut self) {
-        let (pod, target) = (self.pod, self.target);
-        let all = pod.shares_processes || pod.host_processes;
-        let powers = format!(
-            "reads the app's environment, files and token{}, and can write to the app's writable files and signal it",
-            secrets(", with", if all { &pod.secrets } else { &target.secrets })
-        );
-        let name = &target.name;
-        let could_be_ours = |id: Option<i64>| id.is_none_or(|id| id == DEBUG_USER);
-        if let Some((user, group)) = target.borrowable_identity() {
-            self.warn(format!(
-                "Process access: the shell runs as the user and group of {name}, {user}:{group}. It {powers}."
-            ));
-        } else if could_be_ours(target.user) && could_be_ours(target.group) {
-            self.warn(format!(
-                "Process access: the pod does not state the user and group of {name}, so only the process list is \
-                 visible, with command lines. But if its image runs as {DEBUG_USER}, as the shell does, the shell \
-                 {powers}."
-            ));
-        } else {
-            let why = if target.user == Some(0) || target.group == Some(0) {
-                format!("{name} runs with root's user or group")
-            } else {
-                format!("the pod does not state both the user and the group of {name}")
-            };
-            let signals = if could_be_ours(target.user) { " The shell may also be able to signal it." } else { "" };
-            self.warn(format!(
-                "Process access: {why}, so only the process list is visible, with command lines.{signals}"
-            ));
-        }
-        if all {
-            let whose = if pod.host_processes { "on its node" } else { "in the pod" };
-            self.warn(format!("The shell sees every process {whose}, and can read and signal those of its own user."));
-        }
-    }
-
-    fn volume_access(&mut self) {
-        let (pod, target) = (self.pod, self.target);
-        let (mounted, withheld): (Vec<_>, Vec<_>) =
-            pod.volumes_of(target).partition(|volume| volume.kind.is_mountable());
-        if mounted.is_empty() {
-            self.say(format!("Volume access: {} has no volume that can be mounted.", target.name));
-        }
-        for volume in mounted {
-            self.volume(volume);
-        }
-        if let Some(volumes) = names_of(withheld.into_iter()) {
-            self.say(format!("Token and host volumes are never mounted: {volumes}."));
-        }
-    }
-
-    fn volume(&mut self, volume: &VolumeFacts) {
-        let mounts: Vec<_> = self.target.mounts.iter().filter(|mount| mount.volume == volume.name).collect();
+    fn download(&mut self, configured: u64) {
         let mut text = format!(
-            "Volume access: {} is read-only at {}{}. The app has it at {}.",
-            volume.name,
-            names::volume_path(&volume.name),
-            secrets(", with", &volume.secrets),
-            listed(mounts.iter().map(|mount| &mount.path))
+            "Downloads: the requester can take out any file that the shell can read, up to {} each",
+            size(download::limit(self.pod, self.options, configured))
         );
-        let parts: Option<Vec<_>> = mounts.iter().map(|mount| mount.sub_path.as_ref()).collect();
-        if let Some(parts) = parts {
-            text += &format!(" The app sees only the subPath {}; the session sees the whole volume.", listed(parts));
+        if let Some(total) = download::total_limit(self.pod, self.options, configured) {
+            text += &format!(" and {} in all, because of the pod's ephemeral-storage limit", size(total));
         }
-        if self.options.mode == Mode::Copy && matches!(volume.kind, VolumeKind::Scratch | VolumeKind::Unshareable) {
-            self.say(text + " In a copy it starts empty; a live session sees the pod's own.");
-        } else {
-            self.warn(text);
-        }
+        self.warn(text + ". Each file's path, size and SHA-256 are recorded, and its content is not.");
+    }
+
+    fn logs(&mut self) {
+        let copy = if self.options.mode == Mode::Copy { " and of its copy" } else { "" };
+        self.say(format!(
+            "The requester can read the logs of every container of {}{copy}, unless this cluster has that turned \
+             off. Reading them is audited, and their text is not recorded.",
+            self.pod.name
+        ));
     }
 }
 
@@ -240,13 +223,5 @@ fn secrets(lead: &str, names: &[String]) -> String {
         [] => String::new(),
         [name] => format!("{lead} the Secret {name}"),
         _ => format!("{lead} the Secrets {}", listed(names)),
-    }
-}
-
-fn size(bytes: u64) -> String {
-    match bytes >> 20 {
-        0..4 => format!("{} KiB", bytes >> 10),
-        mebibytes @ 4..4096 => format!("{mebibytes} MiB"),
-        mebibytes => format!("{} GiB", mebibytes >> 10),
     }
 }

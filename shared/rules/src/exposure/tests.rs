@@ -3,12 +3,11 @@ use proptest::prelude::*;
 use super::*;
 use crate::{
     fixtures::{self, seeded},
-    pod::{GapKind, HOST_IPC, Mount, PolicyGap, Replicas, VolumeFacts, VolumeKind},
+    pod::{GapKind, Mount, PolicyGap, Replicas, VolumeFacts, VolumeKind},
 };
 
-const COPY: Options =
-    Options { mode: Mode::Copy, hold: false, process_access: false, volume_access: false, recycle_last_pod: false };
-const HELD: Options = Options { hold: true, ..COPY };
+const COPY: Options = Options { hold: false, ..HELD };
+const HELD: Options = Options::HELD_COPY;
 const LIVE: Options = Options { mode: Mode::Live, ..COPY };
 const PROCESSES: Options = Options { process_access: true, ..LIVE };
 
@@ -89,7 +88,7 @@ fn a_copy_says_whether_the_app_runs_and_what_no_longer_guards_it() {
 fn what_comes_from_the_node_or_the_cloud_is_said() {
     assert_says(&PodFacts { service_account: "api".into(), ..pod() }, HELD, "the identity of the ServiceAccount api.");
     assert_says(&PodFacts { host_network: true, ..pod() }, COPY, "can take a port that is free, and its traffic");
-    assert_says(&PodFacts { privileges: vec![HOST_IPC.into()], ..pod() }, LIVE, "/dev/shm is the node's");
+    assert_says(&PodFacts { host_ipc: true, ..pod() }, LIVE, "/dev/shm is the node's");
 }
 
 #[test]

@@ -2,9 +2,10 @@
 
 use crate::{
     access,
-    api::Environment,
+    api::{DebugSettings, Environment},
+    download,
     event::{Event, EventKind},
-    exposure,
+    exposure::{self, Extras},
     limits::Times,
     person::Actor,
     pod::PodFacts,
@@ -22,20 +23,48 @@ pub struct Opening<'a> {
     pub environment: Environment,
     /// Absent when the glass is broken, which is announced before the cluster is asked anything.
     pub target: Option<PodFacts>,
+    /// The debug image for a request that names no toolbox.
     pub image: &'a str,
 }
 
+/// What the gateway knows besides the request.
+#[derive(Clone, Copy, Debug)]
+pub struct OpenContext<'a> {
+    pub settings: &'a DebugSettings,
+    /// The cluster did not answer, so the environment is [`Environment::unread`].
+    pub app_unknown: bool,
+}
+
+/// [`open_with`] for a gateway that has no toolboxes and no downloads.
 pub fn open(opening: Opening<'_>, times: &Times, now: Time) -> Result<(Session, Event), Refusal> {
+    let Opening { environment, target, .. } = &opening;
+    let app_unknown =
+        target.is_none() && *environment == Environment::unread(&environment.cluster, &environment.namespace);
+    open_with(opening, OpenContext { settings: &DebugSettings::default(), app_unknown }, times, now)
+}
+
+/// Checks a request and makes its session.
+pub fn open_with(
+    opening: Opening<'_>,
+    context: OpenContext<'_>,
+    times: &Times,
+    now: Time,
+) -> Result<(Session, Event), Refusal> {
     let Opening { id, request, by, environment, target, image } = opening;
     let request = request.validated()?;
     let tier = environment.tier;
     access::may_request(by, environment.team.as_deref(), request.glass_broken)?;
     request.check_tier(tier)?;
     let options = request.options(tier);
+    let image = request.toolbox.as_deref().map_or(Ok(image), |name| toolbox_image(context.settings, name))?;
+    let turned_off = || Refusal::invalid("download", "the operator has turned downloads off");
+    let download_bytes =
+        options.download.then(|| context.settings.download_bytes.ok_or_else(turned_off)).transpose()?;
     let exposure = match &target {
         Some(pod) => {
             exposure::admit(pod, &request.container, &options, tier)?;
-            exposure::describe(pod, &request.container, &options, tier)
+            let extras = Extras { download_bytes, toolbox: request.toolbox.as_deref() };
+            exposure::describe_with(pod, &request.container, &options, tier, extras)
         }
         None => Vec::new(),
     };
@@ -44,6 +73,7 @@ pub fn open(opening: Opening<'_>, times: &Times, now: Time) -> Result<(Session, 
         Tier::Flight if request.glass_broken => (EventKind::GlassBroken, State::Approved, times.approval_expiry),
         Tier::Flight => (EventKind::ApprovalNeeded, State::Requested, times.request_expiry),
     };
+    let target = target.map_or_else(|| PodFacts::unread(&request.pod), PodFacts::for_record);
     let session = Session {
         format: FORMAT,
         id,
@@ -51,10 +81,12 @@ pub fn open(opening: Opening<'_>, times: &Times, now: Time) -> Result<(Session, 
         tier,
         app: environment.app,
         env: environment.env,
+        app_unknown: context.app_unknown,
         team: environment.team,
         cluster: environment.cluster,
         namespace: environment.namespace,
-        target: target.unwrap_or_else(|| PodFacts::unread(&request.pod)),
+        download_limit: download_bytes.map(|bytes| download::limit(&target, &options, bytes)),
+        target,
         container: request.container,
         replaced_pod: None,
         options,
@@ -63,6 +95,9 @@ pub fn open(opening: Opening<'_>, times: &Times, now: Time) -> Result<(Session, 
         ticket: request.ticket,
         glass_broken: request.glass_broken,
         image: image.to_owned(),
+        toolbox: request.toolbox,
+        downloads: Vec::new(),
+        invited: Vec::new(),
         exposure,
         requester: by.person.clone(),
         requested_at: now,
@@ -83,6 +118,15 @@ pub fn open(opening: Opening<'_>, times: &Times, now: Time) -> Result<(Session, 
         review: request.glass_broken.then(Review::default),
     };
     Ok((session, Event { kind, by: Some(by.person.clone()), at: now }))
+}
+
+fn toolbox_image<'a>(settings: &'a DebugSettings, name: &str) -> Result<&'a str, Refusal> {
+    let found = settings.toolboxes.iter().find(|toolbox| toolbox.name == name);
+    found.map(|toolbox| toolbox.image.as_str()).ok_or_else(|| {
+        let names = exposure::listed(settings.toolboxes.iter().map(|toolbox| &toolbox.name));
+        let configured = if names.is_empty() { "none" } else { &names };
+        Refusal::invalid("toolbox", format!("there is no such toolbox; this Tower has {configured}"))
+    })
 }
 
 /// Whether `session` fits beside the `others` that are open or still being cleaned up.

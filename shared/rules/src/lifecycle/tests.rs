@@ -4,6 +4,7 @@ use super::{EventKind::*, *};
 use crate::{
     api::Environment,
     fixtures::{actor, at, opening, pod, request, seeded, session, start},
+    pod::Stage,
     request::Request,
 };
 
@@ -245,6 +246,7 @@ fn glass_broken_on_a_silent_cluster_finds_its_app_later() {
     let environment = read.environment.clone();
     let blind = Opening { environment: Environment::unread("prod", "shop-prod"), target: None, ..read };
     let (mut session, _) = open(blind, &Times::default(), at(0)).unwrap();
+    assert!(session.app_unknown);
     session.follow(&environment);
     assert_eq!((&*session.app, &*session.env, session.team.as_deref()), ("shop", "prod", Some("shop-team")));
     // Once it has an app, a namespace that is given to another does not take the session along.

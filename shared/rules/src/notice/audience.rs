@@ -38,6 +38,7 @@ impl Audience {
         match kind {
             GlassBroken => Self { everyone: true, ..Self::default() },
             Approved | Denied | Expired => Self { person: requester, ..Self::default() },
+            Invited => Self { person: session.invited.last().cloned(), ..Self::default() },
             ApprovalNeeded => Self { except: requester, ..owners_and(&[Role::Admin]) },
             ReviewDue | ReviewReminded if other_owner_known => Self { except: requester, ..owners_and(&[]) },
             ReviewDue | ReviewReminded | ReviewEscalated => {
