@@ -16,6 +16,7 @@ test("wrong values are refused with the value's name and what to do", async () =
     [{ gateway: { user: "system:serviceaccount:second:tower-breakglass-reaper" } }, "cannot share the reaper's"],
     [{ tier: "Ground" }, "at '/tier': value must be one of 'ground', 'flight'"],
     [{ teir: "ground" }, "'teir' not allowed"],
+    [{ logs: "off" }, "at '/logs'"],
     [{ labels: { app: "it's" } }, "at '/labels/app'"],
     [{ debugImages: [] }, "debugImages is empty"],
     [{ debugImages: ["debug:latest"] }, '"debug:latest" is not pinned by digest'],
@@ -36,6 +37,16 @@ test("the signature policy fails open on Flight only, and Kyverno can stand in f
   const { stdout } = await render({ kyverno, reaper: { enabled: false } });
   expect(stdout).toContain('rbac.kyverno.io/aggregate-to-cleanup-controller: "true"');
   expect(stdout).not.toContain("kind: CronJob");
+});
+
+test("only the two debug roles can read logs, and none with logs off", async () => {
+  const readers = async (values) => {
+    const documents = (await render(values)).stdout.split("\n---\n");
+    return documents.filter((text) => text.includes("pods/log")).map((text) => text.match(/^ {2}name: (.*)/m)?.[1]);
+  };
+  expect(await readers({})).toEqual(["tower-breakglass-debug-copy", "tower-breakglass-debug-live"]);
+  expect(await readers({ logs: false })).toEqual([]);
+  expect((await render({ logs: false }, "policies.yaml")).stdout).toMatch(/expression: "false"\s+name: logs/);
 });
 
 const GATEWAY = "system:serviceaccount:tower:second";

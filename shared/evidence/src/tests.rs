@@ -12,6 +12,7 @@ use super::bundle::{Base64, InclusionPromise, LogEntry, Uint64};
 use super::record::Recording;
 use super::*;
 use tower_rules::audit::Head;
+use tower_rules::download;
 use tower_rules::fixtures::{at, request, session};
 use tower_rules::session::{DebugTarget, EndReason};
 use tower_rules::tier::Tier;
@@ -257,4 +258,31 @@ fn a_record_of_version_1_stays_readable_and_a_later_one_is_refused_by_name() {
     assert_eq!(Record::parse(record().to_json().as_bytes()), Ok(record()));
     let later = Record::parse(stored.replace("\"version\": 1", "\"version\": 2").as_bytes()).unwrap_err();
     assert_eq!(later.to_string(), "record.json has version 2, and this Tower reads version 1");
+}
+
+#[test]
+fn a_record_that_uses_nothing_new_has_the_fields_of_the_first_release_in_their_order() {
+    let stored = include_str!("record-v1.json");
+    let compact = |text: &str| text.split_whitespace().collect::<String>();
+    assert_eq!(compact(&Record::parse(stored.as_bytes()).unwrap().to_json()), compact(stored));
+}
+
+#[test]
+fn downloads_and_an_apps_restart_are_signed_within_version_1() {
+    let plain = record();
+    let mut session = session("owner", Tier::Ground, request());
+    session.debug = Some(DebugTarget { pod: "api-1".into(), container: "debug-abcdefghijkl".into() });
+    (session.started_at, session.ended_at, session.end_reason) =
+        (Some(at(1)), Some(at(60)), Some(EndReason::AppStopped));
+    session.download_limit = Some(u64::MAX);
+    // Each of these characters takes the most room that JSON gives one.
+    let (path, problem) = ("\"".repeat(download::MAX_PATH_BYTES), "\u{1}".repeat(5000));
+    while download::begin(&mut session, &path, at(2)).is_ok() {
+        download::finish(&mut session, 7, "ab".repeat(32), Some(problem.clone()), at(3));
+    }
+    let text = Record::of(&session, plain.recording, plain.audit_head).unwrap().to_json();
+    assert!(text.contains(r#""end_reason": "supervisor_lost""#));
+    let signed = Signed::from(Record::parse(text.as_bytes()).unwrap());
+    assert_eq!((signed.ending.as_str(), signed.downloads.len()), ("App stopped", download::MAX_PER_SESSION));
+    assert_eq!((signed.downloads[0].bytes, signed.downloads[0].complete), (7, false));
 }

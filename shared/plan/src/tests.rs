@@ -1,6 +1,9 @@
 //! `tests/cluster/copies.spec.js` shows the real API server copies of the same awkward pods.
 
+mod admission;
 mod copies;
+mod pod_facts;
+mod process_access;
 mod statuses;
 
 use k8s_openapi::api::core::v1::Pod;
@@ -19,6 +22,7 @@ use tower_rules::{
 const NAMESPACE: &str = "shop-prod";
 const DEBUG: &str = "debug-abcdefghijkl";
 const COPY: Options = Options { hold: false, ..Options::HELD_COPY };
+const HELD_APP: Options = Options { process_access: true, ..Options::HELD_COPY };
 const LIVE: Options = Options { mode: Mode::Live, ..COPY };
 
 fn parse<T: DeserializeOwned>(value: Value) -> T {
@@ -83,6 +87,13 @@ fn session_on(pod: &Pod, options: Options, tier: Tier) -> Session {
     Session { target: facts(pod, &snapshot()), options, ..session }
 }
 
+/// A list of container statuses with one entry, which has `fields` besides the required ones.
+fn statuses_with(name: &str, fields: Value) -> Value {
+    let mut status = json!({ "name": name, "image": "", "imageID": "", "ready": false, "restartCount": 0 });
+    merge(&mut status, &fields);
+    json!([status])
+}
+
 fn copy_of(pod: &Pod, session: &Session) -> Pod {
     copy(pod, session, "installation", &[], Footprint::Stated)
 }
@@ -102,34 +113,6 @@ fn process_access_borrows_the_apps_user_only_when_it_is_known_and_not_root() {
         };
         assert_eq!(identity(Options { process_access: true, ..LIVE }), (Some("app".into()), user));
         assert_eq!(identity(LIVE), (None, (65532, 65532)));
-    }
-}
-
-#[test]
-fn what_a_webhook_adds_to_the_debug_container_is_refused_by_name() {
-    let pod = pod_with(&["cloud token"], json!({}));
-    let session = session_on(&pod, COPY, Tier::Ground);
-    let after = |addition: Value| {
-        let mut copy = json!(copy_of(&pod, &session));
-        merge(&mut copy, &json!({ "spec": addition }));
-        check_admitted(&parse(copy), &session).map_err(|refusal| refusal.to_string())
-    };
-    let debug = |key: &str, item: Value| json!({ "containers": [{ "name": DEBUG, key: [item] }] });
-    assert_eq!(after(debug("env", json!({ "name": "TZ", "value": "UTC" }))), Ok(()));
-    for (addition, words) in [
-        (debug("env", json!({ "name": "vault_token", "value": "s.1" })), "the variable vault_token"),
-        (
-            debug("env", json!({ "name": "A", "valueFrom": { "secretKeyRef": { "name": "a", "key": "a" } } })),
-            "variable A",
-        ),
-        (debug("envFrom", json!({ "secretRef": { "name": "database" } })), "a Secret or ConfigMap"),
-        (debug("volumeMounts", json!({ "name": "aws-iam-token", "mountPath": "/eks" })), "aws-iam-token at /eks"),
-        (json!({ "volumes": [{ "name": "tower-no-token", "emptyDir": null, "secret": {} }] }), "volume tower-no-token"),
-        (json!({ "volumes": [{ "name": "tower-tmp", "emptyDir": null, "secret": {} }] }), "volume tower-tmp"),
-        (json!({ "shareProcessNamespace": true }), "share its processes"),
-    ] {
-        let refusal = after(addition).unwrap_err();
-        assert!(refusal.contains(words), "{refusal}");
     }
 }
 

@@ -25,6 +25,13 @@ const hostPath = { volumes: [{ name: "node", hostPath: { path: "/var/log" } }] }
 const privileged = { securityContext: { privileged: true } };
 const asTheApp = { targetContainerName: "app", securityContext: { runAsUser: 1000, runAsGroup: 1000 } };
 
+const consenting = (spec, id = ID) => copied({ metadata: { annotations: { [PROCESS_ACCESS]: id } }, spec });
+const installing = (patch = {}) => {
+  const program = { command: ["/usr/local/bin/tower-shell"], args: ["--install=/.tower/tower-shell"] };
+  return { initContainers: [{ name: "tower-install", image: lab.debug_image, ...program, ...patch }] };
+};
+const asUser1000 = () => ({ containers: [debugContainer({ securityContext: { runAsUser: 1000 } })] });
+
 const ofTheCopy = () => [
   {
     clause: "every pod that Tower creates has the label",
@@ -70,9 +77,25 @@ const ofTheCopy = () => [
     admitted: { "a held copy": copyDebug({}), "an app with a debug-proxy": copyApp({ name: "debug-proxy" }) },
   },
   {
-    clause: "does not share its process namespace",
-    refused: { shared: copySpec({ shareProcessNamespace: true }, ground) },
-    admitted: { "not shared": copySpec({ shareProcessNamespace: false }) },
+    clause: "a copy shares its process namespace only when",
+    refused: {
+      "not asked for": copySpec({ shareProcessNamespace: true }, ground),
+      "asked for by another session": consenting({ shareProcessNamespace: true }, "second234567"),
+    },
+    admitted: {
+      "not shared": copySpec({ shareProcessNamespace: false }),
+      "asked for": consenting({ shareProcessNamespace: true }),
+    },
+  },
+  {
+    clause: "the init container tower-install",
+    refused: {
+      "without process access": copySpec(installing()),
+      "another image": consenting(installing({ image: lab.app_image })),
+      "another command": consenting(installing({ command: ["sh"] })),
+      "as a supervisor": consenting(installing({ args: ["--deadline=1"] })),
+    },
+    admitted: { "with process access": consenting(installing()) },
   },
   {
     clause: "on Flight a copy has no host access",
@@ -294,12 +317,13 @@ const ofTheContainer = () => [
     refused: {
       "the app's user": secured({ runAsUser: 1000 }),
       "the app's group": secured({ runAsGroup: 1000 }),
-      "a copy that brings its own consent": copied({
-        metadata: { annotations: { [PROCESS_ACCESS]: ID } },
-        spec: { containers: [debugContainer({ securityContext: { runAsUser: 1000 } })] },
-      }),
+      "in a copy": copySpec(asUser1000()),
+      "in a copy that names another session": consenting(asUser1000(), "second234567"),
     },
-    admitted: { "with process access": live(asTheApp, "consenting") },
+    admitted: {
+      "with process access": live(asTheApp, "consenting"),
+      "in a copy with process access": consenting(asUser1000()),
+    },
   },
 ];
 

@@ -72,5 +72,6 @@ await_apps() {
   issue_argocd_tokens "$1"
   await "argocd-$1" "Argo CD to deploy shop on $1" kube "$1" -n "shop-$1" get deployment api
   await "$1" "the api pods of $1" kube "$1" -n "shop-$1" rollout status deployment/api --timeout 5s
-  await "$1" "the other pods of $1" kube "$1" wait pods --all --all-namespaces --for condition=Ready --timeout 5s
+  await "$1" "the other pods of $1" kube "$1" wait pods --all-namespaces --selector 'lab!=broken' \
+    --for condition=Ready --timeout 5s
 }

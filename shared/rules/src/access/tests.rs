@@ -25,6 +25,9 @@ fn each_action_on_an_approved_session_has_its_people() {
         (Type, "owner"),
         (End, "owner teammate admin"),
         (Watch, "teammate admin"),
+        (ReadLogs, "owner"),
+        (Invite, "owner"),
+        (Download, ""),
     ] {
         assert_eq!(allowed(&session, action), people, "{action:?}");
     }
@@ -72,4 +75,28 @@ fn an_app_without_a_team_belongs_to_admins_alone() {
     assert_eq!(may_request(&actor("admin"), None, true), Ok(()));
     let refusal = may_request(&actor("owner"), Some("shop-team"), true).unwrap_err();
     assert_eq!(refusal.to_string(), "Only admins can break the glass.");
+}
+
+#[test]
+fn only_the_requester_downloads_and_that_makes_no_recording_sensitive() {
+    let mut session = session("owner", Tier::Ground, request());
+    let refusal = may(&actor("owner"), &session, Download).unwrap_err();
+    assert!(matches!(refusal, Refusal::Forbidden(why) if why.contains("without the download option")));
+    session.options.download = true;
+    assert_eq!(allowed(&session, Download), "owner");
+    assert_eq!(allowed(&session, Play), "owner teammate admin auditor");
+    let gone = Actor { teams: Vec::new(), ..actor("owner") };
+    assert!([Download, ReadLogs, Invite].into_iter().all(|action| may(&gone, &session, action).is_err()));
+}
+
+#[test]
+fn an_invitation_lets_an_owner_watch_and_nothing_more() {
+    let mut session = session("owner", Tier::Ground, Request { volume_access: true, ..request() });
+    let known = ["teammate", "owner", "admin", "auditor", "teammate"].map(actor);
+    assert_eq!(invitees(&session, &known), [person("teammate")]);
+    assert_eq!(allowed(&session, Watch), "admin");
+    session.invited.push(person("teammate"));
+    assert_eq!(invitees(&session, &known), []);
+    assert_eq!([Watch, Type, Play].map(|action| allowed(&session, action)), ["teammate admin", "owner", "owner admin"]);
+    assert!(may(&Actor { teams: Vec::new(), ..actor("teammate") }, &session, Watch).is_err());
 }

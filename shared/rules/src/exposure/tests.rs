@@ -10,6 +10,7 @@ const COPY: Options = Options { hold: false, ..HELD };
 const HELD: Options = Options::HELD_COPY;
 const LIVE: Options = Options { mode: Mode::Live, ..COPY };
 const PROCESSES: Options = Options { process_access: true, ..LIVE };
+const HELD_APP: Options = Options { process_access: true, ..HELD };
 
 fn pod() -> PodFacts {
     let mut pod = fixtures::pod("api-1");
@@ -126,6 +127,73 @@ fn volume_access_lists_the_paths_and_flags_a_sub_path() {
     assert_says(&pod(), options, "only the subPath ca.crt; the session sees the whole volume");
     assert_says(&pod(), options, "/app/cache. In a copy it starts empty");
     assert_says(&pod(), options, "never mounted: aws.");
+}
+
+fn running_as(user: Option<i64>, group: Option<i64>) -> PodFacts {
+    let mut pod = pod();
+    (pod.containers[0].user, pod.containers[0].group) = (user, group);
+    pod
+}
+
+#[test]
+fn only_an_unknown_user_or_group_can_be_named() {
+    let (none, id) = (None, Some);
+    for (stated, options, named, expected) in [
+        ((none, none), PROCESSES, (id(7), id(8)), Ok((7, 8))),
+        ((id(7), none), PROCESSES, (none, id(8)), Ok((7, 8))),
+        ((id(7), none), PROCESSES, (id(7), id(8)), Ok((7, 8))),
+        ((id(7), id(0)), HELD_APP, (none, none), Ok((7, DEBUG_USER))),
+        ((none, none), HELD_APP, (id(7), none), Ok((7, DEBUG_USER))),
+        ((id(0), id(0)), HELD_APP, (none, none), Ok((DEBUG_USER, DEBUG_USER))),
+        ((none, none), PROCESSES, (id(7), none), Err("group: name the group too")),
+        ((id(7), none), PROCESSES, (id(9), id(8)), Err("user: the pod states that app has the user 7")),
+        ((id(0), none), HELD_APP, (id(9), none), Err("user: the pod states that app has the user 0")),
+        ((none, id(0)), PROCESSES, (id(7), none), Err("group: app has root's group")),
+    ] {
+        let (pod, options) = (running_as(stated.0, stated.1), Options { user: named.0, group: named.1, ..options });
+        let outcome = admit(&pod, "app", &options, Tier::Flight).map_err(|refusal| refusal.to_string());
+        match expected {
+            Ok(ids) => assert_eq!((outcome, shell_identity(&pod.containers[0], &options)), (Ok(()), ids)),
+            Err(words) => assert!(outcome.unwrap_err().starts_with(words), "{words}"),
+        }
+    }
+    let named = Options { user: id(7), group: id(8), ..PROCESSES };
+    assert_says(&pod(), named, "The requester named the user 7 and the group 8 for app.");
+    assert_says(&pod(), named, "7:8. It reads the app's environment");
+}
+
+#[test]
+fn process_access_in_a_copy_says_what_it_reads() {
+    assert_says(&pod(), HELD_APP, "the shell and the container app, which only waits");
+    assert_says(&pod(), HELD_APP, "the mounts and the token of app, with the Secrets db and tls.");
+    assert_says(&pod(), HELD_APP, "files private to them may be unreadable");
+    let with_sidecar = PodFacts { secrets: vec!["proxy-key".into()], ..running_as(Some(7), Some(8)) };
+    let running = Options { process_access: true, ..COPY };
+    assert_says(&with_sidecar, running, "with the Secret proxy-key, and can write");
+    assert_says(&with_sidecar, running, "every process in the copy");
+
+    let stuck = PodFacts { stuck_in_init: Some("migrate".into()), ..pod() };
+    let refusal = admit(&stuck, "app", &running, Tier::Ground).unwrap_err().to_string();
+    assert!(refusal.starts_with("hold: app would not run beside the shell"), "{refusal}");
+    assert_eq!(admit(&stuck, "app", &HELD_APP, Tier::Ground), Ok(()));
+}
+
+#[test]
+fn volume_access_says_which_option_reads_private_files() {
+    let volumes = Options { volume_access: true, ..LIVE };
+    assert_says(&running_as(Some(7), Some(8)), volumes, "private to the app's user. Process access can, since");
+    assert_says(&pod(), volumes, "if you name the app's user and group");
+    assert_says(&running_as(Some(0), None), volumes, "no option does");
+    let both =
+        describe(&running_as(Some(7), Some(8)), "app", &Options { process_access: true, ..volumes }, Tier::Ground);
+    assert!(!both.iter().any(|statement| statement.text.contains("private")));
+}
+
+#[test]
+fn every_session_says_that_logs_can_be_read() {
+    assert_says(&pod(), LIVE, "can read the logs of every container of api-1, unless");
+    assert_says(&pod(), HELD, "api-1 and of its copy");
+    assert_says(&pod(), Options { keep_pod: true, ..LIVE }, "not restarted at the end, because the request asked");
 }
 
 proptest! {

@@ -53,3 +53,24 @@ spec:
           securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
           volumeMounts: [{name: data, mountPath: /data}]
       volumes: [{name: data, emptyDir: {}}]
+---
+# The crash to explain: the worker reads DATABASE_URL and is given DATABASE_URI.
+# `lab up` does not wait for pods with the label lab=broken.
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: worker, namespace: shop-@ENV@}
+spec:
+  selector: {matchLabels: {app: worker}}
+  template:
+    metadata:
+      labels: {app: worker, app.kubernetes.io/version: 1.4.2, lab: broken}
+    spec:
+      terminationGracePeriodSeconds: 2
+      securityContext: {runAsNonRoot: true, runAsUser: 1000, runAsGroup: 1000, seccompProfile: {type: RuntimeDefault}}
+      containers:
+        - name: app
+          image: @APP_IMAGE@
+          command: [sh, -c, "echo FATAL: no DATABASE_URL; exit 3"]
+          env:
+            - {name: DATABASE_URI, value: "postgres://db.shop-@ENV@.svc.cluster.local/shop"}
+          securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
