@@ -1,7 +1,7 @@
 //! Kills a command that is about to use up the container's memory.
 //!
 //! At the limit the kernel would choose: on cgroup v2 the whole container, and among many small processes the
-//! supervisor. So this acts at three quarters of the limit, and only on the shell's descendants.
+//! supervisor. So this acts at two thirds of the limit, and only on the shell's descendants.
 
 mod cgroup;
 
@@ -9,12 +9,13 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal};
+use rustix::thread::CpuSet;
 
 use self::cgroup::Cgroup;
 use crate::processes::{self, Process};
 
-/// Faster than a command can fill memory. It sets how long the next check may wait.
-const BYTES_PER_MILLISECOND: u64 = 4 << 20;
+/// Faster than commands can fill memory. It sets how long the next check may wait.
+const BYTES_PER_MILLISECOND: u64 = 8 << 20;
 /// Killed processes get this long to give their memory back, unless the use still grows.
 const RELEASE_TIME: Duration = Duration::from_millis(500);
 
@@ -34,7 +35,9 @@ pub struct Killed {
 impl MemoryGuard {
     /// Absent where the container has no limit.
     pub fn new() -> Option<Self> {
-        Some(Self { cgroup: Cgroup::own()?, next_check: Instant::now(), last_search: None })
+        let cgroup = Cgroup::own()?;
+        keep_to_one_processor();
+        Some(Self { cgroup, next_check: Instant::now(), last_search: None })
     }
 
     pub fn next_check(&self) -> Instant {
@@ -43,8 +46,8 @@ impl MemoryGuard {
 
     pub fn check(&mut self, shell: Pid) -> Option<Killed> {
         let (limit, used) = (self.cgroup.limit, self.cgroup.used().unwrap_or(0));
-        let headroom = (limit / 4 * 3).saturating_sub(used);
-        self.next_check = Instant::now() + Duration::from_millis((headroom / BYTES_PER_MILLISECOND).clamp(4, 250));
+        let headroom = (limit / 3 * 2).saturating_sub(used);
+        self.next_check = Instant::now() + Duration::from_millis((headroom / BYTES_PER_MILLISECOND).clamp(2, 250));
         if let Some((at, least)) = &mut self.last_search {
             *least = used.min(*least);
             if at.elapsed() < RELEASE_TIME && used < *least + limit / 32 {
@@ -74,6 +77,17 @@ impl MemoryGuard {
         let message =
             format!("\r\nTower {what}: the session was close to its memory limit of {} MiB.\r\n", limit >> 20);
         Some(Killed { included_shell, message })
+    }
+}
+
+/// Where the container may use only one processor's worth of time, keeps this process and its descendants on one.
+///
+/// Commands on other processors could otherwise fill the memory while the supervisor waits for its turn.
+fn keep_to_one_processor() {
+    if std::thread::available_parallelism().is_ok_and(|count| count.get() == 1) {
+        let mut processors = CpuSet::new();
+        processors.set(rustix::thread::sched_getcpu().min(CpuSet::MAX_CPU - 1));
+        let _ = rustix::thread::sched_setaffinity(None, &processors);
     }
 }
 

@@ -16,6 +16,8 @@ use tower_wire::Size;
 
 use crate::scratch;
 
+const NICENESS: i32 = 15;
+
 pub struct Shell {
     pub pid: Pid,
     master: OwnedFd,
@@ -112,6 +114,9 @@ fn run_on(terminal: &OwnedFd, scratch: Option<&Path>) -> io::Result<Pid> {
     // If the pod runs out of memory, the kernel should prefer the session's commands to the app. Some runtimes forbid
     // saying so, which is no reason to refuse the shell.
     let _ = std::fs::write(format!("/proc/{pid}/oom_score_adj"), "1000");
+    // The memory guard must get the processor before the commands that it watches. Containers share the node by their
+    // own weights, so this slows nothing else down.
+    let _ = rustix::process::setpriority_process(Some(pid), NICENESS);
     Ok(pid)
 }
 
