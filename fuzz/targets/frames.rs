@@ -1,4 +1,4 @@
-//! No bytes make a decoder of the sealed stream panic, and none get a command past a linked supervisor.
+//! No bytes make a decoder of the encrypted stream panic, and none get a command past a linked supervisor.
 
 #![no_main]
 
@@ -6,7 +6,7 @@ use std::cell::RefCell;
 
 use libfuzzer_sys::fuzz_target;
 use tower_shared::cast::writer;
-use tower_shared::terminal::Tail;
+use tower_shared::terminal::ReplayBuffer;
 use tower_shared::wire::{Command, EventKind, GatewayEnd, Incoming, Report, Resume, SupervisorEnd, generate_keys};
 
 thread_local! {
@@ -25,16 +25,16 @@ fn linked() -> (GatewayEnd, SupervisorEnd) {
 }
 
 fn record_and_replay(report: &Report) {
-    let (mut cast, mut output, mut tail) = (Vec::new(), Vec::new(), Tail::default());
+    let (mut cast, mut output, mut replay) = (Vec::new(), Vec::new(), ReplayBuffer::default());
     for event in &report.events {
         if let EventKind::Output(bytes) = &event.kind {
             writer::output(&mut cast, event.micros, bytes);
             output.extend_from_slice(bytes);
-            tail.push(bytes);
+            replay.push(bytes);
         }
     }
     assert_eq!(writer::output_of(&cast), output);
-    assert_eq!(tail.replay(), output);
+    assert_eq!(replay.replay(), output);
 }
 
 fuzz_target!(|bytes: &[u8]| {
@@ -51,7 +51,12 @@ fuzz_target!(|bytes: &[u8]| {
     ENDS.with_borrow_mut(|(gateway, supervisor)| {
         gateway.send(&Command::Ping).unwrap();
         let heard = supervisor.receive(&[bytes, &gateway.take_outgoing().concat()].concat()).unwrap();
-        assert!(heard.into_iter().filter(|heard| *heard != Incoming::Knock).eq([Incoming::Command(Command::Ping)]));
+        assert!(
+            heard
+                .into_iter()
+                .filter(|heard| *heard != Incoming::HandshakeRequest)
+                .eq([Incoming::Command(Command::Ping)])
+        );
 
         assert!(gateway.receive(&[bytes, b"\n"].concat()).unwrap_or_default().is_empty());
         let report = Report { heard: supervisor.heard(), ..Report::default() };
