@@ -1,11 +1,11 @@
 //! Backstage's `catalog-info.yaml` files.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use serde::Deserialize;
 use tower_shared::catalog::{BadEntity, Entity};
+
+use crate::text_file;
 
 const MAX_BYTES: u64 = 16 << 20;
 
@@ -13,11 +13,11 @@ const MAX_BYTES: u64 = 16 << 20;
 pub enum Error {
     #[error("{0}")]
     Read(#[from] std::io::Error),
-    #[error("it is larger than {} MiB", MAX_BYTES >> 20)]
+    #[error("{}", text_file::Error::TooLarge(MAX_BYTES))]
     TooLarge,
-    #[error("line {0} is not UTF-8; save the file as UTF-8")]
+    #[error("{}", text_file::Error::NotUtf8(*.0))]
     NotUtf8(usize),
-    #[error("it is not UTF-16, although it starts with that byte order mark")]
+    #[error("{}", text_file::Error::NotUtf16)]
     NotUtf16,
     #[error("it is not valid YAML: {0}")]
     ParseYaml(String),
@@ -27,18 +27,25 @@ pub enum Error {
     Empty,
 }
 
-pub fn read(path: &Path) -> Result<Vec<Entity>, Error> {
-    let mut bytes = Vec::new();
-    if File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
-        return Err(Error::TooLarge);
+impl From<text_file::Error> for Error {
+    fn from(error: text_file::Error) -> Self {
+        match error {
+            text_file::Error::Read(error) => Self::Read(error),
+            text_file::Error::TooLarge(_) => Self::TooLarge,
+            text_file::Error::NotUtf8(line) => Self::NotUtf8(line),
+            text_file::Error::NotUtf16 => Self::NotUtf16,
+        }
     }
-    parse(&bytes)
+}
+
+pub fn read(path: &Path) -> Result<Vec<Entity>, Error> {
+    parse(&text_file::read(path, MAX_BYTES)?)
 }
 
 /// A file with no document at all is an error, because that is how one looks halfway through being rewritten.
-fn parse(bytes: &[u8]) -> Result<Vec<Entity>, Error> {
+fn parse(text: &str) -> Result<Vec<Entity>, Error> {
     // Files that were joined with `cat` have a byte order mark before each part.
-    let text = decode(bytes)?.replace('\u{feff}', "");
+    let text = text.replace('\u{feff}', "");
     let mut entities = Vec::new();
     let mut empty = true;
     for (index, document) in serde_norway::Deserializer::from_str(&text).enumerate() {
@@ -57,27 +64,15 @@ fn to_json(document: serde_norway::Deserializer<'_>) -> Result<serde_json::Value
     Ok(serde_json::to_value(value)?)
 }
 
-/// UTF-8, or the UTF-16 that Windows tools write.
-fn decode(bytes: &[u8]) -> Result<String, Error> {
-    let unit: fn([u8; 2]) -> u16 = match bytes {
-        [0xff, 0xfe, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] => u16::from_be_bytes,
-        _ => {
-            let line_of = |offset| bytes.iter().take(offset).filter(|&&byte| byte == b'\n').count() + 1;
-            return str::from_utf8(bytes)
-                .map(String::from)
-                .map_err(|error| Error::NotUtf8(line_of(error.valid_up_to())));
-        }
-    };
-    let (pairs, []) = bytes.as_chunks() else { return Err(Error::NotUtf16) };
-    char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>().map_err(|_| Error::NotUtf16)
-}
-
 #[cfg(test)]
 mod tests {
     use tower_shared::catalog::Directory;
 
     use super::*;
+
+    fn parse(bytes: &[u8]) -> Result<Vec<Entity>, Error> {
+        super::parse(&text_file::decode(bytes)?)
+    }
 
     const CATALOG: &str = "\
 ---

@@ -7,4 +7,5 @@ pub mod delivery;
 pub mod http;
 pub mod rekor;
 pub mod slack;
+pub mod text_file;
 pub mod webhook;

@@ -4,14 +4,13 @@ mod backstage;
 mod files;
 
 use std::{
-    num::NonZeroU32,
     sync::{Arc, PoisonError, RwLock},
     time::Duration,
 };
 
 use anyhow::Context;
-use backstage::{Api, BackstageConfig};
-use serde::Deserialize;
+use backstage::Api;
+use tokio_util::sync::CancellationToken;
 use tower_shared::{
     catalog::{Directory, Entity, EntityRef},
     health::{Diagnosis, Finding, some_of},
@@ -19,27 +18,15 @@ use tower_shared::{
     time::Time,
 };
 
-use crate::{app::App, config::FilePath, db::Db};
+use crate::{
+    config::{CatalogConfig, FilePath},
+    db::Db,
+};
 
 const AREA: &str = "Catalog";
 /// Stands in for an identity provider, for someone whom only the catalog knows.
 const ISSUER: &str = "catalog";
 const RETRY_SECONDS: u32 = 15;
-
-#[derive(Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct CatalogConfig {
-    /// YAML files, or folders of them.
-    files: Vec<FilePath>,
-    backstage: Option<BackstageConfig>,
-    refresh_seconds: NonZeroU32,
-}
-
-impl Default for CatalogConfig {
-    fn default() -> Self {
-        Self { files: Vec::new(), backstage: None, refresh_seconds: const { NonZeroU32::new(300).unwrap() } }
-    }
-}
 
 /// What one source gave.
 #[derive(Clone)]
@@ -103,23 +90,29 @@ impl State {
 }
 
 pub struct Catalog {
+    db: Db,
+    files: Vec<FilePath>,
     api: Option<Api>,
+    refresh_seconds: u32,
     state: RwLock<Arc<State>>,
 }
 
 impl Catalog {
     /// A bad file is an error. A Backstage that is down is not.
-    pub async fn new(config: &CatalogConfig, db: &Db) -> anyhow::Result<Self> {
+    pub async fn new(config: &CatalogConfig, db: Db) -> anyhow::Result<Self> {
         let api = config.backstage.as_ref().map(Api::new).transpose().context("backstage")?;
         let files = match config.files.as_slice() {
             [] => None,
-            paths => Some(Source { reading: Some(files::read(paths).await.context("files")?), problem: None }),
+            paths => {
+                Some(Source { reading: Some(files::read(paths, db.now()).await.context("files")?), problem: None })
+            }
         };
         let backstage = match &api {
-            Some(api) => Some(api.read_at_start(db).await?),
+            Some(api) => Some(api.read_at_start(&db).await?),
             None => None,
         };
-        Ok(Self { api, state: RwLock::new(State::new(files, backstage)) })
+        let state = RwLock::new(State::new(files, backstage));
+        Ok(Self { db, files: config.files.clone(), api, refresh_seconds: config.refresh_seconds.get(), state })
     }
 
     fn state(&self) -> Arc<State> {
@@ -166,31 +159,32 @@ impl Catalog {
         let backstage = state.backstage.as_ref().map(|source| source.diagnose("backstage").of(AREA, "Backstage"));
         [files, backstage, conflicts].into_iter().flatten().collect()
     }
-}
 
-pub async fn refresh_forever(app: App) {
-    let refresh_seconds = app.config.catalog.refresh_seconds.get();
-    let refreshing = async {
-        loop {
-            let state = app.catalog.state();
-            let failing = state.files.iter().chain(&state.backstage).any(|source| source.problem.is_some());
-            let wait = if failing { refresh_seconds.min(RETRY_SECONDS) } else { refresh_seconds };
-            tokio::time::sleep(Duration::from_secs(wait.into())).await;
-            let fresh = refreshed(&app, &state).await;
-            *app.catalog.state.write().unwrap_or_else(PoisonError::into_inner) = fresh;
-        }
-    };
-    app.shutdown.run_until_cancelled(refreshing).await;
-}
+    /// Reads every source again at intervals.
+    pub async fn refresh_until(self: Arc<Self>, shutdown: CancellationToken) {
+        let refresh_seconds = self.refresh_seconds;
+        let refreshing = async {
+            loop {
+                let state = self.state();
+                let failing = state.files.iter().chain(&state.backstage).any(|source| source.problem.is_some());
+                let wait = if failing { refresh_seconds.min(RETRY_SECONDS) } else { refresh_seconds };
+                tokio::time::sleep(Duration::from_secs(wait.into())).await;
+                let fresh = self.refreshed(&state).await;
+                *self.state.write().unwrap_or_else(PoisonError::into_inner) = fresh;
+            }
+        };
+        shutdown.run_until_cancelled(refreshing).await;
+    }
 
-async fn refreshed(app: &App, state: &State) -> Arc<State> {
-    let files = match &state.files {
-        Some(source) => Some(source.after(files::read(&app.config.catalog.files).await)),
-        None => None,
-    };
-    let backstage = match state.backstage.as_ref().zip(app.catalog.api.as_ref()) {
-        Some((source, api)) => Some(source.after(api.read(&app.db).await)),
-        None => None,
-    };
-    State::new(files, backstage)
+    async fn refreshed(&self, state: &State) -> Arc<State> {
+        let files = match &state.files {
+            Some(source) => Some(source.after(files::read(&self.files, self.db.now()).await)),
+            None => None,
+        };
+        let backstage = match state.backstage.as_ref().zip(self.api.as_ref()) {
+            Some((source, api)) => Some(source.after(api.read(&self.db).await)),
+            None => None,
+        };
+        State::new(files, backstage)
+    }
 }

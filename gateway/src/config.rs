@@ -1,30 +1,31 @@
-//! The TOML config. Each part of the gateway defines its own table.
+//! The TOML config.
 
+mod service;
+mod tables;
 mod values;
 
 use std::{
     collections::BTreeMap,
     net::SocketAddr,
-    num::NonZeroU32,
+    num::{NonZeroU32, NonZeroU64},
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, anyhow, bail, ensure};
 use serde::Deserialize;
 use tower_shared::{
+    api::{DebugSettings, Toolbox},
+    download,
     limits::{MAX_OPEN_PER_PERSON, MAX_RECORDING_BYTES, Times},
     person::RoleGroups,
-    request::check_name,
+    request::{self, check_name},
 };
 use url::Url;
-pub use values::{FilePath, Secret, read_text};
 
-use crate::{
-    auth::OidcConfig,
-    catalog::CatalogConfig,
-    cluster::ClusterConfig,
-    notify::NotificationsConfig,
-    recording::{EvidenceConfig, StoreConfig},
+pub use self::{
+    service::Service,
+    tables::*,
+    values::{FilePath, Secret, read_text},
 };
 
 #[derive(Deserialize)]
@@ -75,6 +76,23 @@ pub struct AppConfig {
 #[serde(deny_unknown_fields)]
 pub struct DebugConfig {
     pub image: String,
+    /// Whether a request may ask to take files out.
+    #[serde(default = "default_download")]
+    pub download: bool,
+    #[serde(default)]
+    pub toolboxes: BTreeMap<String, ToolboxConfig>,
+}
+
+fn default_download() -> bool {
+    true
+}
+
+/// A further approved image that a request may choose.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ToolboxConfig {
+    pub image: String,
+    pub description: String,
 }
 
 /// The label keys that Tower reads: `version` on pods, the others on namespaces.
@@ -106,6 +124,7 @@ impl Default for Labels {
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
     pub recording_bytes: u64,
+    pub download_bytes: NonZeroU64,
     pub open_per_person: u32,
     /// For each person, and for each address before sign-in.
     pub requests_per_second: NonZeroU32,
@@ -116,6 +135,7 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             recording_bytes: MAX_RECORDING_BYTES,
+            download_bytes: const { NonZeroU64::new(download::DEFAULT_BYTES).unwrap() },
             open_per_person: MAX_OPEN_PER_PERSON,
             requests_per_second: const { NonZeroU32::new(100).unwrap() },
             connections: const { NonZeroU32::new(4096).unwrap() },
@@ -130,6 +150,11 @@ impl Config {
         let folder = path.parent().unwrap_or(Path::new(""));
         let parsed = values::relative_to(folder, || Self::parse(&text));
         Ok(Self { path: path.to_owned(), ..parsed.with_context(|| path.display().to_string())? })
+    }
+
+    /// The start of an error about this key.
+    pub fn place_of(&self, key: &str) -> String {
+        format!("{}: {key}", self.path.display())
     }
 
     fn parse(text: &str) -> anyhow::Result<Self> {
@@ -158,11 +183,17 @@ impl Config {
             ["sqlite:", "postgres://", "postgresql://"].iter().any(|scheme| database.starts_with(scheme)),
             "database: must start with sqlite:// or postgres://"
         );
-        let digest = self.debug.image.split_once("@sha256:").map(|(_, digest)| digest).unwrap_or_default();
-        ensure!(
-            digest.len() == 64 && digest.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f')),
-            "debug.image: must be pinned by digest, as in repository@sha256:<64 hex digits>"
-        );
+        check_pinned("debug.image", &self.debug.image)?;
+        for (name, toolbox) in &self.debug.toolboxes {
+            let key = format!("debug.toolboxes.{name}");
+            check_name("name", name).map_err(|refusal| anyhow!("{key}: its {refusal}"))?;
+            check_pinned(&format!("{key}.image"), &toolbox.image)?;
+            let description = request::text("description", Some(&toolbox.description));
+            ensure!(
+                description.map_err(|refusal| anyhow!("{key}.{refusal}"))?.is_some(),
+                "{key}.description: is empty"
+            );
+        }
         ensure!(!self.clusters.is_empty(), "clusters: list at least one");
         for (index, cluster) in self.clusters.iter().enumerate() {
             check_name("name", &cluster.name).map_err(|refusal| anyhow!("clusters[{index}].{refusal}"))?;
@@ -182,6 +213,19 @@ impl Config {
         Ok(())
     }
 
+    /// What a request may choose of the debug container.
+    pub fn debug_settings(&self) -> DebugSettings {
+        let toolbox = |(name, toolbox): (&String, &ToolboxConfig)| Toolbox {
+            name: name.clone(),
+            description: toolbox.description.trim().to_owned(),
+            image: toolbox.image.clone(),
+        };
+        DebugSettings {
+            toolboxes: self.debug.toolboxes.iter().map(toolbox).collect(),
+            download_bytes: self.debug.download.then_some(self.limits.download_bytes.get()),
+        }
+    }
+
     /// The database's URL. A SQLite file is made when it is missing, and a relative path starts at the config.
     pub fn database_url(&self) -> String {
         let url = self.database.as_ref().map_or("sqlite://tower.db", Secret::expose);
@@ -191,4 +235,13 @@ impl Config {
         let path = std::path::absolute(&path).unwrap_or(path).display().to_string();
         format!("sqlite://{}?mode=rwc", path.replace('%', "%25").replace('?', "%3F").replace('#', "%23"))
     }
+}
+
+fn check_pinned(key: &str, image: &str) -> anyhow::Result<()> {
+    let digest = image.split_once("@sha256:").map(|(_, digest)| digest).unwrap_or_default();
+    ensure!(
+        digest.len() == 64 && digest.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f')),
+        "{key}: must be pinned by digest, as in repository@sha256:<64 hex digits>"
+    );
+    Ok(())
 }

@@ -1,101 +1,56 @@
 //! `tower doctor` and the Health page. This gathers facts; `tower_shared::health` judges them.
 
-mod checks;
-
-use std::{
-    process::ExitCode,
-    time::{Duration, Instant},
-};
-
-use axum::extract::State;
+use anyhow::Context;
 use futures::future::join_all;
-use tokio::sync::Mutex;
 use tower_shared::{
     evidence::Lock,
-    health::{Diagnosis, Finding, Level, Report, store},
+    health::{Diagnosis, Report, sealing, store},
 };
-use utoipa_axum::{router::OpenApiRouter, routes};
 
 use crate::{
-    app::{App, now},
-    auth::SignedIn,
-    cluster::Cluster,
-    http::Json,
-    notify,
-    problem::Problem,
-    recording,
+    app::App,
+    clock::Clock,
+    config::Config,
+    db::{self, Db},
 };
 
-const FRESH_FOR: Duration = Duration::from_secs(30);
+const RECORDINGS: &str = "Recordings";
 
-/// What the clusters and the store last answered. All readers share it, so their load does not follow open tabs.
-#[derive(Default)]
-pub struct LastExam(Mutex<Option<(Instant, Report)>>);
-
-pub fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new().routes(routes!(get_health))
-}
-
-/// The doctor's findings, at most 30 s old. Only admins and auditors get their details and fixes.
-#[utoipa::path(get, path = "/api/v1/health", responses((status = 200, body = Report)))]
-async fn get_health(State(app): State<App>, SignedIn(actor): SignedIn) -> Result<Json<Report>, Problem> {
-    // In a task of its own, so that a reader who leaves does not make the next one start again.
-    let report = tokio::spawn(async move { report(&app).await }).await.map_err(Problem::internal)?;
-    Ok(Json(report.seen_by(&actor)))
-}
-
-/// Prints the report. Fails on a failure, and not on a warning.
-pub async fn run(app: App) -> anyhow::Result<ExitCode> {
-    let report = report(&app).await;
-    println!("{report}");
-    Ok(if report.level() == Level::Failure { ExitCode::FAILURE } else { ExitCode::SUCCESS })
-}
-
-/// Refuses a Flight session unless its cluster refuses a self-approved grant in its namespace.
-pub async fn prove_policies(cluster: &Cluster, namespace: &str) -> Result<(), Problem> {
-    let why = match checks::prove(cluster, namespace).await {
-        Ok(Ok(())) => return Ok(()),
-        Ok(Err(unproven)) => unproven.to_string(),
-        Err(unanswered) => format!("the cluster did not answer: {unanswered}"),
-    };
-    Err(Problem::unavailable(format!(
-        "A Flight session needs proof that the policies are on in {}, but {why}. The Health page has the fix.",
-        cluster.name
-    )))
-}
-
-async fn report(app: &App) -> Report {
-    let mut report = {
-        let mut last = app.last_exam.0.lock().await;
-        match last.as_ref().filter(|(at, _)| at.elapsed() < FRESH_FOR) {
-            Some((_, report)) => report.clone(),
-            None => {
-                let report = examine(app).await;
-                *last = Some((Instant::now(), report.clone()));
-                report
-            }
-        }
-    };
-    report.findings.push(anchors(app).await);
-    report.findings.extend(notify::findings(app).await);
+/// What the clusters and the bucket said is at most 30 s old, so their load does not follow open tabs.
+pub async fn report(app: &App) -> Report {
+    let mut report = app.health_cache.get(ask_services(app)).await;
+    let failed =
+        |error: db::Error| Diagnosis::failure(format!("Not known: {error}."), "Check `database` in the config.");
+    let seals = app.db.sessions_in_progress().await.map(|sessions| sealing::diagnose(&sessions, app.clock.now()));
+    let has_log = app.config.evidence.log.is_some();
+    let anchors = app.db.count_delayed_anchors().await.map(|delayed| store::diagnose_anchors(has_log, delayed));
+    report.findings.push(seals.unwrap_or_else(failed).of(RECORDINGS, "Sealing"));
+    report.findings.push(anchors.unwrap_or_else(failed).of(RECORDINGS, "Transparency log"));
+    report.findings.extend(app.notifier.findings().await);
     report.findings.extend(app.catalog.findings());
     report
 }
 
-async fn examine(app: &App) -> Report {
-    let clusters = join_all(app.clusters.iter().map(|cluster| checks::examine(&app.config, cluster)));
-    let (clusters, lock) = tokio::join!(clusters, recording::probe(app));
-    let lock = lock.unwrap_or_else(|error| Lock::Unknown { problem: error.to_string() });
-    let mut findings = clusters.concat();
-    findings.push(store::diagnose_lock(&lock, now()).of("Recordings", "Object lock"));
-    Report { checked_at: now(), whole: true, findings }
+/// The report for a config that no gateway may have served yet. It neither creates nor changes the database.
+pub async fn report_without_serving(config: Config) -> anyhow::Result<Report> {
+    let db = Db::open_if_migrated(&config.database_url(), Clock::system()).await;
+    let (db, remark) = match db.with_context(|| config.place_of("database"))? {
+        Some(db) => (db, None),
+        None => {
+            let detail = "It lacks this release's tables, so nothing was read from it. `tower serve` will make them.";
+            (Db::in_memory(Clock::system()).await?, Some(Diagnosis::ok(detail).of("Database", "Tables")))
+        }
+    };
+    let mut report = report(&App::with_database(config, db).await?).await;
+    report.findings.extend(remark);
+    Ok(report)
 }
 
-async fn anchors(app: &App) -> Finding {
-    let delayed = "SELECT COUNT(*) FROM evidence WHERE anchor_due_at IS NOT NULL AND anchor_attempts > 0";
-    let diagnosis = match sqlx::query_scalar(delayed).fetch_one(app.db.pool()).await {
-        Ok(delayed) => store::diagnose_anchors(app.config.evidence.log.is_some(), delayed),
-        Err(error) => Diagnosis::failure(format!("The database failed: {error}."), "Check `database` in the config."),
-    };
-    diagnosis.of("Recordings", "Transparency log")
+async fn ask_services(app: &App) -> Report {
+    let clusters = join_all(app.clusters.iter().map(|cluster| cluster.diagnose(&app.config, app.clock.now())));
+    let (clusters, lock) = tokio::join!(clusters, app.recordings.probe());
+    let lock = lock.unwrap_or_else(|error| Lock::Unknown { problem: error.to_string() });
+    let mut findings = clusters.concat();
+    findings.push(store::diagnose_lock(&lock, app.clock.now()).of(RECORDINGS, "Object lock"));
+    Report { checked_at: app.clock.now(), whole: true, findings }
 }

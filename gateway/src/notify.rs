@@ -2,52 +2,55 @@
 
 mod channels;
 mod health;
-mod inbox;
 mod outbox;
 
-pub use channels::{Channels, NotificationsConfig};
-pub use health::findings;
-pub use inbox::routes;
-pub use outbox::{attempt_now, run_forever};
-use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+use channels::Channel;
 use tower_shared::{
     event::Event,
-    notice::{Audience, FORMAT, Notice},
+    notice::{Audience, Notice, NoticeKind},
     person::Actor,
     session::Session,
 };
+use url::Url;
 
 use crate::{
-    app::App,
-    db::{Tx, to_json},
+    auth::People,
+    catalog::Catalog,
+    config::Config,
+    db::{self, Db, Tx},
 };
 
-#[derive(Serialize, Deserialize)]
-struct Stored {
-    format: u32,
-    notice: Notice,
-    audience: Audience,
+/// How long broken glass is left to [`Notifier::announce_now`], which can only wait for a try that it makes itself.
+const ANNOUNCE_HEAD_START_SECONDS: u32 = 5;
+
+pub struct Notifier {
+    db: Db,
+    people: Arc<People>,
+    catalog: Arc<Catalog>,
+    public_url: Url,
+    channels: Vec<Channel>,
 }
 
-/// Files the event's notice, if it has one, so that it stands or falls with the step.
-pub async fn enqueue(
-    app: &App,
-    tx: &mut Tx<'_>,
-    session: &Session,
-    event: &Event,
-    known: &[Actor],
-) -> sqlx::Result<()> {
-    let Some(notice) = Notice::of_event(session, event) else { return Ok(()) };
-    let mut owners = known.iter().filter(|actor| actor.owns(session.team.as_deref()));
-    let other_owner_known = owners.any(|owner| owner.person.is_someone_else_than(&session.requester));
-    let audience = Audience::of(notice.kind, session, other_owner_known);
-    let stored = Stored { format: FORMAT, notice, audience };
-    let id: i64 = sqlx::query_scalar(
-        "INSERT INTO notices (id, body) SELECT COALESCE(MAX(id), 0) + 1, $1 FROM notices RETURNING id",
-    )
-    .bind(to_json(&stored)?)
-    .fetch_one(tx.conn())
-    .await?;
-    inbox::add(tx, id, &stored).await?;
-    outbox::add(app, tx, id, &stored.notice).await
+impl Notifier {
+    pub fn new(config: &Config, db: Db, people: Arc<People>, catalog: Arc<Catalog>) -> anyhow::Result<Self> {
+        let channels = channels::configured(&config.notifications)?;
+        Ok(Self { db, people, catalog, public_url: config.public_url.clone(), channels })
+    }
+
+    /// Files the event's notice, if it has one, so that it stands or falls with the step.
+    pub async fn enqueue(&self, tx: &mut Tx<'_>, session: &Session, event: &Event, known: &[Actor]) -> db::Result<()> {
+        let Some(notice) = Notice::of_event(session, event) else { return Ok(()) };
+        let team = session.team.as_deref();
+        let listed = team.map(|team| self.people.catalog_members(team)).unwrap_or_default();
+        let is_other_owner = |actor: &Actor| actor.owns(team) && actor.person.is_someone_else_than(&session.requester);
+        let audience = Audience::of(notice.kind, session, known.iter().chain(&listed).any(is_other_owner));
+        let id = tx.add_notice(&notice, audience).await?;
+        let wait = if notice.kind == NoticeKind::GlassBroken { ANNOUNCE_HEAD_START_SECONDS } else { 0 };
+        for channel in &self.channels {
+            tx.queue_delivery(channel.name(), id, &notice, self.db.now().plus_seconds(wait)).await?;
+        }
+        Ok(())
+    }
 }

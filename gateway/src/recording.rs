@@ -1,38 +1,36 @@
 //! Recordings and their evidence: segments while a session runs, then the seal, then the anchor.
 //!
-//! Everything goes to the store first and is noted in the database second, so a crash leaves at
-//! worst an object that nothing refers to, and every step can be run again.
+//! Everything goes to the bucket first and is noted in the database second, so a crash leaves at worst an object that
+//! nothing refers to yet, and every step can be run again.
 
 mod anchor;
 mod assemble;
+mod bucket;
 mod probe;
-mod routes;
 mod seal;
-mod sealed;
 mod segments;
+mod signed;
 mod signer;
-mod store;
 
-pub use anchor::anchor_forever;
-use axum::http::StatusCode;
-pub use probe::probe;
-pub use routes::routes;
-pub use seal::seal;
-pub use segments::{MAX_SEGMENT_BYTES, Position, append, begin, position, spool, tail};
-pub use signer::{EvidenceConfig, Signer};
-pub use store::{Store, StoreConfig, StoreError};
+use anyhow::Context;
+use bucket::Bucket;
+pub use bucket::{BucketError, ObjectReader};
+pub use segments::MAX_SEGMENT_BYTES;
+pub use signed::SignedRecord;
+pub use signer::Signer;
 use tower_shared::evidence::DocumentError;
 
-use crate::problem::Problem;
+use crate::{
+    config::Config,
+    db::{self, Db},
+};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
-    Store(#[from] StoreError),
-    #[error("the database failed: {0}")]
-    Database(#[from] sqlx::Error),
-    #[error("{0}")]
-    Session(#[from] Problem),
+    Bucket(#[from] BucketError),
+    #[error(transparent)]
+    Database(#[from] db::Error),
     #[error("the temporary folder cannot hold the recording: {0}")]
     Assemble(#[from] std::io::Error),
     #[error(transparent)]
@@ -40,25 +38,37 @@ pub enum Error {
     #[error("the record could not be signed")]
     Sign,
     #[error("another replica has written further, or has sealed the recording")]
-    Fenced,
+    Superseded,
     #[error("the recording is inconsistent: {0}")]
     Inconsistent(String),
 }
 
 impl Error {
-    /// The writer has lost its right to write, and must let go rather than try again.
-    pub fn is_fenced(&self) -> bool {
-        matches!(self, Self::Fenced | Self::Session(Problem { status: StatusCode::CONFLICT, .. }))
+    /// The writer has lost its right to write, and must stop rather than try again.
+    pub fn is_lease_lost(&self) -> bool {
+        matches!(self, Self::Superseded | Self::Database(db::Error::LeaseLost))
+    }
+
+    /// Whether the same call may work soon, without anyone's help.
+    pub fn is_transient(&self) -> bool {
+        match self {
+            Self::Bucket(error) => error.is_transient(),
+            Self::Database(_) => true,
+            Self::Assemble(_) | Self::Document(_) | Self::Sign | Self::Superseded | Self::Inconsistent(_) => false,
+        }
     }
 }
 
-impl From<Error> for Problem {
-    fn from(error: Error) -> Self {
-        match error {
-            Error::Database(error) => error.into(),
-            Error::Session(problem) => problem,
-            other => Problem::unavailable(format!("The recording is not available: {other}.")),
-        }
+pub struct Recordings {
+    db: Db,
+    bucket: Bucket,
+    pub signer: Signer,
+}
+
+impl Recordings {
+    pub async fn new(config: &Config, db: Db) -> anyhow::Result<Self> {
+        let bucket = Bucket::new(&config.store).await.with_context(|| config.place_of("store"))?;
+        Ok(Self { db, bucket, signer: Signer::new(&config.evidence).with_context(|| config.place_of("evidence"))? })
     }
 }
 

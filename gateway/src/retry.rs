@@ -1,37 +1,34 @@
-//! Trying again, for what must succeed in the end.
+//! How long Tower waits between attempts.
 
-use std::{fmt::Display, time::Duration};
+use std::{fmt::Debug, time::Duration};
 
-/// The waits between attempts. Each is twice the one before, up to a limit.
-pub struct Backoff {
-    next: Duration,
-    longest: Duration,
+use backon::{ExponentialBuilder, Retryable};
+
+/// The longest wait for the database, on which an ending waits.
+const DATABASE_WAIT: Duration = Duration::from_secs(1);
+/// The longest wait for a cluster or the bucket, which may be struggling.
+pub const SERVICE_WAIT: Duration = Duration::from_secs(5);
+
+/// Waits that double from 200 ms up to `longest`, and never give up.
+pub fn backoff(longest: Duration) -> ExponentialBuilder {
+    ExponentialBuilder::new().with_min_delay(Duration::from_millis(200)).with_max_delay(longest).without_max_times()
 }
 
-impl Backoff {
-    /// For a cluster or the store, which may be struggling.
-    pub fn patient() -> Self {
-        Self::up_to(Duration::from_secs(5))
-    }
-
-    fn up_to(longest: Duration) -> Self {
-        Self { next: Duration::from_millis(200), longest }
-    }
-
-    pub async fn wait(&mut self) {
-        tokio::time::sleep(self.next).await;
-        self.next = self.longest.min(self.next * 2);
-    }
+/// Repeats a step that needs the database for as long as `can_pass` says so of its error. `what` follows "could not".
+pub async fn retry_while<T, E: Debug, F: Future<Output = Result<T, E>>>(
+    what: &str,
+    step: impl FnMut() -> F,
+    can_pass: impl FnMut(&E) -> bool,
+) -> Result<T, E> {
+    let report = |error: &E, _| tracing::warn!(?error, "could not {what}; trying again");
+    step.retry(backoff(DATABASE_WAIT)).when(can_pass).notify(report).await
 }
 
-/// Tries until it works. For steps that only the database can fail.
-pub async fn persist<T, E: Display, F: Future<Output = Result<T, E>>>(what: &str, step: impl Fn() -> F) -> T {
-    let mut backoff = Backoff::up_to(Duration::from_secs(1));
+/// Repeats a step that only the database can fail, until it works.
+pub async fn retry_forever<T, E: Debug, F: Future<Output = Result<T, E>>>(what: &str, step: impl Fn() -> F) -> T {
     loop {
-        match step().await {
-            Ok(value) => return value,
-            Err(error) => tracing::warn!(%error, "could not {what}; trying again"),
+        if let Ok(value) = retry_while(what, &step, |_| true).await {
+            return value;
         }
-        backoff.wait().await;
     }
 }

@@ -1,12 +1,24 @@
-//! Sessions: their rows, their steps and their routes.
+//! A session's life, from the request to the seal.
+//!
+//! People's steps are in `start` and `steps`. From Start on, `scheduler` gives the session to one replica, where `run`
+//! serves it until it ends and `finalize` cleans up and seals.
 
-mod routes;
+pub(crate) mod authorize;
+mod cleanup;
+mod error;
+mod finalize;
+mod jobs;
+mod launch;
+mod orphans;
+mod run;
+mod scheduler;
 mod start;
 mod steps;
-mod store;
-mod views;
+pub(crate) mod views;
 
-pub use routes::routes;
-pub use steps::{advance, refused, visible};
-pub use store::{decode, in_progress, latest_in, load, update, update_in};
-pub use views::views;
+pub use error::Error;
+pub use jobs::{fire_timers, prune};
+pub(crate) use jobs::{renew_leases, run_periodic_jobs};
+pub(crate) use scheduler::schedule;
+pub(crate) use start::{request, start};
+pub(crate) use steps::advance;

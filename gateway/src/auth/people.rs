@@ -1,98 +1,90 @@
-//! Sign-ins, and the people whom Tower knows from them.
+//! Sign-ins, and the people whom Tower knows from them and from the catalog.
 
-use std::sync::Arc;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
-use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
-use tower_shared::person::{Actor, Person};
+use tower_shared::{
+    person::{Actor, Person, RoleGroups},
+    session::Session,
+    time::Time,
+};
 
 use crate::{
-    app::{App, new_token, now, token_hash},
-    db::{from_json, to_json},
+    catalog::Catalog,
+    config::Config,
+    db::{self, Db, KnownPerson},
+    ids::new_token,
 };
 
 /// Someone who has been away for longer is no longer named as an approver or counted as a reviewer.
 const REMEMBERED_MILLIS: i64 = 90 * 24 * 3600 * 1000;
 
-#[derive(Serialize, Deserialize)]
-struct Stored {
-    format: u32,
-    person: Person,
-    groups: Vec<String>,
+pub struct People {
+    db: Db,
+    catalog: Arc<Catalog>,
+    roles: RoleGroups,
+    teams: BTreeMap<String, Vec<String>>,
+    /// Everyone who has signed in, as of a revision of the database.
+    cache: Mutex<Option<(i64, Arc<Vec<KnownPerson>>)>>,
 }
-
-impl Stored {
-    /// Roles are worked out at each use, so a change to the config or the catalog needs no new sign-in.
-    fn actor(&self, app: &App) -> Actor {
-        let mut actor = app.config.roles.actor(self.person.clone(), &self.groups, &app.config.teams);
-        actor.teams.extend(app.catalog.teams_of(&self.person));
-        actor
-    }
-}
-
-/// The `people` table, read again only when the database has changed.
-#[derive(Default)]
-pub struct People(Mutex<Option<(i64, Arc<Vec<Stored>>)>>);
 
 impl People {
-    pub async fn known(&self, app: &App) -> sqlx::Result<Vec<Actor>> {
-        let revision = *app.db.changes().borrow();
-        let mut cached = self.0.lock().await;
-        let people = match &*cached {
+    pub(crate) fn new(config: &Config, db: Db, catalog: Arc<Catalog>) -> Self {
+        Self { db, catalog, roles: config.roles.clone(), teams: config.teams.clone(), cache: Mutex::default() }
+    }
+
+    /// Gives the token for the cookie.
+    pub async fn sign_in(&self, person: Person, groups: Vec<String>, minutes: u32) -> db::Result<String> {
+        let token = new_token();
+        self.db.add_sign_in(&token, person, groups, self.db.now().plus_seconds(minutes * 60)).await?;
+        Ok(token)
+    }
+
+    pub async fn sign_out(&self, token: &str) -> db::Result<()> {
+        self.db.remove_sign_in(token).await
+    }
+
+    pub async fn signed_in_with(&self, token: &str) -> db::Result<Option<Actor>> {
+        Ok(self.db.person_signed_in_with(token).await?.map(|known| self.actor(&known)))
+    }
+
+    /// Everyone who has signed in lately. The table is read again only when the database has changed.
+    pub async fn known(&self) -> db::Result<Vec<Actor>> {
+        let revision = *self.db.changes().borrow();
+        let mut cache = self.cache.lock().await;
+        let people = match &*cache {
             Some((read_at, people)) if *read_at == revision => people.clone(),
             _ => {
-                let bodies: Vec<String> = sqlx::query_scalar("SELECT body FROM people WHERE signed_in_at > $1")
-                    .bind(now().millis() - REMEMBERED_MILLIS)
-                    .fetch_all(app.db.pool())
-                    .await?;
-                let people = bodies.iter().map(|body| from_json(body)).collect::<Result<_, _>>()?;
-                cached.insert((revision, Arc::new(people))).1.clone()
+                let since = Time::from_millis(self.db.now().millis() - REMEMBERED_MILLIS);
+                cache.insert((revision, Arc::new(self.db.people_signed_in_after(since).await?))).1.clone()
             }
         };
-        drop(cached);
-        Ok(people.iter().map(|stored| stored.actor(app)).collect())
+        drop(cache);
+        Ok(people.iter().map(|known| self.actor(known)).collect())
     }
-}
 
-/// Returns the token for the cookie.
-pub async fn sign_in(app: &App, person: Person, groups: Vec<String>, minutes: u32) -> sqlx::Result<String> {
-    let (token, key, now) = (new_token(), person.key(), now());
-    let mut tx = app.db.write().await?;
-    sqlx::query(
-        "INSERT INTO people (person_key, body, signed_in_at) VALUES ($1, $2, $3) \
-         ON CONFLICT (person_key) DO UPDATE SET body = excluded.body, signed_in_at = excluded.signed_in_at",
-    )
-    .bind(&key)
-    .bind(to_json(&Stored { format: 1, person, groups })?)
-    .bind(now.millis())
-    .execute(tx.conn())
-    .await?;
-    sqlx::query("DELETE FROM sign_ins WHERE expires_at <= $1").bind(now.millis()).execute(tx.conn()).await?;
-    sqlx::query("INSERT INTO sign_ins (token_sha256, person_key, expires_at) VALUES ($1, $2, $3)")
-        .bind(token_hash(&token))
-        .bind(&key)
-        .bind(now.plus_seconds(minutes * 60).millis())
-        .execute(tx.conn())
-        .await?;
-    tx.commit().await?;
-    Ok(token)
-}
+    /// [`Self::known`], and those whom the catalog lists in these sessions' teams.
+    pub async fn known_around(&self, sessions: &[Session]) -> db::Result<Vec<Actor>> {
+        let mut known = self.known().await?;
+        let teams: BTreeSet<&str> = sessions.iter().filter_map(|session| session.team.as_deref()).collect();
+        known.extend(teams.into_iter().flat_map(|team| self.catalog_members(team)));
+        Ok(known)
+    }
 
-pub async fn sign_out(app: &App, token: &str) -> sqlx::Result<()> {
-    sqlx::query("DELETE FROM sign_ins WHERE token_sha256 = $1")
-        .bind(token_hash(token))
-        .execute(app.db.pool())
-        .await
-        .map(drop)
-}
+    /// Those whom the catalog lists in a team. They may never have signed in, so they have no role.
+    pub fn catalog_members(&self, team: &str) -> Vec<Actor> {
+        let member =
+            |person| Actor { person, teams: vec![team.into()], admin: false, fallback_reviewer: false, auditor: false };
+        self.catalog.members_of(team).into_iter().map(member).collect()
+    }
 
-pub async fn signed_in_as(app: &App, token: &str) -> sqlx::Result<Option<Actor>> {
-    let body: Option<String> = sqlx::query_scalar(
-        "SELECT body FROM sign_ins JOIN people USING (person_key) WHERE token_sha256 = $1 AND expires_at > $2",
-    )
-    .bind(token_hash(token))
-    .bind(now().millis())
-    .fetch_optional(app.db.pool())
-    .await?;
-    body.map(|body| Ok(from_json::<Stored>(&body)?.actor(app))).transpose()
+    /// Roles are worked out at each use, so a change to the config or the catalog needs no new sign-in.
+    fn actor(&self, known: &KnownPerson) -> Actor {
+        let mut actor = self.roles.actor(known.person.clone(), &known.groups, &self.teams);
+        actor.teams.extend(self.catalog.teams_of(&known.person));
+        actor
+    }
 }

@@ -13,43 +13,19 @@ use openidconnect::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tower_connectors::http;
-use tower_shared::{person::Person, sign_in};
+use tower_shared::{person::Person, refusal::Refusal, sign_in};
 use url::Url;
 
-use crate::{
-    config::{FilePath, Secret, read_text},
-    problem::Problem,
-};
+use crate::config::{OidcConfig, read_text};
 
 const MAX_REPLY_BYTES: usize = 1024 * 1024;
 
-#[derive(Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct OidcConfig {
-    pub issuer: IssuerUrl,
-    pub client_id: String,
-    pub client_secret: Option<Secret>,
-    pub ca_file: Option<FilePath>,
-    #[serde(default = "default_scopes")]
-    pub scopes: Vec<String>,
-    #[serde(default = "default_groups_claim")]
-    pub groups_claim: String,
-    /// Groups are a snapshot from sign-in, so this is how long a removed member keeps their rights.
-    #[serde(default = "default_sign_in_minutes")]
-    pub sign_in_minutes: u32,
-}
-
-fn default_scopes() -> Vec<String> {
-    ["openid", "email", "profile", "groups"].map(String::from).into()
-}
-
-fn default_groups_claim() -> String {
-    "groups".into()
-}
-
-/// Long enough to wait for an approval and then use the longest session.
-fn default_sign_in_minutes() -> u32 {
-    120
+#[derive(Debug, thiserror::Error)]
+pub enum SignInError {
+    #[error("The identity provider does not answer: {0:#}")]
+    Unreachable(anyhow::Error),
+    #[error(transparent)]
+    Refused(#[from] Refusal),
 }
 
 /// What the browser keeps while it is at the provider.
@@ -97,7 +73,7 @@ impl Provider {
     }
 
     /// Where to send the browser, the state that it will bring back, and what it must keep until then.
-    pub async fn begin(&self, hint: Option<String>, return_to: String) -> Result<(Url, String, Attempt), Problem> {
+    pub async fn begin(&self, hint: Option<String>, return_to: String) -> Result<(Url, String, Attempt), SignInError> {
         let client = self.discover().await?;
         let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
         let mut request = client
@@ -112,7 +88,7 @@ impl Provider {
     }
 
     /// Trades the code for the person and their groups.
-    pub async fn finish(&self, code: String, attempt: &Attempt) -> Result<(Person, Vec<String>), Problem> {
+    pub async fn finish(&self, code: String, attempt: &Attempt) -> Result<(Person, Vec<String>), SignInError> {
         let client = self.discover().await?;
         let call = |request| send(self.http.clone(), request);
         let tokens = client
@@ -123,10 +99,10 @@ impl Provider {
             .await
             .map_err(refused)?;
         let token =
-            tokens.extra_fields().id_token().ok_or_else(|| Problem::forbidden("The provider sent no ID token."))?;
+            tokens.extra_fields().id_token().ok_or_else(|| Refusal::forbidden("The provider sent no ID token."))?;
         let subject = token.claims(&client.id_token_verifier(), &attempt.nonce).map_err(refused)?.subject().clone();
         let mut claims =
-            all_claims(&token.to_string()).ok_or_else(|| Problem::forbidden("The ID token is damaged."))?;
+            all_claims(&token.to_string()).ok_or_else(|| Refusal::forbidden("The ID token is damaged."))?;
         // Some providers put only the subject in the token, and the rest behind userinfo.
         let lacking = [self.config.groups_claim.as_str(), "email"].iter().any(|name| !claims.contains_key(*name));
         if lacking && let Ok(request) = client.user_info(tokens.access_token().clone(), Some(subject)) {
@@ -139,12 +115,11 @@ impl Provider {
     }
 
     /// Asked at each sign-in, so Tower starts while the provider is down and follows its keys as they rotate.
-    async fn discover(&self) -> Result<Client, Problem> {
+    async fn discover(&self) -> Result<Client, SignInError> {
         let call = |request| send(self.http.clone(), request);
-        let metadata =
-            CoreProviderMetadata::discover_async(self.config.issuer.clone(), &call).await.map_err(|error| {
-                Problem::unavailable(format!("The identity provider does not answer: {:#}", anyhow::Error::new(error)))
-            })?;
+        let metadata = CoreProviderMetadata::discover_async(self.config.issuer.clone(), &call)
+            .await
+            .map_err(|error| SignInError::Unreachable(error.into()))?;
         let secret = self.config.client_secret.as_ref().map(|secret| ClientSecret::new(secret.expose().to_owned()));
         let id = ClientId::new(self.config.client_id.clone());
         Ok(CoreClient::from_provider_metadata(metadata, id, secret).set_redirect_uri(self.redirect.clone()))
@@ -156,8 +131,8 @@ fn all_claims(token: &str) -> Option<Map<String, Value>> {
     serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?).ok()?).ok()
 }
 
-fn refused(error: impl std::error::Error + Send + Sync + 'static) -> Problem {
-    Problem::forbidden(format!("The sign-in failed: {:#}", anyhow::Error::new(error)))
+fn refused(error: impl std::error::Error + Send + Sync + 'static) -> Refusal {
+    Refusal::forbidden(format!("The sign-in failed: {:#}", anyhow::Error::new(error)))
 }
 
 async fn send(client: reqwest::Client, request: HttpRequest) -> Result<HttpResponse, http::Error> {

@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use tower_connectors::catalog_file;
+use tower_shared::time::Time;
 
 use super::Reading;
-use crate::{app::now, config::FilePath};
+use crate::config::FilePath;
 
 /// One bad file fails the whole read, as a part would hand its apps to whoever their labels name.
-pub(super) async fn read(paths: &[FilePath]) -> anyhow::Result<Reading> {
+pub(super) async fn read(paths: &[FilePath], now: Time) -> anyhow::Result<Reading> {
     let paths = paths.to_vec();
     let reading = tokio::task::spawn_blocking(move || {
         let mut entities = Vec::new();
@@ -18,7 +19,7 @@ pub(super) async fn read(paths: &[FilePath]) -> anyhow::Result<Reading> {
                 entities.extend(catalog_file::read(&file).with_context(|| file.display().to_string())?);
             }
         }
-        Ok(Reading { at: now(), entities, skipped: Vec::new() })
+        Ok(Reading { at: now, entities, skipped: Vec::new() })
     });
     reading.await?
 }

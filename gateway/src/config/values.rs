@@ -3,15 +3,14 @@
 use std::{
     cell::RefCell,
     fmt,
-    fs::File,
-    io::Read,
     ops::Deref,
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Deserializer, de::Error};
+use tower_connectors::text_file;
 
 const MAX_FILE_BYTES: u64 = 1024 * 1024;
 
@@ -25,23 +24,9 @@ pub(super) fn relative_to<T>(folder: &Path, parse: impl FnOnce() -> T) -> T {
     parse()
 }
 
-/// A small text file as editors save it: UTF-8 with or without a byte order mark, or UTF-16 with one.
+/// Reads a text file of at most 1 MiB.
 pub fn read_text(path: &Path) -> anyhow::Result<String> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
-        .with_context(|| format!("could not read {}", path.display()))?;
-    ensure!(bytes.len() as u64 <= MAX_FILE_BYTES, "{} is larger than 1 MiB", path.display());
-    let utf16 = |unit: fn([u8; 2]) -> u16| {
-        String::from_utf16(&bytes.as_chunks().0.iter().map(|&pair| unit(pair)).collect::<Vec<_>>()).ok()
-    };
-    let text = match bytes[..] {
-        [0xff, 0xfe, ..] => utf16(u16::from_le_bytes),
-        [0xfe, 0xff, ..] => utf16(u16::from_be_bytes),
-        _ => String::from_utf8(bytes).ok(),
-    };
-    let text = text.with_context(|| format!("{} is not UTF-8 text", path.display()))?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+    text_file::read(path, MAX_FILE_BYTES).with_context(|| format!("could not read {}", path.display()))
 }
 
 /// A path. A relative one starts at the config's folder.

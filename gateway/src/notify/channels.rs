@@ -3,7 +3,6 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use anyhow::Context;
-use serde::Deserialize;
 use tower_connectors::{
     backstage::{Backstage, Recipients},
     delivery::Undelivered,
@@ -12,67 +11,31 @@ use tower_connectors::{
 };
 use tower_shared::{catalog::EntityRef, notice::Audience};
 
-use super::Stored;
+use super::Notifier;
 use crate::{
-    app::{App, now},
-    config::{FilePath, Secret},
-    service::Service,
+    config::{BackstageChannelConfig, NotificationsConfig, Service, SlackConfig, WebhookConfig},
+    db::StoredNotice,
 };
 
 pub(super) const SEND_SECONDS: u32 = 10;
 
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct NotificationsConfig {
-    slack: Option<SlackConfig>,
-    webhook: Option<WebhookConfig>,
-    backstage: Option<BackstageConfig>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct SlackConfig {
-    url: Secret,
-    ca_file: Option<FilePath>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct WebhookConfig {
-    url: Secret,
-    secret: Secret,
-    ca_file: Option<FilePath>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct BackstageConfig {
-    url: Secret,
-    token: Secret,
-    ca_file: Option<FilePath>,
-}
-
-pub struct Channels(pub(super) Vec<Channel>);
-
-impl Channels {
-    pub fn new(config: &NotificationsConfig) -> anyhow::Result<Self> {
-        let timeout = Duration::from_secs(SEND_SECONDS.into());
-        let mut channels = Vec::new();
-        if let Some(SlackConfig { url, ca_file }) = &config.slack {
-            let Service { client, url } = Service::new(url, ca_file.as_deref(), timeout).context("slack")?;
-            channels.push(Channel::Slack(Slack::new(client, url)));
-        }
-        if let Some(WebhookConfig { url, secret, ca_file }) = &config.webhook {
-            let Service { client, url } = Service::new(url, ca_file.as_deref(), timeout).context("webhook")?;
-            let webhook = Webhook::new(client, url, &secret.to_secret_string()).context("webhook: secret")?;
-            channels.push(Channel::Webhook(Box::new(webhook)));
-        }
-        if let Some(BackstageConfig { url, token, ca_file }) = &config.backstage {
-            let Service { client, url } = Service::new(url, ca_file.as_deref(), timeout).context("backstage")?;
-            channels.push(Channel::Backstage(Backstage::new(client, url, Some(token.to_secret_string()))));
-        }
-        Ok(Self(channels))
+pub(super) fn configured(config: &NotificationsConfig) -> anyhow::Result<Vec<Channel>> {
+    let timeout = Duration::from_secs(SEND_SECONDS.into());
+    let mut channels = Vec::new();
+    if let Some(SlackConfig { url, ca_file }) = &config.slack {
+        let Service { client, url } = Service::new(url, ca_file.as_deref(), timeout).context("slack")?;
+        channels.push(Channel::Slack(Slack::new(client, url)));
     }
+    if let Some(WebhookConfig { url, secret, ca_file }) = &config.webhook {
+        let Service { client, url } = Service::new(url, ca_file.as_deref(), timeout).context("webhook")?;
+        let webhook = Webhook::new(client, url, &secret.to_secret_string()).context("webhook: secret")?;
+        channels.push(Channel::Webhook(Box::new(webhook)));
+    }
+    if let Some(BackstageChannelConfig { url, token, ca_file }) = &config.backstage {
+        let Service { client, url } = Service::new(url, ca_file.as_deref(), timeout).context("backstage")?;
+        channels.push(Channel::Backstage(Backstage::new(client, url, Some(token.to_secret_string()))));
+    }
+    Ok(channels)
 }
 
 pub(super) enum Channel {
@@ -99,34 +62,38 @@ impl Channel {
         }
     }
 
-    pub async fn send(&self, app: &App, notice_id: i64, stored: &Stored) -> Result<(), Undelivered> {
-        let Stored { notice, audience, .. } = stored;
+    pub async fn send(&self, notifier: &Notifier, notice_id: i64, stored: &StoredNotice) -> Result<(), Undelivered> {
+        let StoredNotice { notice, audience, .. } = stored;
         // The session's id keeps this unique across installations, and after a restore from a backup.
         let id = format!("tower-{}-{notice_id}", notice.session);
-        let mut link = app.config.public_url.clone();
+        let mut link = notifier.public_url.clone();
         link.set_path(&notice.path);
         match self {
             Self::Slack(slack) => slack.send(notice, &link).await,
-            Self::Webhook(webhook) => webhook.send(&id, notice, audience, &link, now().millis() / 1000).await,
-            Self::Backstage(backstage) => backstage.notify(&id, notice, &recipients(app, audience).await?, &link).await,
+            Self::Webhook(webhook) => {
+                webhook.send(&id, notice, audience, &link, notifier.db.now().millis() / 1000).await
+            }
+            Self::Backstage(backstage) => {
+                backstage.notify(&id, notice, &recipients(notifier, audience).await?, &link).await
+            }
         }
     }
 }
 
 /// Backstage knows a team by its name, and a person only through the catalog's user with their address.
-async fn recipients(app: &App, audience: &Audience) -> Result<Recipients, Undelivered> {
+async fn recipients(notifier: &Notifier, audience: &Audience) -> Result<Recipients, Undelivered> {
     if audience.everyone {
         return Ok(Recipients::Everyone);
     }
-    let known = app.people.known(app).await;
+    let known = notifier.people.known().await;
     let known = known.map_err(|error| Undelivered::ForNow { detail: error.to_string(), retry_after: None })?;
     let people = known.iter().filter(|actor| audience.includes(actor)).map(|actor| &actor.person);
     let team = audience.team.as_deref().and_then(|team| EntityRef::of_team(team).ok());
-    let users = people.chain(&audience.person).flat_map(|person| app.catalog.users_of(person));
+    let users = people.chain(&audience.person).flat_map(|person| notifier.catalog.users_of(person));
     let include: BTreeSet<EntityRef> = users.chain(team).collect();
     if include.is_empty() {
         return Err(Undelivered::ForGood("the catalog has no user with the recipient's e-mail address".into()));
     }
-    let exclude = audience.except.iter().flat_map(|person| app.catalog.users_of(person)).collect();
+    let exclude = audience.except.iter().flat_map(|person| notifier.catalog.users_of(person)).collect();
     Ok(Recipients::Entities { include, exclude })
 }

@@ -10,23 +10,23 @@ use tower_shared::evidence::segment::Link;
 use tower_shared::evidence::{CAST_FILE, Hasher};
 use tower_shared::session::Session;
 
-use super::segments::Segment;
-use super::{Error, path_of};
-use crate::app::App;
+use super::segments::fault;
+use super::{Error, Recordings, path_of};
+use crate::db::Segment;
 
 const UPLOAD_BUFFER_BYTES: usize = 256 * 1024;
 
 /// Each cast fills a temporary file, so this bounds the disk that they take.
 static ASSEMBLING: Semaphore = Semaphore::const_new(2);
 
-/// Follows the chain, and empties the spool on the way.
-pub(super) async fn store_cast(app: &App, session: &Session) -> Result<Recording, Error> {
+/// Joins the segments into `session.cast` and uploads it. Segments still in the database are uploaded first.
+pub(super) async fn upload_cast(recordings: &Recordings, session: &Session) -> Result<Recording, Error> {
     let _turn = ASSEMBLING.acquire().await;
     // It has no name, so a crash leaves no recording on the disk.
     let mut cast = Cast { file: File::from_std(tempfile::tempfile()?), hasher: Hasher::default(), bytes: 0 };
     let mut link = Link::first(&session.id);
-    for segment in Segment::all(app, &session.id).await? {
-        cast.add(app, &segment, &link).await?;
+    for segment in recordings.db.segments(&session.id).await? {
+        cast.add(recordings, &segment, &link).await?;
         link = link.next(segment.sha256);
     }
     let last_segment = link.previous.ok_or_else(|| Error::Inconsistent("it has no header".into()))?;
@@ -37,7 +37,8 @@ pub(super) async fn store_cast(app: &App, session: &Session) -> Result<Recording
     let sha256 = hasher.finish();
     let content = ByteStream::read_from().file(file).buffer_size(UPLOAD_BUFFER_BYTES).build().await;
     let path = path_of(&session.id, CAST_FILE);
-    let version = app.store.put_stream(&path, content.map_err(std::io::Error::other)?, sha256, bytes).await?;
+    let version =
+        recordings.bucket.put_stream_once(&path, content.map_err(std::io::Error::other)?, sha256, bytes).await?;
     let complete = session.recording.complete.unwrap_or(false);
     Ok(Recording { sha256, bytes, complete, version_id: version.id, segments: link.index, last_segment })
 }
@@ -51,18 +52,18 @@ struct Cast {
 impl Cast {
     /// Hashes the heading that belongs at `link` in place of the stored one, so one comparison proves both the
     /// segment's lines and its place in the chain.
-    async fn add(&mut self, app: &App, segment: &Segment, link: &Link) -> Result<(), Error> {
+    async fn add(&mut self, recordings: &Recordings, segment: &Segment, link: &Link) -> Result<(), Error> {
         let heading = link.heading();
         let (mut expected, mut heading_left) = (Hasher::default(), heading.len());
         expected.update(&heading);
-        let mut download = app.store.open(&segment.stored(app).await?).await?;
+        let mut download = recordings.bucket.open(&recordings.uploaded(segment).await?).await?;
         while let Some(mut lines) = download.next().await? {
             let skipped = heading_left.min(lines.len());
             lines.advance(skipped);
             heading_left -= skipped;
             self.bytes += lines.len() as u64;
             if self.bytes > segment.reached.bytes {
-                return Err(segment.fault("it is longer than what Tower wrote"));
+                return Err(fault(segment, "it is longer than what Tower wrote"));
             }
             expected.update(&lines);
             self.hasher.update(&lines);
@@ -71,7 +72,7 @@ impl Cast {
         if expected.finish() == segment.sha256 {
             Ok(())
         } else {
-            Err(segment.fault("it is not what Tower wrote at this place in the chain"))
+            Err(fault(segment, "it is not what Tower wrote at this place in the chain"))
         }
     }
 }

@@ -1,29 +1,30 @@
-//! Tries the store as a session would, for the doctor.
+//! Tries the bucket as a session would, for the doctor.
 
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use tower_shared::evidence::{Digest, Lock};
 
-use super::StoreError;
-use crate::app::App;
+use super::{BucketError, Recordings};
 
 const CONTENT: &[u8] = b"Tower puts this to check its store.\n";
 /// The bucket keeps every put for a year, so a page that reloads must not make one each time.
 const PUT_EVERY: Duration = Duration::from_secs(10 * 60);
 
-/// Puts a small object, reads it back by version, and gives its lock. HeadBucket would need the right to list.
-pub async fn probe(app: &App) -> Result<Lock, StoreError> {
-    let store = &app.store;
-    let recent = store.probed.lock().await.clone().filter(|(at, _)| at.elapsed() < PUT_EVERY);
-    let version = match recent {
-        Some((_, version)) => version,
-        None => {
-            let version = store.put("probe", Bytes::from_static(CONTENT)).await?;
-            *store.probed.lock().await = Some((Instant::now(), version.clone()));
-            version
-        }
-    };
-    store.read(&version, Digest::of(CONTENT), CONTENT.len()).await?;
-    store.lock(&version).await
+impl Recordings {
+    /// Puts a small object, reads it back by version, and gives its lock. HeadBucket would need the right to list.
+    pub async fn probe(&self) -> Result<Lock, BucketError> {
+        let bucket = &self.bucket;
+        let recent = bucket.probed.lock().await.clone().filter(|(at, _)| at.elapsed() < PUT_EVERY);
+        let version = match recent {
+            Some((_, version)) => version,
+            None => {
+                let version = bucket.put_new("probe", Bytes::from_static(CONTENT)).await?;
+                *bucket.probed.lock().await = Some((Instant::now(), version.clone()));
+                version
+            }
+        };
+        bucket.read(&version, Digest::of(CONTENT), CONTENT.len()).await?;
+        bucket.lock(&version).await
+    }
 }

@@ -4,43 +4,21 @@ use anyhow::{Context, anyhow, ensure};
 use p256::ecdsa::signature::RandomizedSigner;
 use p256::ecdsa::{Signature, SigningKey};
 use p256::pkcs8::DecodePrivateKey;
-use serde::Deserialize;
 use tokio::sync::Notify;
-use tower_connectors::rekor::{self, Rekor};
+use tower_connectors::rekor::Rekor;
 use tower_shared::evidence::{Bundle, Digest, SignerKey, Trust, TrustedRoot};
-use url::Url;
 
 use super::Error;
-use crate::config::{FilePath, Secret, read_text};
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct EvidenceConfig {
-    /// P-256, as PKCS#8 PEM.
-    pub signing_key: Secret,
-    /// The public halves of earlier signing keys.
-    #[serde(default)]
-    pub retired_keys: Vec<FilePath>,
-    pub log: Option<LogConfig>,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct LogConfig {
-    pub url: Url,
-    pub version: rekor::Version,
-    /// Pins the log's key. A key fetched from the log itself would prove nothing.
-    pub trusted_root: FilePath,
-}
+use crate::config::{EvidenceConfig, TransparencyLogConfig, read_text};
 
 pub struct Signer {
     key: SigningKey,
     /// The current key first.
     public_keys: Vec<SignerKey>,
-    pub(super) log: Option<Log>,
+    pub(super) log: Option<TransparencyLog>,
 }
 
-pub(super) struct Log {
+pub(super) struct TransparencyLog {
     pub rekor: Rekor,
     /// Told of each new record, so that its anchor does not wait for the next look.
     pub work: Notify,
@@ -60,7 +38,7 @@ impl Signer {
             let read = || anyhow::Ok(SignerKey::from_pem(&read_text(file)?)?);
             public_keys.push(read().with_context(|| format!("retired_keys: {}", file.display()))?);
         }
-        Ok(Self { key, public_keys, log: config.log.as_ref().map(Log::new).transpose()? })
+        Ok(Self { key, public_keys, log: config.log.as_ref().map(TransparencyLog::new).transpose()? })
     }
 
     /// What a verifier needs in order to check all that this installation has signed.
@@ -89,8 +67,8 @@ impl Signer {
     }
 }
 
-impl Log {
-    fn new(config: &LogConfig) -> anyhow::Result<Self> {
+impl TransparencyLog {
+    fn new(config: &TransparencyLogConfig) -> anyhow::Result<Self> {
         ensure!(matches!(config.url.scheme(), "http" | "https"), "log.url: must be an http(s) URL");
         let read = || {
             let text = read_text(&config.trusted_root)?;

@@ -1,15 +1,15 @@
-//! From a request to Start. It only reads from the cluster: the conductor makes the grant and the container.
+//! From a request to Start. It only reads from the cluster: `launch` makes the grant and the container.
 
 use std::time::Duration;
 
-use axum::http::StatusCode;
 use tower_shared::{
     access::{self, Action},
     api::Environment,
     audit::Draft,
     ending::Ending,
-    lifecycle::{self, Opening, Step},
+    lifecycle::{self, OpenContext, Opening, Step},
     names,
+    permit::{Permit, Start},
     person::Actor,
     pod::PodFacts,
     request::{Request, check_name},
@@ -17,75 +17,79 @@ use tower_shared::{
     tier::Tier,
 };
 
-use super::{steps, store};
+use super::{
+    Error, authorize,
+    steps::{StepTx, advance},
+};
 use crate::{
-    app::{App, new_id},
-    cluster::Cluster,
-    directory, doctor, notify,
-    problem::Problem,
-    recording,
+    app::App,
+    apps,
+    ids::new_id,
+    kube::{self, Cluster},
 };
 
 /// How long a silent cluster may delay the news that the glass is broken.
-const ANNOUNCE_PATIENCE: Duration = Duration::from_secs(2);
+const ANNOUNCE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Opens a session, and starts it unless it needs approval.
-pub async fn request(app: App, actor: Actor, request: Request) -> Result<Session, Problem> {
+pub async fn request(app: App, actor: Actor, request: Request) -> Result<Session, Error> {
     let request = request.validated()?;
-    let cluster = app.clusters.get(&request.cluster).map_err(|problem| about("cluster", problem))?;
+    let cluster = app.clusters.get(&request.cluster).map_err(Error::about("cluster"))?;
     let (environment, target) = if request.glass_broken {
-        (environment_to_announce(cluster, &request).await, None)
+        (environment_to_announce(cluster, &request.namespace).await, None)
     } else {
         let (environment, pod) =
             tokio::join!(cluster.environment(&request.namespace), cluster.inspect(&request.namespace, &request.pod));
-        (environment.map_err(Problem::from), Some(pod))
+        (environment.map(Some), Some(pod))
     };
-    let environment = directory::with_owner(&app, environment.map_err(|problem| about("namespace", problem))?);
+    let environment = environment.map_err(Error::about("namespace"))?;
+    let app_unknown = environment.is_none();
+    let environment = environment.unwrap_or_else(|| Environment::unread(&request.cluster, &request.namespace));
+    let environment = apps::with_owner(&app, environment);
     // Before any error about the pod, which would tell a stranger which pods there are.
     if let Err(refusal) = access::may_request(&actor, environment.team.as_deref(), request.glass_broken) {
         let attempt = if request.glass_broken { "break_glass" } else { "request" };
         let draft = Draft::refusal(&actor.person, attempt, &refusal).in_app(&environment.app);
         let draft = draft.detail("cluster", &request.cluster).detail("namespace", &request.namespace);
-        return Err(steps::audited(&app, refusal, draft).await);
+        return Err(authorize::refuse_with(&app, refusal, draft).await);
     }
-    let target = target.transpose().map_err(|error| about("pod", error.into()))?;
+    let target = target.transpose().map_err(Error::about("pod"))?;
     let image = &app.config.debug.image;
     let opening = Opening { id: new_id(), request, by: &actor, environment, target: target.clone(), image };
-    let session = steps::open(&app, opening).await?;
+    let context = OpenContext { settings: &app.config.debug_settings(), app_unknown };
+    let (session, event) = lifecycle::open_with(opening, context, &app.config.times, app.clock.now())?;
+    StepTx::begin(&app).await?.open(&session, event).await?;
     if session.needs_approval() {
         return Ok(session);
     }
     let started = match target {
         Some(target) => start_on(&app, cluster, actor, &session, target, session.tier).await,
         None => {
-            notify::attempt_now(&app, &session.id).await;
+            app.notifier.clone().announce_now(session.id.clone()).await;
             read_target_and_start(&app, actor, session.clone(), None).await
         }
     };
-    if let Err(problem) = &started {
-        let failure = Step::Finish(Ending::new(EndReason::FailedToStart, &problem.detail));
-        steps::advance(&app, &session.id, failure).await?;
+    if let Err(error) = &started {
+        advance(&app, &session.id, Step::Finish(Ending::new(EndReason::FailedToStart, error.to_string()))).await?;
     }
     started
 }
 
 /// Starts an approved session. After a failure it is still approved, so the requester can try again.
-pub async fn start(app: App, actor: Actor, id: String, sibling: Option<String>) -> Result<Session, Problem> {
-    let session = steps::visible(&app, &actor, &id, Action::Start).await?;
+pub async fn start(app: App, permit: Permit<Start>, sibling: Option<String>) -> Result<Session, Error> {
     sibling.as_deref().map(|pod| check_name("pod", pod)).transpose()?;
-    read_target_and_start(&app, actor, session, sibling).await
+    read_target_and_start(&app, permit.actor().clone(), permit.session().clone(), sibling).await
 }
 
 /// Names the app without asking the cluster where it can, so that an attempt on a dead cluster is heard too.
-async fn environment_to_announce(cluster: &Cluster, request: &Request) -> Result<Environment, Problem> {
-    if let Some(known) = cluster.known_environment(&request.namespace).filter(|known| known.tier == Tier::Flight) {
-        return Ok(known);
+/// `None` when the cluster had to be asked, and did not answer.
+async fn environment_to_announce(cluster: &Cluster, namespace: &str) -> Result<Option<Environment>, kube::Error> {
+    if let Some(known) = cluster.known_environment(namespace).filter(|known| known.tier == Tier::Flight) {
+        return Ok(Some(known));
     }
-    let read = tokio::time::timeout(ANNOUNCE_PATIENCE, cluster.environment(&request.namespace)).await;
-    match read.map(|read| read.map_err(Problem::from)) {
-        Ok(Ok(environment)) => Ok(environment),
-        Ok(Err(problem)) if problem.status == StatusCode::NOT_FOUND => Err(problem),
-        _ => Ok(Environment::unread(&request.cluster, &request.namespace)),
+    match tokio::time::timeout(ANNOUNCE_TIMEOUT, cluster.environment(namespace)).await {
+        Ok(Err(error @ kube::Error::NotFound(_))) => Err(error),
+        read => Ok(read.ok().and_then(Result::ok)),
     }
 }
 
@@ -94,26 +98,25 @@ async fn read_target_and_start(
     actor: Actor,
     mut session: Session,
     sibling: Option<String>,
-) -> Result<Session, Problem> {
+) -> Result<Session, Error> {
     let cluster = app.clusters.get(&session.cluster)?;
     let namespace = &session.namespace.clone();
     let (environment, asked_for) =
         tokio::join!(cluster.environment(namespace), cluster.inspect(namespace, &session.target.name));
-    let environment = directory::with_owner(app, environment?);
-    if session.lacks_its_app() {
-        session = store::update(app, &session.id, |session| session.follow(&environment)).await?;
+    let environment = apps::with_owner(app, environment?);
+    if session.app_unknown {
+        session = app.db.update_session(&session.id, |session| session.follow(&environment)).await?;
     }
     let session = &session;
     if let Err(refusal) = access::may_request(&actor, environment.team.as_deref(), session.glass_broken) {
-        return Err(steps::refused(app, &actor, Action::Start.as_str(), Some(session), refusal).await);
+        return Err(authorize::refuse(app, &actor, Action::Start.as_str(), Some(session), refusal).await);
     }
-    let asked_for = match asked_for.map_err(Problem::from) {
-        Ok(pod) => Some(pod),
-        Err(problem) if problem.status == StatusCode::NOT_FOUND && session.approval.is_some() => None,
-        Err(problem) => return Err(about("pod", problem)),
+    let asked_for = match asked_for {
+        Err(kube::Error::NotFound(_)) if session.approval.is_some() => None,
+        pod => Some(pod.map_err(Error::about("pod"))?),
     };
     let sibling = match sibling {
-        Some(name) => Some(cluster.inspect(namespace, &name).await.map_err(|error| about("pod", error.into()))?),
+        Some(name) => Some(cluster.inspect(namespace, &name).await.map_err(Error::about("pod"))?),
         None => None,
     };
     let target = lifecycle::choose_target(session, asked_for, sibling)?;
@@ -127,20 +130,17 @@ async fn start_on(
     session: &Session,
     target: PodFacts,
     tier: Tier,
-) -> Result<Session, Problem> {
+) -> Result<Session, Error> {
     lifecycle::check_target(session, &target, tier)?;
-    recording::begin(app, session).await?;
+    let on_target = Session { target: target.clone(), ..session.clone() };
+    let header = app.recordings.upload_header(&on_target).await.map_err(Error::CannotRecord)?;
     if tier == Tier::Flight {
-        doctor::prove_policies(cluster, &session.namespace).await?;
+        let unproven = |why| Error::PoliciesUnproven { cluster: cluster.name.clone(), why };
+        cluster.prove_policies(&session.namespace).await.map_err(unproven)?;
     }
     let debug = names::debug_target(session, &target.name);
-    steps::advance(app, &session.id, Step::Start { by, target: Box::new(target), tier, debug }).await
-}
-
-/// Names the field of the request whose value was not found.
-fn about(field: &str, problem: Problem) -> Problem {
-    if problem.status != StatusCode::NOT_FOUND {
-        return problem;
-    }
-    Problem { detail: format!("{field}: {}", problem.detail), field: Some(field.to_owned()), ..problem }
+    // The header is saved with the step, so the recording has the one of the Start that succeeded.
+    let mut step = StepTx::begin(app).await?;
+    step.tx.set_header_segment(&header).await?;
+    step.advance(&session.id, Step::Start { by, target: Box::new(target), tier, debug }).await
 }

@@ -1,108 +1,86 @@
 //! Takes a step in one transaction with its audit entries and notices, so that none exists without the others.
 
 use tower_shared::{
-    access::Action,
     audit::Draft,
     event::{Event, EventKind},
-    lifecycle::{self, Opening, Step},
+    lifecycle::{self, Step},
     person::Actor,
-    refusal::Refusal,
     session::Session,
 };
 
-use super::{store, views::known_people};
-use crate::{
-    app::{App, now},
-    audit,
-    db::Tx,
-    notify,
-    problem::Problem,
-};
+use super::{Error, authorize};
+use crate::{app::App, db::Tx};
 
-/// The session, if `actor` can do this to it now.
-pub async fn visible(app: &App, actor: &Actor, id: &str, action: Action) -> Result<Session, Problem> {
-    let session = store::load(app, id).await?;
-    match lifecycle::check(actor, &session, action, now()) {
-        Ok(()) => Ok(session),
-        Err(refusal) => Err(refused(app, actor, action.as_str(), Some(&session), refusal).await),
+/// Takes one step. Writes take turns, so of several steps that race, each sees what the one before has done.
+pub async fn advance(app: &App, id: &str, step: Step) -> Result<Session, Error> {
+    StepTx::begin(app).await?.advance(id, step).await
+}
+
+/// The transaction of one step. Whatever else is written to `tx` stands or falls with the step.
+pub(super) struct StepTx<'a> {
+    app: &'a App,
+    pub tx: Tx<'a>,
+    /// Who could be told. Read beforehand, so that no other write waits for it.
+    known: Vec<Actor>,
+}
+
+impl<'a> StepTx<'a> {
+    pub async fn begin(app: &'a App) -> Result<Self, Error> {
+        let known = app.people.known().await?;
+        Ok(Self { app, tx: app.db.write().await?, known })
     }
-}
 
-/// The answer to a refused attempt. It is audited when the person lacked the right.
-pub async fn refused(app: &App, actor: &Actor, attempt: &str, session: Option<&Session>, refusal: Refusal) -> Problem {
-    let draft = Draft::refusal(&actor.person, attempt, &refusal);
-    audited(app, refusal, session.into_iter().fold(draft, Draft::on)).await
-}
-
-pub(super) async fn audited(app: &App, refusal: Refusal, draft: Draft) -> Problem {
-    if matches!(refusal, Refusal::Forbidden(_))
-        && let Err(error) = audit::record(app, draft).await
-    {
-        tracing::error!(%error, %refusal, "could not audit a refusal");
-    }
-    refusal.into()
-}
-
-pub(super) async fn open(app: &App, opening: Opening<'_>) -> Result<Session, Problem> {
-    let (session, event) = lifecycle::open(opening, &app.config.times, now())?;
-    let known = known_people(app, [&session]).await?;
-    let mut tx = app.db.write().await?;
-    // Broken glass is announced even if it then finds no room at Start.
-    if !session.glass_broken {
-        check_room(app, &mut tx, &session).await?;
-    }
-    commit(app, tx, &session, &[event], &known).await?;
-    Ok(session)
-}
-
-/// Writes take turns, so of several steps that race, each sees what the one before has done.
-pub async fn advance(app: &App, id: &str, step: Step) -> Result<Session, Problem> {
-    let taker = step.taken_by().map(|(actor, action)| (actor.clone(), action));
-    let known = app.people.known(app).await?;
-    let mut tx = app.db.write().await?;
-    let before = store::load_in(tx.conn(), id).await?;
-    let mut session = before.clone();
-    let events = match (lifecycle::apply(&mut session, step, &app.config.times, now()), taker) {
-        (Ok(events), _) => events,
-        (Err(refusal), None) => return Err(refusal.into()),
-        (Err(refusal), Some((actor, action))) => {
-            drop(tx);
-            return Err(refused(app, &actor, action.as_str(), Some(&before), refusal).await);
+    /// Saves a session that has just been requested.
+    pub async fn open(mut self, session: &Session, event: Event) -> Result<(), Error> {
+        // Broken glass is announced even if it then finds no room at Start.
+        if !session.glass_broken {
+            self.check_capacity(session).await?;
         }
-    };
-    if session == before {
-        store::schedule(&mut tx, &session, &app.config.times).await?;
-        tx.commit_quietly().await?;
-        return Ok(session);
+        self.commit(session, &[event]).await
     }
-    if before.started_at != session.started_at {
-        check_room(app, &mut tx, &session).await?;
-    }
-    commit(app, tx, &session, &events, &super::views::with_catalog(app, known, [&session])).await?;
-    Ok(session)
-}
 
-async fn check_room(app: &App, tx: &mut Tx<'_>, session: &Session) -> Result<(), Problem> {
-    let others = store::in_progress_in(tx.conn()).await?;
-    Ok(lifecycle::check_room(session, &others, app.config.limits.open_per_person, now())?)
-}
-
-async fn commit(
-    app: &App,
-    mut tx: Tx<'_>,
-    session: &Session,
-    events: &[Event],
-    known: &[Actor],
-) -> Result<(), Problem> {
-    store::save(&mut tx, session).await?;
-    store::schedule(&mut tx, session, &app.config.times).await?;
-    for event in events {
-        audit::append(&mut tx, Draft::of_event(session, event)).await?;
-        notify::enqueue(app, &mut tx, session, event, known).await?;
+    pub async fn advance(mut self, id: &str, step: Step) -> Result<Session, Error> {
+        let (app, times) = (self.app, &self.app.config.times);
+        let taker = step.taken_by().map(|(actor, action)| (actor.clone(), action));
+        let before = self.tx.session(id).await?;
+        let mut session = before.clone();
+        let events = match (lifecycle::apply(&mut session, step, times, app.clock.now()), taker) {
+            (Ok(events), _) => events,
+            (Err(refusal), None) => return Err(refusal.into()),
+            (Err(refusal), Some((actor, action))) => {
+                drop(self);
+                return Err(authorize::refuse(app, &actor, action.as_str(), Some(&before), refusal).await);
+            }
+        };
+        if session == before {
+            self.tx.set_next_timer(id, lifecycle::next_timer(&session, times)).await?;
+            self.tx.commit_quietly().await?;
+            return Ok(session);
+        }
+        if before.started_at != session.started_at {
+            self.check_capacity(&session).await?;
+        }
+        self.commit(&session, &events).await?;
+        Ok(session)
     }
-    tx.commit().await?;
-    events.iter().for_each(|event| count(app, session, event));
-    Ok(())
+
+    async fn check_capacity(&mut self, session: &Session) -> Result<(), Error> {
+        let others = self.tx.sessions_in_progress().await?;
+        Ok(lifecycle::check_capacity(session, &others, self.app.config.limits.open_per_person, self.app.clock.now())?)
+    }
+
+    async fn commit(self, session: &Session, events: &[Event]) -> Result<(), Error> {
+        let Self { app, mut tx, known } = self;
+        tx.save_session(session).await?;
+        tx.set_next_timer(&session.id, lifecycle::next_timer(session, &app.config.times)).await?;
+        for event in events {
+            tx.audit(Draft::of_event(session, event)).await?;
+            app.notifier.enqueue(&mut tx, session, event, &known).await?;
+        }
+        tx.commit().await?;
+        events.iter().for_each(|event| count(app, session, event));
+        Ok(())
+    }
 }
 
 fn count(app: &App, session: &Session, event: &Event) {

@@ -1,43 +1,42 @@
-//! Adds to a session what Tower knows of the people who could act on it.
+//! Sessions as a caller sees them: with what Tower knows of the people who could act on them, and only those that the
+//! caller may see.
 
-use std::collections::BTreeSet;
+use tower_shared::{
+    access::{self, Action},
+    api::{Queue, SessionView},
+    history::{Filter, HistoryPage},
+    person::Actor,
+    queue,
+    session::Session,
+    time::Time,
+};
 
-use tower_shared::{api::SessionView, person::Actor, queue, session::Session};
-
+use super::Error;
 use crate::app::App;
 
-pub async fn views(app: &App, sessions: Vec<Session>) -> sqlx::Result<Vec<SessionView>> {
-    let known = known_people(app, &sessions).await?;
-    Ok(sessions.into_iter().map(|session| queue::view(session, &known)).collect())
-}
-
-pub(super) async fn view(app: &App, session: Session) -> sqlx::Result<SessionView> {
-    let known = known_people(app, [&session]).await?;
+pub async fn one(app: &App, session: Session) -> Result<SessionView, Error> {
+    let known = app.people.known_around(std::slice::from_ref(&session)).await?;
     Ok(queue::view(session, &known))
 }
 
-/// Those who have signed in, and those whom the catalog lists in the sessions' teams.
-pub(super) async fn known_people<'a>(
-    app: &App,
-    sessions: impl IntoIterator<Item = &'a Session>,
-) -> sqlx::Result<Vec<Actor>> {
-    Ok(with_catalog(app, app.people.known(app).await?, sessions))
+pub async fn queue(app: &App, actor: &Actor) -> Result<Queue, Error> {
+    let sessions = app.db.sessions_open_or_to_review().await?;
+    let known = app.people.known_around(&sessions).await?;
+    Ok(queue::for_actor(actor, sessions, &known))
 }
 
-pub(super) fn with_catalog<'a>(
-    app: &App,
-    mut known: Vec<Actor>,
-    sessions: impl IntoIterator<Item = &'a Session>,
-) -> Vec<Actor> {
-    let teams: BTreeSet<&String> = sessions.into_iter().filter_map(|session| session.team.as_ref()).collect();
-    for team in teams {
-        known.extend(app.catalog.members_of(team).into_iter().map(|person| Actor {
-            person,
-            teams: vec![team.clone()],
-            admin: false,
-            fallback_reviewer: false,
-            auditor: false,
-        }));
-    }
-    known
+/// An environment's latest sessions, newest first.
+pub async fn latest_in(app: &App, actor: &Actor, cluster: &str, namespace: &str) -> Result<Vec<SessionView>, Error> {
+    let mut sessions = app.db.latest_sessions_in(cluster, namespace).await?;
+    sessions.retain(|session| access::may(actor, session, Action::See).is_ok());
+    let known = app.people.known_around(&sessions).await?;
+    Ok(sessions.into_iter().map(|session| queue::view(session, &known)).collect())
+}
+
+pub async fn history(app: &App, actor: &Actor, filter: &Filter) -> Result<HistoryPage, Error> {
+    let search = filter.search(&Actor { teams: app.db.teams_with_sessions(actor).await?, ..actor.clone() })?;
+    let overdue_if_by = app.clock.now().millis() - i64::from(app.config.times.review_reminder) * 1000;
+    let mut page = app.db.search_sessions(search, Time::from_millis(overdue_if_by)).await?;
+    page.sessions.retain(|session| access::may(actor, session, Action::See).is_ok());
+    Ok(page)
 }

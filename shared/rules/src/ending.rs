@@ -2,7 +2,11 @@
 
 use tower_wire::Exit;
 
-use crate::session::EndReason;
+use crate::{
+    limits::Times,
+    session::{EndReason, Session},
+    time::Time,
+};
 
 pub(crate) const TIME_IS_UP: &str = "The session's time is up.";
 
@@ -21,7 +25,19 @@ impl Ending {
         Self::new(EndReason::Expired, TIME_IS_UP)
     }
 
-    /// From the supervisor's last report. It can't tell who sent it SIGTERM, so the caller asks the cluster.
+    pub(crate) fn start_timed_out(times: &Times) -> Self {
+        Self::new(EndReason::FailedToStart, format!("The shell had not started after {} seconds.", times.start_timeout))
+    }
+
+    /// Present once it is too late to add anything to the cluster for a session that is starting.
+    pub fn of_late_start(session: &Session, times: &Times, now: Time) -> Option<Self> {
+        if now >= session.started_at?.plus_seconds(times.start_timeout) {
+            return Some(Self::start_timed_out(times));
+        }
+        (now >= session.deadline).then(Self::time_is_up)
+    }
+
+    /// From the supervisor's last report, which can't tell who sent it SIGTERM.
     pub fn of_exit(exit: Exit, pod_is_going: bool) -> Self {
         match exit {
             Exit::Shell(status) => Self::new(EndReason::ShellExited, format!("The shell exited with status {status}.")),
@@ -39,3 +55,59 @@ impl Ending {
         }
     }
 }
+
+/// Everything that has been seen of a running session's end. One cause often shows in several of these.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Signals {
+    /// From the supervisor's last report.
+    pub exit: Option<Exit>,
+    /// What the pod's status or the grant shows.
+    pub cluster: Option<Ending>,
+    /// A limit of Tower's own: the time, idleness, the size, a recording that fails.
+    pub limit: Option<Ending>,
+    /// The supervisor is silent or out of reach.
+    pub link: Option<Ending>,
+}
+
+impl Signals {
+    /// The ending that wins. A cause goes before a symptom, and the nearer witness before the farther.
+    pub fn ending(&self) -> Option<Ending> {
+        let exit = self.exit.map(|exit| Ending::of_exit(exit, false));
+        let by_nearness = [&exit, &self.cluster, &self.limit, &self.link].into_iter().flatten();
+        by_nearness.min_by_key(|ending| is_symptom(ending)).cloned()
+    }
+
+    /// Whether all that is known is that the debug container has died, or was told to.
+    ///
+    /// The cause may then still come: in the supervisor's last report, or in the next change of the pod's status.
+    pub fn lacks_cause(&self) -> bool {
+        self.link.is_none() && self.ending().as_ref().is_some_and(is_symptom)
+    }
+}
+
+fn is_symptom(ending: &Ending) -> bool {
+    ending.reason == EndReason::SupervisorLost
+}
+
+/// What a gateway knows of a session's stream when it closes it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct StreamFacts {
+    /// The session became active. A shell never starts before that.
+    pub shell_started: bool,
+    /// The supervisor has reported the shell's exit, which it does after its last event.
+    pub exit_reported: bool,
+    /// The supervisor skipped events, which only a database that went back in time can cause.
+    pub has_gap: bool,
+    /// An earlier gateway recorded everything up to the exit.
+    pub was_complete: bool,
+}
+
+impl StreamFacts {
+    /// Whether the recording holds everything up to the shell's end.
+    pub fn is_recording_complete(self) -> bool {
+        self.was_complete || !self.shell_started || (self.exit_reported && !self.has_gap)
+    }
+}
+
+#[cfg(test)]
+mod tests;

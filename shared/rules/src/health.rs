@@ -1,5 +1,7 @@
 //! The doctor's report, and the judgement behind its findings. The gateway only gathers the facts.
 
+pub mod sealing;
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};

@@ -1,7 +1,7 @@
 //! What happens to a session when nobody does anything.
 
 use crate::{
-    ending::TIME_IS_UP,
+    ending::{Ending, TIME_IS_UP},
     event::EventKind,
     limits::Times,
     session::{EndReason, Session, State},
@@ -20,8 +20,8 @@ pub fn next_timer(session: &Session, times: &Times) -> Option<Time> {
 pub(super) fn fire(session: &mut Session, times: &Times, now: Time) -> Vec<EventKind> {
     let due = |timer: Option<Time>| timer.is_some_and(|timer| now >= timer);
     let mut kinds = if due(start_timeout(session, times)) {
-        let detail = format!("The shell had not started after {} seconds.", times.start_timeout);
-        super::end(session, EndReason::FailedToStart, Some(detail), None, now)
+        let Ending { reason, detail } = Ending::start_timed_out(times);
+        super::end(session, reason, detail, None, now)
     } else if session.state != State::Ended && now >= session.deadline {
         let detail = lapse_in_words(session.state).to_owned();
         super::end(session, EndReason::Expired, Some(detail), None, now)

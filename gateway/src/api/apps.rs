@@ -1,0 +1,58 @@
+//! The routes that list apps, their environments and their pods.
+
+use axum::extract::{Path, State};
+use tower_shared::{
+    api::{AppSummary, EnvironmentDetail},
+    ownership,
+    permit::AppPermit,
+    person::Actor,
+    request::check_name,
+};
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::{auth::SignedIn, extract::Json, problem::Problem};
+use crate::{
+    app::App,
+    apps,
+    sessions::{authorize, views},
+};
+
+pub fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new().routes(routes!(list_apps)).routes(routes!(get_app)).routes(routes!(get_environment))
+}
+
+/// Every app with its environments and owners. Anyone who has signed in may see whom to ask.
+#[utoipa::path(get, path = "/api/v1/apps", responses((status = 200, body = Vec<AppSummary>)))]
+async fn list_apps(State(app): State<App>, _: SignedIn) -> Result<Json<Vec<AppSummary>>, Problem> {
+    Ok(Json(apps::all(&app).await?))
+}
+
+/// One app with its environments and owners.
+#[utoipa::path(get, path = "/api/v1/apps/{app}", params(("app" = String, Path)),
+    responses((status = 200, body = AppSummary)))]
+async fn get_app(State(app): State<App>, _: SignedIn, Path(name): Path<String>) -> Result<Json<AppSummary>, Problem> {
+    Ok(Json(apps::find(&app, &name).await?))
+}
+
+/// An environment's pods and latest sessions.
+#[utoipa::path(get, path = "/api/v1/environments/{cluster}/{namespace}",
+    params(("cluster" = String, Path), ("namespace" = String, Path)),
+    responses((status = 200, body = EnvironmentDetail)))]
+async fn get_environment(
+    State(app): State<App>,
+    SignedIn(actor): SignedIn,
+    Path((cluster, namespace)): Path<(String, String)>,
+) -> Result<Json<EnvironmentDetail>, Problem> {
+    check_name("namespace", &namespace)?;
+    let environment = apps::environment(&app, &cluster, &namespace).await?;
+    let permit = authorize::app(&app, &actor, &environment.app, environment.team.as_deref()).await?;
+    let pods = app.clusters.get(&cluster)?.pods(&permit, &namespace).await?;
+    let sessions = views::latest_in(&app, &actor, &cluster, &namespace).await?;
+    Ok(Json(EnvironmentDetail { environment, pods, sessions }))
+}
+
+/// 404 when there is no such app, and an audited 403 when its past is not the caller's to see.
+pub async fn authorize_whole_app(app: &App, actor: &Actor, name: &str) -> Result<AppPermit, Problem> {
+    let environments = apps::find(app, name).await?.environments;
+    Ok(authorize::app(app, actor, name, ownership::owner_of_all(&environments)).await?)
+}

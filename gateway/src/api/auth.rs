@@ -1,0 +1,167 @@
+//! The routes that sign in and out, their cookies, and who the caller is.
+
+use std::net::SocketAddr;
+
+use axum::{
+    extract::{ConnectInfo, FromRequestParts, State},
+    http::{HeaderMap, StatusCode, header, request::Parts},
+    response::{AppendHeaders, IntoResponse, Redirect},
+    routing::get,
+};
+use cookie::{Cookie, SameSite, time::Duration};
+use serde::Deserialize;
+use tower_shared::{api::Me, person::Actor, sign_in};
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::{
+    extract::{Json, Query},
+    problem::Problem,
+};
+use crate::{app::App, auth::Attempt};
+
+const SIGN_IN_COOKIE: &str = "tower";
+const ATTEMPT_MINUTES: u32 = 10;
+
+pub fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new()
+        .routes(routes!(login))
+        .route("/auth/callback", get(callback))
+        .routes(routes!(logout))
+        .routes(routes!(get_me))
+}
+
+/// The caller, or 401.
+pub struct SignedIn(pub Actor);
+
+impl FromRequestParts<App> for SignedIn {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
+        if let Some(token) = read_cookie(app, &parts.headers, SIGN_IN_COOKIE)
+            && let Some(actor) = app.people.signed_in_with(&token).await?
+        {
+            app.rate_limit.count(&actor.person.key())?;
+            return Ok(Self(actor));
+        }
+        Anyone::from_request_parts(parts, app).await?;
+        Err(Problem::new(StatusCode::UNAUTHORIZED, "Sign in first."))
+    }
+}
+
+/// A caller who has not signed in, counted by address.
+struct Anyone;
+
+impl FromRequestParts<App> for Anyone {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
+        let address = parts.extensions.get::<ConnectInfo<SocketAddr>>().map(|peer| peer.ip().to_string());
+        app.rate_limit.count(&address.unwrap_or_default())?;
+        Ok(Self)
+    }
+}
+
+/// The caller, with their teams and roles.
+#[utoipa::path(get, path = "/api/v1/me", responses((status = 200, body = Me)))]
+async fn get_me(State(app): State<App>, SignedIn(actor): SignedIn) -> Json<Me> {
+    Json(Me {
+        actor,
+        times: app.config.times,
+        image: app.config.debug.image.clone(),
+        debug: app.config.debug_settings(),
+        now: app.clock.now(),
+    })
+}
+
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Login {
+    /// Passed to the identity provider.
+    login_hint: Option<String>,
+    /// A path on this site. Anything else becomes `/`.
+    return_to: Option<String>,
+}
+
+/// Sends the browser to the identity provider.
+#[utoipa::path(get, path = "/auth/login", params(Login), responses((status = 303)))]
+async fn login(State(app): State<App>, _: Anyone, Query(login): Query<Login>) -> Result<impl IntoResponse, Problem> {
+    let hint = login.login_hint.filter(|hint| !hint.is_empty());
+    if hint.as_ref().is_some_and(|hint| hint.len() > 320) {
+        return Err(Problem::invalid("login_hint", "must be at most 320 bytes"));
+    }
+    let return_to = sign_in::local_path(login.return_to.as_deref().unwrap_or_default());
+    let (url, state, attempt) = app.provider.begin(hint, return_to).await?;
+    // Named by its state, so that several tabs can sign in at once, and only in the browser that began.
+    let cookie = set_cookie(&app, &attempt_cookie(&state), &attempt.encode(), ATTEMPT_MINUTES);
+    Ok((AppendHeaders([cookie]), Redirect::to(url.as_str())))
+}
+
+#[derive(Deserialize)]
+struct Callback {
+    #[serde(default)]
+    state: String,
+    code: Option<String>,
+    error: Option<String>,
+}
+
+async fn callback(
+    State(app): State<App>,
+    _: Anyone,
+    headers: HeaderMap,
+    Query(callback): Query<Callback>,
+) -> Result<impl IntoResponse, Problem> {
+    let name = attempt_cookie(&callback.state);
+    let attempt = read_cookie(&app, &headers, &name).and_then(|text| Attempt::decode(&text)).ok_or_else(|| {
+        let url = &app.config.public_url;
+        Problem::bad_request(format!("This sign-in has expired, or began elsewhere. Start again at {url}"))
+    })?;
+    let code = callback.code.ok_or_else(|| {
+        let error: String = callback.error.unwrap_or_default().chars().take(100).collect();
+        Problem::forbidden(format!("The identity provider refused the sign-in: {error}"))
+    })?;
+    let (person, groups) = app.provider.finish(code, &attempt).await?;
+    let minutes = app.config.oidc.sign_in_minutes;
+    let token = app.people.sign_in(person, groups, minutes).await?;
+    let cookies = [set_cookie(&app, SIGN_IN_COOKIE, &token, minutes), set_cookie(&app, &name, "", 0)];
+    Ok((AppendHeaders(cookies), Redirect::to(&sign_in::local_path(&attempt.return_to))))
+}
+
+/// Ends this browser's sign-in to Tower, and not the one at the identity provider.
+#[utoipa::path(post, path = "/auth/logout", responses((status = 204)))]
+async fn logout(State(app): State<App>, _: Anyone, headers: HeaderMap) -> Result<impl IntoResponse, Problem> {
+    if let Some(token) = read_cookie(&app, &headers, SIGN_IN_COOKIE) {
+        app.people.sign_out(&token).await?;
+    }
+    Ok((StatusCode::NO_CONTENT, AppendHeaders([set_cookie(&app, SIGN_IN_COOKIE, "", 0)])))
+}
+
+fn attempt_cookie(state: &str) -> String {
+    format!("tower-attempt-{state}")
+}
+
+fn is_https(app: &App) -> bool {
+    app.config.public_url.scheme() == "https"
+}
+
+/// The prefix keeps a sibling domain from planting the cookie. Browsers allow it over https only.
+fn full_name(app: &App, name: &str) -> String {
+    if is_https(app) { format!("__Host-{name}") } else { name.to_owned() }
+}
+
+fn read_cookie(app: &App, headers: &HeaderMap, name: &str) -> Option<String> {
+    let name = full_name(app, name);
+    let lines = headers.get_all(header::COOKIE).iter().filter_map(|line| str::from_utf8(line.as_bytes()).ok());
+    let cookie = lines.flat_map(Cookie::split_parse).flatten().find(|cookie| cookie.name() == name)?;
+    Some(cookie.value().to_owned())
+}
+
+fn set_cookie(app: &App, name: &str, value: &str, minutes: u32) -> (header::HeaderName, String) {
+    let cookie = Cookie::build((full_name(app, name), value))
+        .path("/")
+        .http_only(true)
+        // Not Strict: a link in a notification, and the provider's redirect, both come from another site.
+        .same_site(SameSite::Lax)
+        .secure(is_https(app))
+        .max_age(Duration::minutes(minutes.into()));
+    (header::SET_COOKIE, cookie.to_string())
+}

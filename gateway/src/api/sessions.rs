@@ -1,0 +1,161 @@
+//! The routes that open a session, show it and move it on.
+
+use axum::{
+    extract::{Path, State},
+    http::{StatusCode, header},
+    response::IntoResponse,
+};
+use tower_shared::{
+    api::{ActionBody, Queue, SessionView},
+    lifecycle::Step,
+    permit::See,
+    pod::PodFacts,
+    request::Request,
+    session::Session,
+};
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::{auth::SignedIn, extract::Json, problem::Problem};
+use crate::{
+    app::App,
+    sessions::{self, authorize, views},
+};
+
+type Answer = Result<Json<SessionView>, Problem>;
+
+pub fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new()
+        .routes(routes!(get_queue))
+        .routes(routes!(request_session))
+        .routes(routes!(get_session))
+        .routes(routes!(list_siblings))
+        .routes(routes!(approve_session))
+        .routes(routes!(deny_session))
+        .routes(routes!(start_session))
+        .routes(routes!(extend_session))
+        .routes(routes!(end_session))
+        .routes(routes!(review_session))
+}
+
+/// What waits for the caller, across all apps.
+#[utoipa::path(get, path = "/api/v1/queue", responses((status = 200, body = Queue)))]
+async fn get_queue(State(app): State<App>, SignedIn(actor): SignedIn) -> Result<Json<Queue>, Problem> {
+    Ok(Json(views::queue(&app, &actor).await?))
+}
+
+/// Requests a session. On Ground, and with the glass broken, it starts at once.
+#[utoipa::path(post, path = "/api/v1/sessions", request_body = Request, responses((status = 201, body = SessionView)))]
+async fn request_session(
+    State(app): State<App>,
+    SignedIn(actor): SignedIn,
+    Json(request): Json<Request>,
+) -> Result<impl IntoResponse, Problem> {
+    let session = run_detached(sessions::request(app.clone(), actor, request)).await?;
+    let location = [(header::LOCATION, format!("/api/v1/sessions/{}", session.id))];
+    Ok((StatusCode::CREATED, location, Json(views::one(&app, session).await?)))
+}
+
+/// A session's record.
+#[utoipa::path(get, path = "/api/v1/sessions/{id}", params(("id" = String, Path)),
+    responses((status = 200, body = SessionView)))]
+async fn get_session(State(app): State<App>, SignedIn(actor): SignedIn, Path(id): Path<String>) -> Answer {
+    let permit = authorize::session::<See>(&app, &actor, &id).await?;
+    Ok(Json(views::one(&app, permit.session().clone()).await?))
+}
+
+/// The pods that an approved session may start on if its own is gone.
+#[utoipa::path(get, path = "/api/v1/sessions/{id}/siblings", params(("id" = String, Path)),
+    responses((status = 200, body = Vec<PodFacts>)))]
+async fn list_siblings(
+    State(app): State<App>,
+    SignedIn(actor): SignedIn,
+    Path(id): Path<String>,
+) -> Result<Json<Vec<PodFacts>>, Problem> {
+    let permit = authorize::session(&app, &actor, &id).await?;
+    Ok(Json(app.clusters.get(&permit.session().cluster)?.siblings(&permit).await?))
+}
+
+/// Approves a request. `keep_pod` waives the recycle, and needs a `note`.
+#[utoipa::path(post, path = "/api/v1/sessions/{id}/approve", params(("id" = String, Path)),
+    request_body = ActionBody, responses((status = 200, body = SessionView)))]
+async fn approve_session(
+    State(app): State<App>,
+    SignedIn(by): SignedIn,
+    Path(id): Path<String>,
+    Json(body): Json<ActionBody>,
+) -> Answer {
+    take_step(app, id, Step::Approve { by, note: body.note, keep_pod: body.keep_pod }).await
+}
+
+/// Denies a request, with an optional `note`.
+#[utoipa::path(post, path = "/api/v1/sessions/{id}/deny", params(("id" = String, Path)),
+    request_body = ActionBody, responses((status = 200, body = SessionView)))]
+async fn deny_session(
+    State(app): State<App>,
+    SignedIn(by): SignedIn,
+    Path(id): Path<String>,
+    Json(body): Json<ActionBody>,
+) -> Answer {
+    take_step(app, id, Step::Deny { by, note: body.note }).await
+}
+
+/// Starts an approved session. If its pod is gone, `pod` names a sibling.
+#[utoipa::path(post, path = "/api/v1/sessions/{id}/start", params(("id" = String, Path)),
+    request_body = ActionBody, responses((status = 200, body = SessionView)))]
+async fn start_session(
+    State(app): State<App>,
+    SignedIn(by): SignedIn,
+    Path(id): Path<String>,
+    Json(body): Json<ActionBody>,
+) -> Answer {
+    let permit = authorize::session(&app, &by, &id).await?;
+    Ok(Json(views::one(&app, run_detached(sessions::start(app.clone(), permit, body.pod)).await?).await?))
+}
+
+/// Adds 15 minutes, once, less the last one, which is for cleaning up.
+#[utoipa::path(post, path = "/api/v1/sessions/{id}/extend", params(("id" = String, Path)),
+    responses((status = 200, body = SessionView)))]
+async fn extend_session(
+    State(app): State<App>,
+    SignedIn(by): SignedIn,
+    Path(id): Path<String>,
+    _: Json<ActionBody>,
+) -> Answer {
+    take_step(app, id, Step::Extend { by }).await
+}
+
+/// Ends a session, or cancels it before Start, with an optional `note`. The clean-up and the seal follow the answer.
+#[utoipa::path(post, path = "/api/v1/sessions/{id}/end", params(("id" = String, Path)),
+    request_body = ActionBody, responses((status = 200, body = SessionView)))]
+async fn end_session(
+    State(app): State<App>,
+    SignedIn(by): SignedIn,
+    Path(id): Path<String>,
+    Json(body): Json<ActionBody>,
+) -> Answer {
+    take_step(app, id, Step::End { by, note: body.note }).await
+}
+
+/// Reviews a session with the glass broken. It needs a `verdict` and a `note`.
+#[utoipa::path(post, path = "/api/v1/sessions/{id}/review", params(("id" = String, Path)),
+    request_body = ActionBody, responses((status = 200, body = SessionView)))]
+async fn review_session(
+    State(app): State<App>,
+    SignedIn(by): SignedIn,
+    Path(id): Path<String>,
+    Json(body): Json<ActionBody>,
+) -> Answer {
+    take_step(app, id, Step::Review { by, note: body.note, verdict: body.verdict }).await
+}
+
+async fn take_step(app: App, id: String, step: Step) -> Answer {
+    let worker = app.clone();
+    Ok(Json(views::one(&app, run_detached(async move { sessions::advance(&worker, &id, step).await }).await?).await?))
+}
+
+/// Runs `work` in a task of its own. A handler is dropped when its caller hangs up, which must not leave a step half taken.
+async fn run_detached(
+    work: impl Future<Output = Result<Session, sessions::Error>> + Send + 'static,
+) -> Result<Session, Problem> {
+    Ok(tokio::spawn(work).await.map_err(Problem::internal)??)
+}

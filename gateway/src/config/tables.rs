@@ -1,0 +1,158 @@
+//! The config's tables for the services around Tower.
+
+use std::num::NonZeroU32;
+
+use openidconnect::IssuerUrl;
+use serde::Deserialize;
+use tower_connectors::rekor;
+use tower_shared::tier::Tier;
+use url::Url;
+
+use super::{FilePath, Secret};
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OidcConfig {
+    pub issuer: IssuerUrl,
+    pub client_id: String,
+    pub client_secret: Option<Secret>,
+    pub ca_file: Option<FilePath>,
+    #[serde(default = "default_scopes")]
+    pub scopes: Vec<String>,
+    #[serde(default = "default_groups_claim")]
+    pub groups_claim: String,
+    /// Groups are a snapshot from sign-in, so this is how long a removed member keeps their rights.
+    #[serde(default = "default_sign_in_minutes")]
+    pub sign_in_minutes: u32,
+}
+
+fn default_scopes() -> Vec<String> {
+    ["openid", "email", "profile", "groups"].map(String::from).into()
+}
+
+fn default_groups_claim() -> String {
+    "groups".into()
+}
+
+/// Long enough to wait for an approval and then use the longest session.
+fn default_sign_in_minutes() -> u32 {
+    120
+}
+
+/// One `[[clusters]]` table.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ClusterConfig {
+    pub name: String,
+    #[serde(default)]
+    pub tier: Tier,
+    /// Without one, the gateway uses its own pod's ServiceAccount.
+    pub kubeconfig: Option<FilePath>,
+    pub context: Option<String>,
+    pub argocd: Option<ArgoCdConfig>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ArgoCdConfig {
+    pub url: Url,
+    pub token: Secret,
+    /// A PEM file, for a server whose certificate a private authority signed.
+    pub ca_file: Option<FilePath>,
+}
+
+/// The bucket that holds the recordings.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StoreConfig {
+    /// Left out for AWS itself.
+    pub endpoint: Option<Url>,
+    #[serde(default = "default_region")]
+    pub region: String,
+    pub bucket: String,
+    #[serde(default)]
+    pub prefix: String,
+    pub access_key: Option<Secret>,
+    pub secret_key: Option<Secret>,
+    /// Use the AWS SDK's own search for credentials, which ends at the instance metadata service.
+    #[serde(default)]
+    pub default_credentials: bool,
+}
+
+fn default_region() -> String {
+    "us-east-1".into()
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct EvidenceConfig {
+    /// P-256, as PKCS#8 PEM.
+    pub signing_key: Secret,
+    /// The public halves of earlier signing keys.
+    #[serde(default)]
+    pub retired_keys: Vec<FilePath>,
+    pub log: Option<TransparencyLogConfig>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TransparencyLogConfig {
+    pub url: Url,
+    pub version: rekor::Version,
+    /// Pins the log's key. A key fetched from the log itself would prove nothing.
+    pub trusted_root: FilePath,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NotificationsConfig {
+    pub slack: Option<SlackConfig>,
+    pub webhook: Option<WebhookConfig>,
+    pub backstage: Option<BackstageChannelConfig>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SlackConfig {
+    pub url: Secret,
+    pub ca_file: Option<FilePath>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct WebhookConfig {
+    pub url: Secret,
+    pub secret: Secret,
+    pub ca_file: Option<FilePath>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct BackstageChannelConfig {
+    pub url: Secret,
+    pub token: Secret,
+    pub ca_file: Option<FilePath>,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct CatalogConfig {
+    /// YAML files, or folders of them.
+    pub files: Vec<FilePath>,
+    pub backstage: Option<BackstageCatalogConfig>,
+    pub refresh_seconds: NonZeroU32,
+}
+
+impl Default for CatalogConfig {
+    fn default() -> Self {
+        Self { files: Vec::new(), backstage: None, refresh_seconds: const { NonZeroU32::new(300).unwrap() } }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct BackstageCatalogConfig {
+    pub url: Secret,
+    pub token: Option<Secret>,
+    pub ca_file: Option<FilePath>,
+}

@@ -1,0 +1,60 @@
+//! Everyone who has signed in, and their sign-ins.
+
+use serde::{Deserialize, Serialize};
+use tower_shared::{person::Person, time::Time};
+
+use super::{Db, Result, from_json, to_json};
+use crate::ids::token_hash;
+
+/// A person, with the groups of their latest sign-in.
+#[derive(Serialize, Deserialize)]
+pub struct KnownPerson {
+    format: u32,
+    pub person: Person,
+    pub groups: Vec<String>,
+}
+
+impl Db {
+    pub async fn people_signed_in_after(&self, time: Time) -> Result<Vec<KnownPerson>> {
+        let query = sqlx::query_scalar("SELECT body FROM people WHERE signed_in_at > $1");
+        let bodies: Vec<String> = query.bind(time.millis()).fetch_all(&self.pool).await?;
+        bodies.iter().map(|body| from_json(body)).collect()
+    }
+
+    pub async fn add_sign_in(&self, token: &str, person: Person, groups: Vec<String>, expires: Time) -> Result<()> {
+        let (key, body) = (person.key(), to_json(&KnownPerson { format: 1, person, groups })?);
+        let mut tx = self.write().await?;
+        sqlx::query(
+            "INSERT INTO people (person_key, body, signed_in_at) VALUES ($1, $2, $3) \
+             ON CONFLICT (person_key) DO UPDATE SET body = excluded.body, signed_in_at = excluded.signed_in_at",
+        )
+        .bind(&key)
+        .bind(body)
+        .bind(self.now().millis())
+        .execute(tx.conn())
+        .await?;
+        sqlx::query("INSERT INTO sign_ins (token_sha256, person_key, expires_at) VALUES ($1, $2, $3)")
+            .bind(token_hash(token))
+            .bind(&key)
+            .bind(expires.millis())
+            .execute(tx.conn())
+            .await?;
+        tx.commit().await
+    }
+
+    pub async fn remove_sign_in(&self, token: &str) -> Result<()> {
+        sqlx::query("DELETE FROM sign_ins WHERE token_sha256 = $1").bind(token_hash(token)).execute(&self.pool).await?;
+        Ok(())
+    }
+
+    pub async fn person_signed_in_with(&self, token: &str) -> Result<Option<KnownPerson>> {
+        let body: Option<String> = sqlx::query_scalar(
+            "SELECT body FROM sign_ins JOIN people USING (person_key) WHERE token_sha256 = $1 AND expires_at > $2",
+        )
+        .bind(token_hash(token))
+        .bind(self.now().millis())
+        .fetch_optional(&self.pool)
+        .await?;
+        body.map(|body| from_json(&body)).transpose()
+    }
+}

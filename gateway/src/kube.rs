@@ -1,0 +1,103 @@
+//! The Kubernetes binding: it reads apps and pods, and creates and removes what `tower_shared::plan` describes.
+
+mod argocd;
+mod attach;
+mod checks;
+mod connection;
+mod environments;
+mod error;
+mod grant;
+mod launch;
+mod pods;
+mod watch;
+
+use std::sync::Arc;
+
+use anyhow::Context;
+pub use attach::AttachError;
+pub use connection::read_kubeconfig;
+pub use error::Error;
+use error::call;
+use k8s_openapi::{NamespaceResourceScope, api::authentication::v1::SelfSubjectReview};
+use kube::{Api, Client, Resource, api::PostParams};
+use tokio::sync::OnceCell;
+use tower_connectors::argocd::ArgoCd;
+use tower_shared::tier::Tier;
+
+use crate::{
+    cache::TtlCache,
+    config::{ClusterConfig, Labels},
+};
+
+/// A cluster's answer, kept for 2 s. A failure is kept too: a struggling cluster needs fewer calls.
+type Cached<T> = TtlCache<Result<T, Error>, 2>;
+
+pub struct Clusters(Vec<Arc<Cluster>>);
+
+impl Clusters {
+    /// Calls no cluster, so one that is down does not keep the gateway from starting.
+    pub async fn new(configs: &[ClusterConfig], labels: &Labels, installation: &str) -> anyhow::Result<Self> {
+        let mut clusters = Vec::new();
+        for config in configs {
+            let cluster = Cluster::new(config, labels, installation).await.with_context(|| config.name.clone())?;
+            clusters.push(Arc::new(cluster));
+        }
+        Ok(Self(clusters))
+    }
+
+    pub fn get(&self, name: &str) -> Result<&Arc<Cluster>, Error> {
+        let found = self.iter().find(|cluster| cluster.name == name);
+        found.ok_or_else(|| Error::NotFound(format!("Tower knows no cluster named {name}.")))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Arc<Cluster>> {
+        self.0.iter()
+    }
+}
+
+pub struct Cluster {
+    pub name: String,
+    pub tier: Tier,
+    client: Client,
+    argocd: Option<ArgoCd>,
+    labels: Labels,
+    installation: String,
+    identity: OnceCell<String>,
+    environments: environments::Cache,
+    pods: pods::Cache,
+}
+
+impl Cluster {
+    async fn new(config: &ClusterConfig, labels: &Labels, installation: &str) -> anyhow::Result<Self> {
+        Ok(Self {
+            name: config.name.clone(),
+            tier: config.tier,
+            client: connection::connect(config).await?,
+            argocd: config.argocd.as_ref().map(argocd::connect).transpose().context("argocd")?,
+            labels: labels.clone(),
+            installation: installation.to_owned(),
+            identity: OnceCell::new(),
+            environments: environments::Cache::default(),
+            pods: pods::Cache::default(),
+        })
+    }
+
+    fn client(&self) -> Client {
+        self.client.clone()
+    }
+
+    /// The user name by which this cluster knows the gateway.
+    pub async fn identity(&self) -> Result<String, Error> {
+        let ask = async || {
+            let (reviews, question) = (Api::all(self.client()), SelfSubjectReview::default());
+            let review = call("learn its own name", reviews.create(&PostParams::default(), &question)).await?;
+            let name = review.status.and_then(|status| status.user_info?.username);
+            name.ok_or_else(|| Error::Unsuitable("The cluster did not tell Tower its own name.".into()))
+        };
+        self.identity.get_or_try_init(ask).await.cloned()
+    }
+
+    fn api<K: Resource<Scope = NamespaceResourceScope, DynamicType = ()>>(&self, namespace: &str) -> Api<K> {
+        Api::namespaced(self.client(), namespace)
+    }
+}

@@ -1,0 +1,51 @@
+//! Gives permits, and audits each attempt by someone who lacks the right.
+
+use tower_shared::{
+    audit::Draft,
+    permit::{AppPermit, AuditPermit, Permit, Right},
+    person::Actor,
+    refusal::Refusal,
+    session::Session,
+};
+
+use super::Error;
+use crate::app::App;
+
+/// Loads the session, if `actor` may do `R` to it now.
+pub async fn session<R: Right>(app: &App, actor: &Actor, id: &str) -> Result<Permit<R>, Error> {
+    let session = app.db.session(id).await?;
+    match Permit::new(actor, &session, app.clock.now()) {
+        Ok(permit) => Ok(permit),
+        Err(refusal) => Err(refuse(app, actor, R::ACTION.as_str(), Some(&session), refusal).await),
+    }
+}
+
+/// `team` is the team that owns the app `name`.
+pub async fn app(app: &App, actor: &Actor, name: &str, team: Option<&str>) -> Result<AppPermit, Error> {
+    match AppPermit::new(actor, name, team) {
+        Ok(permit) => Ok(permit),
+        Err(refusal) => Err(refuse(app, actor, "see_app", None, refusal).await),
+    }
+}
+
+pub async fn audit_log(app: &App, actor: &Actor) -> Result<AuditPermit, Error> {
+    match AuditPermit::new(actor) {
+        Ok(permit) => Ok(permit),
+        Err(refusal) => Err(refuse(app, actor, "read_audit_log", None, refusal).await),
+    }
+}
+
+/// The error for a refused attempt. It is audited when the person lacked the right.
+pub async fn refuse(app: &App, actor: &Actor, attempt: &str, session: Option<&Session>, refusal: Refusal) -> Error {
+    let draft = Draft::refusal(&actor.person, attempt, &refusal);
+    refuse_with(app, refusal, session.into_iter().fold(draft, Draft::on)).await
+}
+
+pub(super) async fn refuse_with(app: &App, refusal: Refusal, draft: Draft) -> Error {
+    if matches!(refusal, Refusal::Forbidden(_))
+        && let Err(error) = app.db.audit(draft).await
+    {
+        tracing::error!(%error, %refusal, "could not audit a refusal");
+    }
+    refusal.into()
+}

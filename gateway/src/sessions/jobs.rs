@@ -1,0 +1,100 @@
+//! What a gateway does at intervals. Every replica does all of it, and each change still happens once.
+
+use std::{collections::HashMap, convert::Infallible, fmt::Debug, time::Duration};
+
+use futures::future::join_all;
+use tokio::time::sleep;
+use tower_shared::{api::Environment, lifecycle::Step, time::Time};
+
+use super::{orphans::remove_orphans, steps::advance};
+use crate::{app::App, apps, db};
+
+const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(1);
+const TIMER_INTERVAL: Duration = Duration::from_millis(500);
+const OWNER_INTERVAL: Duration = Duration::from_secs(15);
+const ORPHAN_INTERVAL: Duration = Duration::from_secs(60);
+const PRUNE_INTERVAL: Duration = Duration::from_secs(60);
+
+pub async fn renew_leases(app: &App) -> Infallible {
+    loop {
+        sleep(HEARTBEAT_INTERVAL).await;
+        report("renew the leases", app.db.heartbeat(app.config.replica_url.as_ref()).await);
+    }
+}
+
+/// Runs until shutdown.
+pub async fn run_periodic_jobs(app: App) {
+    let app = &app;
+    let timers = async {
+        // The first pass takes every timer, since the config's times may have changed.
+        fire_timers_due(app, Time::from_millis(i64::MAX)).await;
+        every(TIMER_INTERVAL, || fire_timers(app)).await;
+    };
+    let orphans = app.clusters.iter().map(|cluster| {
+        every(ORPHAN_INTERVAL, move || async move { report("remove orphans", remove_orphans(app, cluster).await) })
+    });
+    let orphans = join_all(orphans);
+    let jobs = async { tokio::join!(timers, orphans, every(PRUNE_INTERVAL, || prune(app)), follow_owners(app)) };
+    app.shutdown.run_until_cancelled(jobs).await;
+}
+
+async fn every<F: Future<Output = ()>>(interval: Duration, job: impl Fn() -> F) {
+    loop {
+        job().await;
+        sleep(interval).await;
+    }
+}
+
+fn report<T>(what: &str, result: Result<T, impl Debug>) {
+    if let Err(error) = result {
+        tracing::warn!(?error, "could not {what}");
+    }
+}
+
+/// Expires, ends and reminds whatever is due.
+pub async fn fire_timers(app: &App) {
+    fire_timers_due(app, app.clock.now()).await;
+}
+
+async fn fire_timers_due(app: &App, by: Time) {
+    let due = app.db.sessions_with_timer_due(by).await;
+    for id in due.iter().flatten() {
+        report("fire a timer", advance(app, id, Step::Tick).await);
+    }
+    report("read the timers", due);
+}
+
+/// Forgets what is no longer needed: old notices, finished sessions' leases and keys, and lapsed sign-ins and tickets.
+pub async fn prune(app: &App) {
+    app.rate_limit.forget_quiet_callers();
+    report("prune the database", app.db.prune().await);
+}
+
+/// Gives sessions to their app's new owner. Reading the namespaces also keeps their names at hand for the announcement
+/// of a broken glass.
+async fn follow_owners(app: &App) {
+    let mut followed: HashMap<(String, String), Environment> = HashMap::new();
+    loop {
+        for environment in apps::environments(app).await.unwrap_or_default() {
+            let key = (environment.cluster.clone(), environment.namespace.clone());
+            if followed.get(&key) != Some(&environment) {
+                match update_owner(app, &environment).await {
+                    Ok(()) => drop(followed.insert(key, environment)),
+                    failure => report("follow an app's new owner", failure),
+                }
+            }
+        }
+        sleep(OWNER_INTERVAL).await;
+    }
+}
+
+async fn update_owner(app: &App, environment: &Environment) -> db::Result<()> {
+    for batch in app.db.sessions_with_stale_owner(environment).await?.chunks(20) {
+        let mut tx = app.db.write().await?;
+        for id in batch {
+            tx.update_session(id, |session| session.follow(environment)).await?;
+        }
+        tx.commit().await?;
+    }
+    Ok(())
+}

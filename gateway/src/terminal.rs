@@ -1,0 +1,79 @@
+//! The attach proxy: a running session's bytes from the supervisor to the recording and the browsers, and keys the
+//! other way.
+//!
+//! One [`SessionTask`], on the replica that holds the lease, owns the attach, so browsers come and go without touching
+//! it. It reports what it sees of an ending, and leaves the decision to its caller.
+
+mod attach;
+mod recorder;
+mod stop;
+mod task;
+pub mod tickets;
+
+use std::{collections::HashMap, sync::Arc};
+
+use bytes::Bytes;
+pub use task::SessionTask;
+use tokio::sync::{mpsc, watch};
+use tower_shared::{
+    limits::Times,
+    terminal::{Size, Viewer},
+};
+
+use crate::{
+    db::{Db, Lease},
+    kube::Cluster,
+    recording::Recordings,
+};
+
+/// How many of the browsers' messages may wait for the session's task, before their sockets go unread.
+const VIEWER_QUEUE: usize = 32;
+
+/// What a session's task works with.
+#[derive(Clone)]
+pub struct Context {
+    pub db: Db,
+    pub recordings: Arc<Recordings>,
+    pub cluster: Arc<Cluster>,
+    pub lease: Lease,
+    pub times: Times,
+    pub max_recording_bytes: u64,
+}
+
+/// Another replica has taken the session over.
+#[derive(Debug)]
+pub struct LeaseLost;
+
+/// From a browser's socket to the session's task. The number names the socket.
+pub enum ViewerEvent {
+    Join(Viewer),
+    Input(u64, Bytes),
+    Resize(u64, Size),
+    Ack(u64, u64),
+    Leave(u64),
+}
+
+pub type ViewerSender = mpsc::Sender<ViewerEvent>;
+
+/// The sessions that this replica runs.
+#[derive(Default)]
+pub struct Terminals(watch::Sender<HashMap<String, ViewerSender>>);
+
+impl Terminals {
+    /// Lists the session as running here, until the receiver is closed.
+    pub fn register(&self, id: &str) -> mpsc::Receiver<ViewerEvent> {
+        let (sender, events) = mpsc::channel(VIEWER_QUEUE);
+        self.0.send_modify(|all| {
+            all.retain(|_, sender| !sender.is_closed());
+            all.insert(id.to_owned(), sender);
+        });
+        events
+    }
+
+    /// Resolves once the session runs here.
+    pub async fn wait_for(&self, id: &str) -> Option<ViewerSender> {
+        let mut all = self.0.subscribe();
+        let open = all.wait_for(|all| all.get(id).is_some_and(|sender| !sender.is_closed())).await;
+        open.ok()?.get(id).cloned()
+    }
+}
