@@ -4,6 +4,7 @@ mod apps;
 mod assets;
 mod audit;
 mod auth;
+mod download;
 mod events;
 mod export;
 mod extract;
@@ -12,6 +13,7 @@ mod health;
 mod history;
 mod inbox;
 mod listen;
+mod logs;
 mod probes;
 mod problem;
 mod recordings;
@@ -49,6 +51,8 @@ pub fn router(app: App) -> Router {
         sessions::routes(),
         events::routes(),
         terminal::routes(),
+        logs::routes(),
+        download::routes(),
         recordings::routes(),
         audit::routes(),
         inbox::routes(),

@@ -4,8 +4,10 @@ use std::{collections::BTreeMap, time::Duration};
 
 use futures::future::join_all;
 use tower_shared::{
-    api::{AppSummary, Environment},
+    access,
+    api::{AppSummary, Environment, Workload},
     ownership,
+    person::Actor,
     tier::Tier,
 };
 
@@ -13,6 +15,7 @@ use crate::{app::App, kube::Error};
 
 /// How long a slow cluster may hold up a list that spans all of them.
 const LIST_TIMEOUT: Duration = Duration::from_secs(3);
+const MAX_WORKLOADS: usize = 50;
 
 /// Replaces the team of the namespace's label with the one that owns the app.
 pub fn with_owner(app: &App, environment: Environment) -> Environment {
@@ -64,4 +67,36 @@ pub async fn all(app: &App) -> Result<Vec<AppSummary>, Error> {
 pub async fn find(app: &App, name: &str) -> Result<AppSummary, Error> {
     let found = all(app).await?.into_iter().find(|summary| summary.name == name);
     found.ok_or_else(|| Error::NotFound("There is no such app.".into()))
+}
+
+/// The workloads with `text` in their names whose pods `actor` may see: exact names first, then the actor's own apps.
+pub async fn search_workloads(app: &App, actor: &Actor, text: &str) -> Result<Vec<Workload>, Error> {
+    let text = text.trim().to_lowercase();
+    let mut visible = BTreeMap::<String, BTreeMap<String, Environment>>::new();
+    for environment in environments(app).await? {
+        if access::may_see_app(actor, environment.team.as_deref()).is_ok() {
+            visible.entry(environment.cluster.clone()).or_default().insert(environment.namespace.clone(), environment);
+        }
+    }
+    let reads = visible.keys().map(|name| async move {
+        let cluster = app.clusters.get(name)?.clone();
+        // In a task of its own, so that a slow cluster's answer is there for the next search.
+        let read = tokio::time::timeout(LIST_TIMEOUT, tokio::spawn(async move { cluster.workloads().await })).await;
+        read.ok().and_then(Result::ok).unwrap_or_else(|| Err(Error::Silent(name.clone())))
+    });
+    let (mut found, mut failure) = (Vec::new(), None);
+    for (environments, read) in visible.values().zip(join_all(reads.collect::<Vec<_>>()).await) {
+        match read {
+            Ok(names) => found.extend(names.iter().filter(|one| one.name.contains(&text)).filter_map(|one| {
+                let environment = environments.get(&one.namespace)?.clone();
+                Some(Workload { environment, kind: one.kind.clone(), name: one.name.clone() })
+            })),
+            Err(error) => failure = Some(error),
+        }
+    }
+    found.sort_by_key(|one| {
+        (one.name != text, !actor.owns(one.environment.team.as_deref()), !one.name.starts_with(&text))
+    });
+    found.truncate(MAX_WORKLOADS);
+    failure.filter(|_| found.is_empty()).map_or(Ok(found), Err)
 }

@@ -8,8 +8,10 @@ mod environments;
 mod error;
 mod grant;
 mod launch;
+mod logs;
 mod pods;
 mod watch;
+mod workloads;
 
 use std::sync::Arc;
 
@@ -65,6 +67,7 @@ pub struct Cluster {
     identity: OnceCell<String>,
     environments: environments::Cache,
     pods: pods::Cache,
+    workloads: workloads::Cache,
 }
 
 impl Cluster {
@@ -79,6 +82,7 @@ impl Cluster {
             identity: OnceCell::new(),
             environments: environments::Cache::default(),
             pods: pods::Cache::default(),
+            workloads: workloads::Cache::default(),
         })
     }
 

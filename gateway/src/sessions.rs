@@ -5,10 +5,13 @@
 
 pub(crate) mod authorize;
 mod cleanup;
+pub(crate) mod download;
 mod error;
 mod finalize;
+pub(crate) mod invite;
 mod jobs;
 mod launch;
+pub(crate) mod logs;
 mod orphans;
 mod run;
 mod scheduler;

@@ -5,6 +5,8 @@
 //! it. It reports what it sees of an ending, and leaves the decision to its caller.
 
 mod attach;
+mod download;
+mod idle;
 mod recorder;
 mod stop;
 mod task;
@@ -13,8 +15,11 @@ pub mod tickets;
 use std::{collections::HashMap, sync::Arc};
 
 use bytes::Bytes;
+pub use download::FileReader;
+use download::FileRequest;
 pub use task::SessionTask;
 use tokio::sync::{mpsc, watch};
+use tokio_util::task::TaskTracker;
 use tower_shared::{
     limits::Times,
     terminal::{Size, Viewer},
@@ -44,36 +49,50 @@ pub struct Context {
 #[derive(Debug)]
 pub struct LeaseLost;
 
-/// From a browser's socket to the session's task. The number names the socket.
+/// From a browser to the session's task. The number names the socket.
 pub enum ViewerEvent {
     Join(Viewer),
     Input(u64, Bytes),
     Resize(u64, Size),
     Ack(u64, u64),
+    PostponeIdle(u64),
     Leave(u64),
+    Download(FileRequest),
 }
 
 pub type ViewerSender = mpsc::Sender<ViewerEvent>;
 
+/// The way to a session that this replica runs.
+#[derive(Clone)]
+pub struct Terminal {
+    pub events: ViewerSender,
+    pub lease: Lease,
+    /// The tasks that send and record its downloads. The session is sealed only after they have ended.
+    pub downloads: TaskTracker,
+}
+
 /// The sessions that this replica runs.
 #[derive(Default)]
-pub struct Terminals(watch::Sender<HashMap<String, ViewerSender>>);
+pub struct Terminals(watch::Sender<HashMap<String, Terminal>>);
 
 impl Terminals {
     /// Lists the session as running here, until the receiver is closed.
-    pub fn register(&self, id: &str) -> mpsc::Receiver<ViewerEvent> {
-        let (sender, events) = mpsc::channel(VIEWER_QUEUE);
+    pub fn register(&self, lease: &Lease, downloads: &TaskTracker) -> mpsc::Receiver<ViewerEvent> {
+        let (events, receiver) = mpsc::channel(VIEWER_QUEUE);
         self.0.send_modify(|all| {
-            all.retain(|_, sender| !sender.is_closed());
-            all.insert(id.to_owned(), sender);
+            all.retain(|_, terminal| !terminal.events.is_closed());
+            all.insert(
+                lease.session_id.clone(),
+                Terminal { events, lease: lease.clone(), downloads: downloads.clone() },
+            );
         });
-        events
+        receiver
     }
 
     /// Resolves once the session runs here.
-    pub async fn wait_for(&self, id: &str) -> Option<ViewerSender> {
+    pub async fn wait_for(&self, id: &str) -> Option<Terminal> {
         let mut all = self.0.subscribe();
-        let open = all.wait_for(|all| all.get(id).is_some_and(|sender| !sender.is_closed())).await;
+        let open = all.wait_for(|all| all.get(id).is_some_and(|terminal| !terminal.events.is_closed())).await;
         open.ok()?.get(id).cloned()
     }
 }

@@ -13,7 +13,7 @@ export function labConfig(port) {
     database: "sqlite://tower.db",
     oidc: { ...lab.oidc },
     roles: { admin: ["tower-admins"], fallback_reviewer: ["tower-reviewers"], auditor: ["tower-auditors"] },
-    debug: { image: lab.debug_image },
+    debug: { image: lab.debug_image, toolboxes: { sql: { image: lab.toolbox_image, description: "Adds sqlite3" } } },
     clusters: Object.entries(lab.clusters).map(([name, { tier, gateway_kubeconfig, argocd }]) => ({
       name,
       tier,

@@ -1,8 +1,9 @@
 //! The routes that list apps, their environments and their pods.
 
 use axum::extract::{Path, State};
+use serde::Deserialize;
 use tower_shared::{
-    api::{AppSummary, EnvironmentDetail},
+    api::{AppSummary, EnvironmentDetail, Workload},
     ownership,
     permit::AppPermit,
     person::Actor,
@@ -10,15 +11,26 @@ use tower_shared::{
 };
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{auth::SignedIn, extract::Json, problem::Problem};
+use super::{
+    auth::SignedIn,
+    extract::{Json, Query},
+    problem::Problem,
+};
 use crate::{
     app::App,
     apps,
     sessions::{authorize, views},
 };
 
+/// No name in Kubernetes is longer.
+const MAX_SEARCH_CHARS: usize = 253;
+
 pub fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new().routes(routes!(list_apps)).routes(routes!(get_app)).routes(routes!(get_environment))
+    OpenApiRouter::new()
+        .routes(routes!(list_apps))
+        .routes(routes!(get_app))
+        .routes(routes!(get_environment))
+        .routes(routes!(search_workloads))
 }
 
 /// Every app with its environments and owners. Anyone who has signed in may see whom to ask.
@@ -49,6 +61,28 @@ async fn get_environment(
     let pods = app.clusters.get(&cluster)?.pods(&permit, &namespace).await?;
     let sessions = views::latest_in(&app, &actor, &cluster, &namespace).await?;
     Ok(Json(EnvironmentDetail { environment, pods, sessions }))
+}
+
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+struct WorkloadSearch {
+    /// Part of a workload's name, in any letter case.
+    #[serde(default)]
+    search: String,
+}
+
+/// At most 50 workloads whose pods the caller may see, the best match first.
+#[utoipa::path(get, path = "/api/v1/workloads", params(WorkloadSearch), responses((status = 200, body = Vec<Workload>)))]
+async fn search_workloads(
+    State(app): State<App>,
+    SignedIn(actor): SignedIn,
+    Query(WorkloadSearch { search }): Query<WorkloadSearch>,
+) -> Result<Json<Vec<Workload>>, Problem> {
+    if search.chars().count() > MAX_SEARCH_CHARS {
+        return Err(Problem::invalid("search", format!("must be at most {MAX_SEARCH_CHARS} characters")));
+    }
+    Ok(Json(apps::search_workloads(&app, &actor, &search).await?))
 }
 
 /// 404 when there is no such app, and an audited 403 when its past is not the caller's to see.

@@ -2,7 +2,7 @@
 
 use axum::{
     extract::{Request, State},
-    http::{HeaderMap, HeaderValue, StatusCode, header},
+    http::{HeaderMap, HeaderValue, Method, StatusCode, header, request::Parts},
     middleware::Next,
     response::{IntoResponse, Response},
 };
@@ -15,6 +15,19 @@ fn check_origin(app: &App, headers: &HeaderMap) -> Result<(), Problem> {
     let own = app.config.public_url.origin().ascii_serialization();
     match headers.get(header::ORIGIN) {
         Some(origin) if *origin != own => Err(Problem::forbidden(format!("The Origin must be {own}."))),
+        _ => Ok(()),
+    }
+}
+
+/// Guards a GET that has effects. A link on another site carries the cookie, and no `Origin`.
+pub fn refuse_other_sites(request: &Parts) -> Result<(), Problem> {
+    if request.method != Method::GET {
+        return Err(Problem::new(StatusCode::METHOD_NOT_ALLOWED, "This route has no such method."));
+    }
+    match request.headers.get("sec-fetch-site") {
+        Some(site) if site != "same-origin" => {
+            Err(Problem::forbidden("Start the download from the session's own page."))
+        }
         _ => Ok(()),
     }
 }

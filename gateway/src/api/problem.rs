@@ -5,7 +5,7 @@ use axum::{
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
-use tower_shared::{api::ProblemDetails, refusal::Refusal};
+use tower_shared::{api::ProblemDetails, refusal::Refusal, wire::DownloadError};
 
 use crate::{
     auth::SignInError, db, kube, rate_limit::TooManyRequests, recording, sessions, terminal::tickets::TicketError,
@@ -76,6 +76,7 @@ impl From<sessions::Error> for Problem {
         match error {
             Refused(refusal) => refusal.into(),
             Cluster(error) => error.into(),
+            Download(error) => error.into(),
             NotFound { field, .. } => Self { field: Some(field.into()), ..Self::not_found(detail) },
             NoSuchSession => Self::not_found(detail),
             CannotRecord(_) | PoliciesUnproven { .. } => Self::unavailable(detail),
@@ -98,6 +99,7 @@ impl From<kube::Error> for Problem {
     fn from(error: kube::Error) -> Self {
         let status = match error {
             kube::Error::NotFound(_) => StatusCode::NOT_FOUND,
+            kube::Error::LogsOff => StatusCode::FORBIDDEN,
             kube::Error::Unsuitable(_) => StatusCode::CONFLICT,
             _ if error.is_transient() => StatusCode::SERVICE_UNAVAILABLE,
             _ => StatusCode::BAD_GATEWAY,
@@ -112,6 +114,20 @@ impl From<recording::Error> for Problem {
             recording::Error::Database(error) => error.into(),
             other => Self::unavailable(format!("The recording is not available: {other}.")),
         }
+    }
+}
+
+impl From<DownloadError> for Problem {
+    fn from(error: DownloadError) -> Self {
+        use DownloadError::*;
+        let status = match error {
+            Missing => StatusCode::NOT_FOUND,
+            Unreadable { .. } => StatusCode::FORBIDDEN,
+            Folder | Endless | NoWriter | InvalidPath => StatusCode::UNPROCESSABLE_ENTITY,
+            OverLimit { .. } | LogFull => StatusCode::PAYLOAD_TOO_LARGE,
+            Unsupported | Busy | Changed | Interrupted | ShellEnded | LinkLost => StatusCode::CONFLICT,
+        };
+        Self::new(status, error.to_string())
     }
 }
 

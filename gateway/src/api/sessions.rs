@@ -6,9 +6,10 @@ use axum::{
     response::IntoResponse,
 };
 use tower_shared::{
-    api::{ActionBody, Queue, SessionView},
+    api::{ActionBody, InviteBody, Queue, SessionView},
     lifecycle::Step,
     permit::See,
+    person::Person,
     pod::PodFacts,
     request::Request,
     session::Session,
@@ -18,7 +19,7 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 use super::{auth::SignedIn, extract::Json, problem::Problem};
 use crate::{
     app::App,
-    sessions::{self, authorize, views},
+    sessions::{self, authorize, invite, views},
 };
 
 type Answer = Result<Json<SessionView>, Problem>;
@@ -35,6 +36,8 @@ pub fn routes() -> OpenApiRouter<App> {
         .routes(routes!(extend_session))
         .routes(routes!(end_session))
         .routes(routes!(review_session))
+        .routes(routes!(list_invitees))
+        .routes(routes!(invite_watcher))
 }
 
 /// What waits for the caller, across all apps.
@@ -146,6 +149,30 @@ async fn review_session(
     Json(body): Json<ActionBody>,
 ) -> Answer {
     take_step(app, id, Step::Review { by, note: body.note, verdict: body.verdict }).await
+}
+
+/// The owners whom the requester may invite to watch: those who have signed in, and are not invited yet.
+#[utoipa::path(get, path = "/api/v1/sessions/{id}/invitees", params(("id" = String, Path)),
+    responses((status = 200, body = Vec<Person>)))]
+async fn list_invitees(
+    State(app): State<App>,
+    SignedIn(actor): SignedIn,
+    Path(id): Path<String>,
+) -> Result<Json<Vec<Person>>, Problem> {
+    Ok(Json(invite::candidates(&app, &authorize::session(&app, &actor, &id).await?).await?))
+}
+
+/// Invites another owner to watch. `person` is their issuer and subject, joined by `#`.
+#[utoipa::path(post, path = "/api/v1/sessions/{id}/invite", params(("id" = String, Path)),
+    request_body = InviteBody, responses((status = 200, body = SessionView)))]
+async fn invite_watcher(
+    State(app): State<App>,
+    SignedIn(by): SignedIn,
+    Path(id): Path<String>,
+    Json(body): Json<InviteBody>,
+) -> Answer {
+    let step = invite::step(&app, &authorize::session(&app, &by, &id).await?, &body.person).await?;
+    take_step(app, id, step).await
 }
 
 async fn take_step(app: App, id: String, step: Step) -> Answer {

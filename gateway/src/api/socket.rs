@@ -120,7 +120,12 @@ async fn read(
                     Some(size) => ViewerEvent::Resize(id, size),
                     None => return Some(format!("cols and rows must be 1 to {}.", Size::MAX)),
                 },
-                Err(error) => return Some(format!("A text frame must be a resize or an ack, in JSON: {error}.")),
+                Ok(FromBrowser::PostponeIdle) => ViewerEvent::PostponeIdle(id),
+                Err(error) => {
+                    return Some(format!(
+                        "A text frame must be a resize or an ack, or postpone_idle, in JSON: {error}."
+                    ));
+                }
             },
             Message::Close(_) => return None,
             Message::Binary(_) | Message::Ping(_) | Message::Pong(_) => continue,

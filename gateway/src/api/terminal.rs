@@ -1,25 +1,24 @@
 //! Tickets, and the way from a ticket to the replica that runs the session.
 
-use std::time::Duration;
-
 use axum::{
     extract::{FromRequestParts, Path, Request, State, WebSocketUpgrade},
     http::{HeaderMap, StatusCode, header},
     response::Response,
 };
-use tokio::time::{Instant, timeout};
 use tower_shared::{
     refusal::Refusal,
     terminal::{PROTOCOL, TICKET_PREFIX, Ticket},
 };
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{auth::SignedIn, extract::Json, problem::Problem, relay, socket};
-use crate::{app::App, db::LeaseHolder, sessions::authorize, terminal::tickets};
-
-/// How long a browser waits for a session that is being launched or taken over.
-const HOLDER_TIMEOUT: Duration = Duration::from_secs(25);
-const HOLDER_POLL: Duration = Duration::from_millis(200);
+use super::{
+    auth::SignedIn,
+    extract::Json,
+    problem::Problem,
+    relay::{self, Destination},
+    socket,
+};
+use crate::{app::App, sessions::authorize, terminal::tickets};
 
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
@@ -40,7 +39,7 @@ async fn create_ticket(
     Ok(Json(tickets::issue_to_type(&app.db, &permit).await?))
 }
 
-/// A ticket to watch the terminal, for the session's approver and admins. Its use is audited.
+/// A ticket to watch the terminal, for the session's approver, admins and invited owners. Its use is audited.
 #[utoipa::path(post, path = "/api/v1/sessions/{id}/watch", params(("id" = String, Path)),
     responses((status = 200, body = Ticket)))]
 async fn create_watch_ticket(
@@ -67,29 +66,19 @@ async fn open_terminal(
     let (mut parts, _) = request.into_parts();
     let ticket = offered_ticket(&parts.headers)?;
     let bearer = tickets::bearer(&app.db, &id, &ticket).await?;
-    let give_up = Instant::now() + HOLDER_TIMEOUT;
-    while Instant::now() < give_up && !app.shutdown.is_cancelled() {
-        let session = app.db.session(&id).await?;
-        if let Some(actor) = caller.as_ref().filter(|actor| !actor.person.is(&bearer.person)) {
-            let refusal = Refusal::forbidden("The ticket is someone else's.");
-            return Err(authorize::refuse(&app, actor, "use_ticket", Some(&session), refusal).await.into());
-        }
-        if !session.is_running() {
-            return Err(Problem::conflict("This session has ended."));
-        }
-        if let LeaseHolder::Other(url) = app.db.lease_holder(&id).await?
-            && let Some(response) = relay::forward(&app, &id, url, &mut parts).await?
-        {
-            return Ok(response);
-        }
-        if let Ok(Some(task)) = timeout(HOLDER_POLL, app.terminals.wait_for(&id)).await {
-            let upgrade = WebSocketUpgrade::from_request_parts(&mut parts, &app).await;
-            let upgrade = upgrade.map_err(|rejection| Problem::bad_request(rejection.body_text()))?;
-            tickets::spend(&app.db, &session, &ticket, &bearer).await?;
-            return Ok(socket::serve(upgrade, task, bearer));
-        }
+    let session = app.db.session(&id).await?;
+    if let Some(actor) = caller.as_ref().filter(|actor| !actor.person.is(&bearer.person)) {
+        let refusal = Refusal::forbidden("The ticket is someone else's.");
+        return Err(authorize::refuse(&app, actor, "use_ticket", Some(&session), refusal).await.into());
     }
-    Err(Problem::unavailable("No gateway that can be reached is running this session just now. Try again."))
+    let terminal = match relay::route(&app, &id, &mut parts).await? {
+        Destination::Here(terminal) => terminal,
+        Destination::Relayed(response) => return Ok(response),
+    };
+    let upgrade = WebSocketUpgrade::from_request_parts(&mut parts, &app).await;
+    let upgrade = upgrade.map_err(|rejection| Problem::bad_request(rejection.body_text()))?;
+    tickets::spend(&app.db, &session, &ticket, &bearer).await?;
+    Ok(socket::serve(upgrade, terminal.events, bearer))
 }
 
 fn offered_ticket(headers: &HeaderMap) -> Result<String, Problem> {

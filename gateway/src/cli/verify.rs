@@ -144,7 +144,7 @@ fn describe(record: &Record) {
         ("Reason", record.reason.clone()),
         ("Approved by", approval),
         ("Pod", format!("{}/{}/{} ({})", target.cluster, target.namespace, target.pod, record.options.mode.as_str())),
-        ("Time", format!("{} to {} ({})", record.started_at, record.ended_at, record.end_reason.title())),
+        ("Time", format!("{} to {} ({})", record.started_at, record.ended_at, record.end_title())),
         ("Recording", format!("{} bytes, {whole}", record.recording.bytes)),
     ] {
         println!("{name:<14}{}", one_line(&value));

@@ -80,6 +80,8 @@ async fn diagnose(cluster: &Cluster, config: &Config, now: Time) -> Vec<Finding>
         prove_somewhere(cluster),
         with_timeout(backstops(client, now)),
     );
+    let toolboxes: Vec<_> = config.debug.toolboxes.values().map(|toolbox| toolbox.image.as_str()).collect();
+    let features = installed.as_deref().ok().and_then(|installed| policies::diagnose_features(installed, &toolboxes));
     let exemptions = installed.as_deref().ok().and_then(policies::diagnose_exemptions);
     let unanswered = |error: anyhow::Error| {
         let fix = "If this was refused, install the policies chart for this gateway. Otherwise check the API server.";
@@ -90,6 +92,7 @@ async fn diagnose(cluster: &Cluster, config: &Config, now: Time) -> Vec<Finding>
         ("Needed rights", Some(missing.map(|missing| rights::diagnose_missing(&missing)))),
         ("Excess rights", Some(excess)),
         ("Policies", Some(installed.map(|installed| policies::diagnose(&installed, &expected)))),
+        ("Chart features", features.map(Ok)),
         ("Flight proof", proof.transpose()),
         ("Exec exemptions", exemptions.map(Ok)),
         ("Image signature", Some(signature.map(policies::diagnose_signature))),

@@ -12,6 +12,8 @@ pub enum Error {
     Unreachable { action: &'static str, cause: String },
     #[error("The cluster did not let Tower {action}: {message}.")]
     Refused { action: &'static str, code: u16, message: String },
+    #[error("This cluster does not let Tower read logs: its policies chart has `logs: false`, or needs an upgrade.")]
+    LogsOff,
     #[error("The cluster {0} does not answer.")]
     Silent(String),
     #[error("{0}")]

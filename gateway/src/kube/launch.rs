@@ -29,7 +29,7 @@ impl Cluster {
             Err(error) => match self.debug_pod(session).await? {
                 Some(pod) if plan::shell(&pod, session) != Shell::Absent => pod,
                 None if session.options.mode == Mode::Live => return Err(target_gone(session)),
-                _ => return Err(error),
+                _ => return Err(explained(session, error)),
             },
         };
         Ok(plan::check_admitted(&admitted, session)?)
@@ -41,9 +41,14 @@ impl Cluster {
         Ok(pod.filter(|pod| plan::is_debug_pod(pod, session)))
     }
 
+    /// The pod that the session is about, and never a later one of its name.
+    pub(super) async fn target_pod(&self, session: &Session) -> Result<Option<Pod>, Error> {
+        let pod = self.pod(&session.namespace, &session.target.name).await?;
+        Ok(pod.filter(|pod| pod.uid().as_ref() == Some(&session.target.uid)))
+    }
+
     async fn create_copy(&self, session: &Session, shell_args: &[String]) -> Result<Pod, Error> {
-        let source = self.pod(&session.namespace, &session.target.name).await?;
-        let source = source.filter(|pod| pod.uid().as_ref() == Some(&session.target.uid));
+        let source = self.target_pod(session).await?;
         let source = source.ok_or_else(|| target_gone(session))?;
         if !plan::facts(&source, &NamespaceSnapshot::default()).has_images_of(&session.target) {
             return Err(Error::Unsuitable("The pod's images changed while the session was starting.".into()));
@@ -76,6 +81,12 @@ impl Cluster {
             Patch::Strategic(json!({ "metadata": { "uid": uid }, "spec": { "ephemeralContainers": containers } }));
         once_granted(|| call("add the debug container", pods.patch_ephemeral_containers(name, &params, &patch))).await
     }
+}
+
+/// Says what to upgrade, where the refusal comes from a chart that is older than the session's options.
+fn explained(session: &Session, error: Error) -> Error {
+    let Error::Refused { message, .. } = &error else { return error };
+    plan::explain_refusal(session, message).map_or(error, Error::Unsuitable)
 }
 
 fn target_gone(session: &Session) -> Error {

@@ -9,17 +9,19 @@ use std::{
 use k8s_openapi::api::{
     apps::v1::{DaemonSet, ReplicaSet, StatefulSet},
     batch::v1::Job,
-    core::v1::{Pod, ReplicationController, Service},
+    core::v1::{Event, Pod, ReplicationController, Service},
     networking::v1::NetworkPolicy,
 };
 use kube::{Api, Resource, ResourceExt, api::ListParams};
 use serde::de::DeserializeOwned;
 use tokio::try_join;
 use tower_shared::{
-    lifecycle,
-    permit::{AppPermit, Permit, Start},
+    api::SessionPods,
+    lifecycle, names,
+    permit::{AppPermit, Permit, ReadLogs, Start},
     plan::{self, Claimants, NamespaceSnapshot},
     pod::{PodFacts, SpecialPod, Stage},
+    request::Mode,
 };
 
 use super::{Cached, Cluster, Error, call};
@@ -41,14 +43,34 @@ impl Cache {
 impl Cluster {
     /// The app's own pods, without Tower's copies, at most a few seconds old.
     pub async fn pods(&self, _: &AppPermit, namespace: &str) -> Result<Vec<PodFacts>, Error> {
-        self.cached_pods(namespace).await
+        let mut pods = self.cached_pods(namespace).await?;
+        pods.retain(|pod| pod.oddity != Some(SpecialPod::Copy));
+        Ok(pods)
     }
 
+    /// A session's target and its copy, at most a few seconds old.
+    pub async fn session_pods(&self, permit: &Permit<ReadLogs>) -> Result<SessionPods, Error> {
+        let session = permit.session();
+        let pods = self.cached_pods(&session.namespace).await?;
+        let copy_name = (session.options.mode == Mode::Copy).then(|| names::copy(&session.target.name, &session.id));
+        Ok(SessionPods {
+            target: pods.iter().find(|pod| pod.uid == session.target.uid).cloned(),
+            copy: pods.iter().find(|pod| Some(&pod.name) == copy_name.as_ref()).cloned(),
+        })
+    }
+
+    /// Every pod of the namespace, with its events.
     async fn cached_pods(&self, namespace: &str) -> Result<Vec<PodFacts>, Error> {
         let read = async {
-            let around = self.snapshot(namespace, self.pods.policies.get(self.network_policies())).await?;
-            let facts = around.pods.iter().map(|pod| plan::facts(pod, &around));
-            Ok(facts.filter(|pod| pod.oddity != Some(SpecialPod::Copy)).collect())
+            let (events, of_pods) =
+                (self.api::<Event>(namespace), ListParams::default().fields("involvedObject.kind=Pod"));
+            let (snapshot, events) = tokio::join!(
+                self.snapshot(namespace, self.pods.policies.get(self.network_policies())),
+                call("list events", events.list(&of_pods)),
+            );
+            // Events are often the first thing that a struggling cluster fails to list, and the pods matter more.
+            let events = events.map(|events| events.items).unwrap_or_default();
+            Ok(plan::all_facts(&NamespaceSnapshot { events, ..snapshot? }))
         };
         self.pods.of(namespace).get(read).await
     }
@@ -106,8 +128,7 @@ impl Cluster {
             pods,
             claims,
             policies,
-            claimants: Claimants::default(),
-            events: Vec::new(),
+            ..NamespaceSnapshot::default()
         };
         if plan::needs_claimants(&around) {
             around.claimants = self.claimants(namespace).await?;

@@ -1,6 +1,6 @@
 //! Why something could not be done to a session, in words for the person who asked.
 
-use tower_shared::refusal::Refusal;
+use tower_shared::{refusal::Refusal, wire::DownloadError};
 
 use crate::{db, kube, recording::BucketError, terminal::LeaseLost};
 
@@ -10,6 +10,8 @@ pub enum Error {
     Refused(#[from] Refusal),
     #[error(transparent)]
     Cluster(#[from] kube::Error),
+    #[error(transparent)]
+    Download(#[from] DownloadError),
     /// A field of the request names something that does not exist.
     #[error("{field}: {problem}")]
     NotFound { field: &'static str, problem: String },

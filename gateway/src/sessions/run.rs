@@ -7,23 +7,27 @@ use std::{pin::pin, sync::Arc, time::Duration};
 
 use futures::{FutureExt, StreamExt};
 use tokio::time::{Instant, sleep, timeout};
-use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
+use tokio_util::{
+    sync::CancellationToken,
+    task::{AbortOnDropHandle, TaskTracker},
+};
 use tower_shared::{
     cleanup,
     ending::{Ending, Signals},
     lifecycle::Step,
     request::Mode,
+    scratch,
     session::{EndReason, Session, State},
 };
 
 use super::{
-    Error,
+    Error, download,
     launch::launch,
     steps::{StepTx, advance},
 };
 use crate::{
     app::App,
-    db::Lease,
+    db::{self, Lease},
     kube::Cluster,
     retry::{retry_forever, retry_while},
     terminal::{Context, SessionTask},
@@ -41,7 +45,7 @@ pub async fn run(
     lease: &Lease,
     ended: &CancellationToken,
 ) -> Result<Option<Session>, Error> {
-    let run = Run { app, session, lease, ended };
+    let run = Run { app, session, lease, ended, downloads: TaskTracker::new() };
     let mut task = None;
     match app.shutdown.run_until_cancelled(run.launch_and_serve(&mut task)).await {
         Some(closed) => closed.map(Some),
@@ -50,6 +54,8 @@ pub async fn run(
             if let Some(task) = &mut task {
                 drop(timeout(BRIEF_TIMEOUT, task.flush()).await);
             }
+            drop(task);
+            drop(timeout(BRIEF_TIMEOUT, run.downloads_ended()).await);
             Ok(None)
         }
     }
@@ -61,11 +67,16 @@ struct Run<'a> {
     session: &'a Session,
     lease: &'a Lease,
     ended: &'a CancellationToken,
+    downloads: TaskTracker,
 }
 
 impl Run<'_> {
     async fn launch_and_serve(&self, task: &mut Option<SessionTask>) -> Result<Session, Error> {
-        let Self { app, session, lease, ended } = *self;
+        let Self { app, session, lease, ended, .. } = *self;
+        if !session.downloads.is_empty() {
+            let close = || download::close_abandoned(app, lease);
+            retry_while("close a download's record", close, |error| matches!(error, db::Error::Failed(_))).await?;
+        }
         let cluster = match app.clusters.get(&session.cluster) {
             Ok(cluster) => cluster,
             Err(error) => return self.close(Ending::new(EndReason::SupervisorLost, error.to_string()), false).await,
@@ -90,11 +101,29 @@ impl Run<'_> {
             times: app.config.times,
             max_recording_bytes: app.config.limits.recording_bytes,
         };
-        let viewer_events = app.terminals.register(&session.id);
+        let viewer_events = app.terminals.register(lease, &self.downloads);
         let task = task.insert(SessionTask::prepare(context, session.clone(), viewer_events).await);
         let seen = self.serve(cluster, task).await?;
         let (ending, complete) = self.end(task, seen).await?;
+        self.downloads_ended().await;
+        self.note_leftovers(task).await?;
         self.close(ending, complete).await
+    }
+
+    async fn downloads_ended(&self) {
+        self.downloads.close();
+        self.downloads.wait().await;
+    }
+
+    async fn note_leftovers(&self, task: &SessionTask) -> Result<(), Error> {
+        let (app, id) = (self.app, &self.session.id);
+        let note = || async {
+            match scratch::note(&app.db.session(id).await?, task.leftovers()) {
+                Some(text) => advance(app, id, cleanup::note(text)).await.map(drop),
+                None => Ok(()),
+            }
+        };
+        retry_while("note what the session left", note, Error::is_database_failure).await
     }
 
     /// Serves the terminal until there is an ending, and gives it. `None` when it is on the record already.

@@ -8,7 +8,7 @@ use tower_shared::{
     request::Mode,
     session::EndReason,
     terminal::FromGateway,
-    wire::{Health, MAX_DRAIN},
+    wire::{Health, Leftovers, MAX_DRAIN},
 };
 
 use super::{
@@ -33,8 +33,10 @@ impl SessionTask {
         let facts = self.stream_facts();
         self.phase = Phase::Stopping { shell_started: facts.shell_started };
         self.driver.wishes.stop = Some(self.limits.room().min(MAX_DRAIN));
-        let container_is_gone =
-            matches!(reason, Some(EndReason::PodGone | EndReason::SupervisorLost | EndReason::FailedToStart));
+        let container_is_gone = matches!(
+            reason,
+            Some(EndReason::PodGone | EndReason::AppStopped | EndReason::SupervisorLost | EndReason::FailedToStart)
+        );
         // A copy is about to be deleted, with a supervisor that has nothing more to say.
         let needs_no_stop = self.session.options.mode == Mode::Copy && facts.is_recording_complete();
         let stop_timeout = Duration::from_secs(self.context.times.stop_timeout.into());
@@ -63,6 +65,11 @@ impl SessionTask {
 
     pub fn has_shell_exited(&self) -> bool {
         self.exit.is_some()
+    }
+
+    /// What the session left in the pod's `/dev/shm`, if the supervisor has said.
+    pub fn leftovers(&self) -> Option<&Leftovers> {
+        self.driver.leftovers()
     }
 
     /// Makes every event durable, in the bucket or else in the database, however long that takes.

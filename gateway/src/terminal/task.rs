@@ -4,12 +4,14 @@ use std::time::Duration;
 
 use tokio::{
     sync::mpsc,
+    task::JoinSet,
     time::{Instant, Interval, MissedTickBehavior},
 };
 use tower_shared::{
     cast::writer,
+    download,
     ending::{Ending, Signals, StreamFacts},
-    exposure,
+    scratch,
     session::{EndReason, Session, State},
     terminal::{Checkpoint, FromGateway, LinkState, ReplayBuffer, SessionLimits, Status, Viewers},
     wire::{Driver, EventKind, Exit, Health, Report, Resume},
@@ -18,9 +20,10 @@ use tower_shared::{
 use super::{
     Context, LeaseLost, ViewerEvent,
     attach::{Attach, AttachEvent},
+    download::CurrentDownload,
     recorder::Recorder,
 };
-use crate::{kube::AttachError, retry::retry_forever};
+use crate::{db, kube::AttachError, retry::retry_forever};
 
 /// A container takes an attach well before its pod's status says so. Trying often is what makes a start quick.
 const FAST_RETRY: Duration = Duration::from_millis(20);
@@ -53,6 +56,9 @@ pub struct SessionTask {
     /// Why no attach is open.
     pub(super) attach_error: Option<AttachError>,
     pub(super) exit: Option<Exit>,
+    /// Writes the audit entry for putting off the idle limit, and gives the command that it is for.
+    pub(super) idle_audit: JoinSet<db::Result<u64>>,
+    download: CurrentDownload,
     has_gap: bool,
     was_complete: bool,
     attach: Attach,
@@ -73,7 +79,10 @@ impl SessionTask {
         let resume = Resume { epoch: context.lease.epoch.cast_unsigned(), last_event: reached.last_event };
         let mut driver = Driver::new(keys.private, resume);
         driver.wishes.start = session.state == State::Active;
-        let log_limit = exposure::output_cap(&session.target, &session.options);
+        if scratch::has_user_to_itself(&session) {
+            driver.claim_user();
+        }
+        let log_limit = download::log_cap(&session);
         let mut ticks = tokio::time::interval(Driver::TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         Self {
@@ -86,6 +95,8 @@ impl SessionTask {
             health: Health::Fine,
             attach_error: Some(AttachError::Unanswered),
             exit: None,
+            idle_audit: JoinSet::new(),
+            download: CurrentDownload::default(),
             has_gap: false,
             was_complete: keys.complete,
             attach: Attach::after(Duration::ZERO, &context, &session),
@@ -140,6 +151,7 @@ impl SessionTask {
         self.recorder.start_checkpoint_if_due();
         self.driver.wishes.stored = self.recorder.stored;
         self.limits.recorded_bytes = self.recorder.reached.bytes;
+        self.download.sync(&mut self.driver);
         match self.driver.take_outgoing(self.viewers.room().min(self.limits.room())) {
             Ok(lines) => self.attach.write(lines),
             Err(error) => self.lose_attach(AttachError::Ended(error.to_string())),
@@ -148,6 +160,8 @@ impl SessionTask {
             Some(event) = self.viewer_events.recv() => self.handle_viewer_event(event),
             event = self.attach.next() => self.handle_attach_event(event)?,
             written = self.recorder.checkpoint_finished() => written?,
+            () = self.download.reader_moved() => {}
+            Some(Ok(audited)) = self.idle_audit.join_next() => self.finish_idle_postponement(audited),
             _ = self.ticks.tick() => self.tick(),
             output = wake => return Ok(Some(output)),
         }
@@ -166,7 +180,9 @@ impl SessionTask {
                 Err(error) => self.viewers.dismiss(id, FromGateway::Refused { message: error.to_string() }),
             },
             ViewerEvent::Resize(id, size) if Some(id) == requester => self.driver.wishes.size = Some(size),
-            ViewerEvent::Input(..) | ViewerEvent::Resize(..) => {}
+            ViewerEvent::PostponeIdle(id) if Some(id) == requester => self.request_idle_postponement(),
+            ViewerEvent::Input(..) | ViewerEvent::Resize(..) | ViewerEvent::PostponeIdle(_) => {}
+            ViewerEvent::Download(request) => self.download.start(&mut self.driver, request),
             ViewerEvent::Ack(id, bytes) => self.viewers.acknowledge(id, bytes),
             ViewerEvent::Leave(id) => self.viewers.leave(id),
         }
@@ -236,6 +252,7 @@ impl SessionTask {
         if starting || self.viewers.requester_id().is_some() {
             self.limits.last_present = now;
         }
+        self.limits.follow_command(self.driver.foreground(), now);
         self.limits.store_failure.clone_from(&self.recorder.failure);
         self.publish_status();
     }
@@ -258,6 +275,8 @@ impl SessionTask {
             checkpoint,
             idle_ends_at: self.limits.idle_ends_at(self.context.db.now()),
             size_percent: self.limits.size_percent(),
+            command_running: self.driver.foreground().is_some(),
+            idle_postponed: self.limits.is_idle_postponed(),
         });
     }
 }

@@ -41,6 +41,8 @@ pub enum FromBrowser {
     Resize { cols: u16, rows: u16 },
     /// Output bytes handled so far on this socket, replayed ones included.
     Ack { bytes: u64 },
+    /// Put off the idle limit until the command that is running has ended. The requester only, and audited.
+    PostponeIdle,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -63,6 +65,10 @@ pub enum FromGateway {
         rows: u16,
     },
     Status(Status),
+    /// Why something that the requester asked for was not done. The socket stays open.
+    Notice {
+        message: String,
+    },
     /// The last message: the session is over.
     Ended {
         reason: EndReason,
@@ -94,6 +100,12 @@ pub struct Status {
     pub idle_ends_at: Option<Time>,
     /// How much of its size limit the session has used. Present only from 80 on.
     pub size_percent: Option<u8>,
+    /// The shell is running a command, and is not at its prompt.
+    #[serde(default)]
+    pub command_running: bool,
+    /// The idle limit is put off until that command has ended.
+    #[serde(default)]
+    pub idle_postponed: bool,
 }
 
 /// Between the gateway and the shell.

@@ -12,6 +12,8 @@ pub struct SessionLimits {
     times: Times,
     recording_limit: u64,
     log_limit: Option<u64>,
+    /// The command for which the idle limit is put off.
+    postponed_for: Option<u64>,
     pub last_input: Time,
     /// When the requester last had a browser connected.
     pub last_present: Time,
@@ -29,6 +31,7 @@ impl SessionLimits {
             times,
             recording_limit,
             log_limit,
+            postponed_for: None,
             last_input,
             last_present,
             recorded_bytes,
@@ -42,6 +45,23 @@ impl SessionLimits {
         if !is_terminals_answer(input) {
             self.last_input = now;
         }
+    }
+
+    /// Puts off the idle limit for as long as this command runs.
+    pub fn postpone_idle(&mut self, command: u64) {
+        self.postponed_for = Some(command);
+    }
+
+    pub fn is_idle_postponed(&self) -> bool {
+        self.postponed_for.is_some()
+    }
+
+    /// Notes which command runs now. The idle time starts again when the one that put it off has ended.
+    pub fn follow_command(&mut self, running: Option<u64>, now: Time) {
+        if self.is_idle_postponed() {
+            self.last_input = now;
+        }
+        self.postponed_for.take_if(|command| Some(*command) != running);
     }
 
     pub fn ending(&self, now: Time) -> Option<Ending> {
@@ -59,7 +79,7 @@ impl SessionLimits {
                 EndReason::Disconnected,
                 format!("No browser was connected for {}.", in_words(disconnect)),
             ))
-        } else if now >= self.last_input.plus_seconds(idle) {
+        } else if !self.is_idle_postponed() && now >= self.last_input.plus_seconds(idle) {
             Some(Ending::new(EndReason::Idle, format!("Nothing was typed for {}.", in_words(idle))))
         } else {
             None
@@ -171,5 +191,22 @@ mod tests {
         assert_eq!(used(5119, 559).size_percent(), None);
         assert_eq!((used(5120, 0).size_percent(), used(5120, 630).size_percent()), (Some(80), Some(90)));
         assert_eq!((reason(&used(6299, 0), 0), reason(&used(6300, 0), 0)), (None, Some(EndReason::SizeLimit)));
+    }
+
+    #[test]
+    fn the_idle_limit_is_put_off_for_one_command_and_then_starts_again() {
+        let at = crate::fixtures::at;
+        let mut limits = SessionLimits::new(Times::default(), 1 << 20, None, at(0));
+        let mut reason_at = |seconds, postpone: Option<u64>, running| {
+            postpone.into_iter().for_each(|command| limits.postpone_idle(command));
+            limits.last_present = at(seconds);
+            limits.follow_command(running, at(seconds));
+            limits.ending(at(seconds)).map(|ending| ending.reason)
+        };
+        assert_eq!(reason_at(590, Some(1), Some(1)), None);
+        assert_eq!(reason_at(2000, None, Some(1)), None);
+        assert_eq!(reason_at(2001, None, Some(2)), None);
+        assert_eq!(reason_at(2600, None, Some(2)), None);
+        assert_eq!(reason_at(2601, None, Some(2)), Some(EndReason::Idle));
     }
 }

@@ -77,6 +77,12 @@ impl Viewers {
         self.states.extract_if(.., |state| state.viewer.id == id).for_each(|state| state.say(last_message.clone()));
     }
 
+    pub fn tell_requester(&self, message: FromGateway) {
+        if let Some(requester) = self.requester() {
+            (requester.viewer.deliver)(Frame::Control(message));
+        }
+    }
+
     /// Everyone gets the last screen, then the message.
     pub fn dismiss_all(&mut self, last_message: &FromGateway) {
         for mut state in self.states.drain(..) {
