@@ -2,14 +2,14 @@
 
 use axum::{
     body::Body,
-    extract::{Path, Request, State},
-    http::header,
+    extract::{FromRequestParts, Path, Request, State},
+    http::{header, request::Parts},
     response::{AppendHeaders, IntoResponse, Response},
 };
 use futures::stream;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
-use tower_shared::download::check_path;
+use tower_shared::{download::check_path, person::Actor, terminal::Role};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
@@ -21,6 +21,7 @@ use super::{
 use crate::{
     app::App,
     sessions::{authorize, download},
+    terminal::tickets::{self, TicketError},
 };
 
 const MAX_NAME_CHARS: usize = 200;
@@ -42,15 +43,19 @@ struct File {
     responses((status = 200, content_type = "application/octet-stream")))]
 async fn download_file(
     State(app): State<App>,
-    SignedIn(actor): SignedIn,
     Path(id): Path<String>,
     Query(File { path }): Query<File>,
     request: Request,
 ) -> Result<Response, Problem> {
     let (mut parts, _) = request.into_parts();
     super::guard::refuse_other_sites(&parts)?;
+    let actor = caller(&app, &id, &mut parts).await?;
     let permit = authorize::session(&app, &actor, &id).await?;
     check_path(&path)?;
+    if app.db.is_shared_by_replicas() {
+        let ticket = tickets::issue_to_type(&app.db, &authorize::session(&app, &actor, &id).await?).await?.ticket;
+        parts.headers.insert(relay::TICKET, ticket.parse().map_err(Problem::internal)?);
+    }
     let terminal = match relay::route(&app, &id, &mut parts).await? {
         Destination::Here(terminal) => terminal,
         Destination::Relayed(response) => return Ok(response),
@@ -67,6 +72,18 @@ async fn download_file(
     });
     let length = AppendHeaders(file.size.map(|size| (header::CONTENT_LENGTH, size)));
     Ok((headers, length, Body::from_stream(body)).into_response())
+}
+
+/// Whoever is signed in or, for a request that another replica has passed on, the requester whose ticket it brings.
+async fn caller(app: &App, id: &str, parts: &mut Parts) -> Result<Actor, Problem> {
+    let Some(ticket) = parts.headers.get(relay::TICKET).and_then(|ticket| ticket.to_str().ok()) else {
+        return Ok(SignedIn::from_request_parts(parts, app).await?.0);
+    };
+    let bearer = tickets::bearer(&app.db, id, ticket).await?;
+    let actor = app.people.find(&bearer.person.key()).await?.filter(|_| bearer.role == Role::Requester);
+    let actor = actor.ok_or(TicketError::NotValid)?;
+    tickets::spend(&app.db, &app.db.session(id).await?, ticket, &bearer).await?;
+    Ok(actor)
 }
 
 /// Names the file as RFC 6266 has it: in plain ASCII for old clients, and then exactly.

@@ -1,6 +1,6 @@
 //! Gets a request for a session's terminal or files to the replica that runs the session.
 //!
-//! The request is passed on with its own ticket or cookie, which that replica checks.
+//! That hop may be plain HTTP, so it carries a single-use ticket and never the sign-in cookie.
 
 use std::time::Duration;
 
@@ -19,6 +19,8 @@ use crate::{app::App, db::LeaseHolder, terminal::Terminal};
 
 /// Marks a request that has been passed on once, so that a wrong `replica_url` makes no loop.
 const RELAYED: &str = "tower-relayed";
+/// Carries the ticket of a request that is not a WebSocket.
+pub const TICKET: &str = "tower-ticket";
 /// How long a caller waits for a session that is being launched or taken over.
 const HOLDER_TIMEOUT: Duration = Duration::from_secs(25);
 const ROUTE_POLL: Duration = Duration::from_millis(200);
@@ -66,7 +68,7 @@ async fn forward(app: &App, id: &str, url: Option<String>, parts: &mut Parts) ->
     for (name, value) in &parts.headers {
         let of_socket =
             name == header::CONNECTION || name == header::UPGRADE || name.as_str().starts_with("sec-websocket-");
-        if (is_socket && of_socket) || (!is_socket && name == header::COOKIE) {
+        if (is_socket && of_socket) || (!is_socket && name == TICKET) {
             request = request.header(name, value);
         }
     }

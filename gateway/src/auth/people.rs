@@ -66,6 +66,11 @@ impl People {
         Ok(people.iter().map(|known| self.actor(known)).collect())
     }
 
+    /// The one of [`Self::known`] who has this [`Person::key`].
+    pub async fn find(&self, key: &str) -> db::Result<Option<Actor>> {
+        Ok(self.known().await?.into_iter().find(|known| known.person.key() == key))
+    }
+
     /// [`Self::known`], and those whom the catalog lists in these sessions' teams.
     pub async fn known_around(&self, sessions: &[Session]) -> db::Result<Vec<Actor>> {
         let mut known = self.known().await?;

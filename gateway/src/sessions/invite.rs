@@ -17,7 +17,7 @@ pub async fn candidates(app: &App, permit: &Permit<Invite>) -> Result<Vec<Person
 
 /// The step that invites the person with this key.
 pub async fn step(app: &App, permit: &Permit<Invite>, key: &str) -> Result<Step, Error> {
-    let invitee = app.people.known().await?.into_iter().find(|known| known.person.key() == key);
+    let invitee = app.people.find(key).await?;
     let invitee = invitee.ok_or_else(|| Refusal::invalid("person", "must be an owner of the app who has signed in"))?;
     Ok(Step::Invite { by: permit.actor().clone(), invitee })
 }
