@@ -26,9 +26,9 @@ impl Db {
         Ok(query.fetch_all(&self.pool).await?)
     }
 
-    pub async fn count_delayed_anchors(&self) -> Result<u64> {
+    pub async fn count_delayed_anchors(&self) -> Result<i64> {
         let query = "SELECT COUNT(*) FROM evidence WHERE anchor_due_at IS NOT NULL AND anchor_attempts > 0";
-        Ok(sqlx::query_scalar::<_, i64>(query).fetch_one(&self.pool).await?.unsigned_abs())
+        Ok(sqlx::query_scalar(query).fetch_one(&self.pool).await?)
     }
 }
 

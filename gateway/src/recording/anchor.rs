@@ -125,7 +125,7 @@ impl Attempt<'_> {
         Ok(tx.commit_quietly().await?)
     }
 
-    async fn finish(&self, bundle_version: &str, entry: Option<&TransparencyLogEntry>) -> Result<(), Error> {
+    async fn finish(&self, bundle_version: &str, entry: Option<&LogEntry>) -> Result<(), Error> {
         let mut tx = self.recordings.db.write().await?;
         if !tx.set_anchored(&self.session, self.number, bundle_version).await? {
             return Ok(());
