@@ -19,7 +19,9 @@ for (const dump of readdirSync(folder)) {
 
     await gateway.start();
     const admin = await signIn(gateway, "admin");
-    expect((await admin.get("sessions")).body.sessions).toMatchObject(sessions);
+    expect((await admin.get("sessions")).body.sessions).toMatchObject(
+      sessions.map((stored) => ({ ...stored, format: 2 })),
+    );
     expect((await admin.get("audit")).body.entries.slice(0, entries.length)).toEqual(entries);
     await gateway.stop();
     expect(await tower(["verify", "--audit", "--config", gateway.configFile])).toMatchObject({ code: 0 });

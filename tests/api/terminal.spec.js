@@ -245,7 +245,10 @@ test("an admin watches, cannot type, is named to the requester, and never slows 
   const { id, terminal } = await openSession();
   const [admin, teammate] = await Promise.all([signIn(gateway, "admin"), signIn(gateway, "teammate")]);
   const refused = await teammate.post(`sessions/${id}/watch`);
-  expect([refused.status, refused.body.detail]).toEqual([403, "Only this session's approver and admins can watch it."]);
+  expect([refused.status, refused.body.detail]).toEqual([
+    403,
+    "Only this session's approver and admins can watch it, and owners whom the requester invites.",
+  ]);
 
   const typist = await openTerminal(admin, id, { watch: true, cols: 20, rows: 5 });
   typist.type("touch /tmp/watcher\r");

@@ -72,7 +72,7 @@ async fn forward(app: &App, id: &str, url: Option<String>, parts: &mut Parts) ->
             request = request.header(name, value);
         }
     }
-    let holder = Holder { app: app.clone(), id: id.to_owned(), url };
+    let holder = RemoteReplica { app: app.clone(), id: id.to_owned(), url };
     let reply = tokio::select! {
         reply = request.send() => reply.inspect_err(|error| tracing::debug!(%error, "could not reach the holder")).ok(),
         () = holder.is_replaced() => None,
@@ -92,13 +92,13 @@ async fn forward(app: &App, id: &str, url: Option<String>, parts: &mut Parts) ->
 }
 
 /// The replica at `url`, which runs the session `id`.
-struct Holder {
+struct RemoteReplica {
     app: App,
     id: String,
     url: String,
 }
 
-impl Holder {
+impl RemoteReplica {
     async fn copy_both_ways(self, browser: OnUpgrade, reply: reqwest::Response) {
         let (Ok(browser), Ok(mut holder)) = tokio::join!(browser, reply.upgrade()) else { return };
         let mut browser = TokioIo::new(browser);

@@ -40,9 +40,8 @@ impl Cluster {
         self.post_grant(grant, PostParams { dry_run: true, ..PostParams::default() }).await
     }
 
-    pub async fn has_grant(&self, grant: &RoleBinding) -> Result<bool, Error> {
-        let grants = self.api::<RoleBinding>(&grant.namespace().unwrap_or_default());
-        Ok(call("read its grant", grants.get_opt(&grant.name_any())).await?.is_some())
+    pub async fn has_grant(&self, namespace: &str, name: &str) -> Result<bool, Error> {
+        Ok(call("read its grant", self.api::<RoleBinding>(namespace).get_opt(name)).await?.is_some())
     }
 
     async fn post_grant(&self, grant: &RoleBinding, params: PostParams) -> Result<(), Error> {

@@ -9,6 +9,7 @@ use kube::{ResourceExt, api::LogParams};
 use tokio_util::{compat::FuturesAsyncReadCompatExt, io::ReaderStream};
 use tower_shared::{
     logs::{self, LogQuery, MAX_LOG_BYTES},
+    names,
     permit::{Permit, ReadLogs},
     plan::{self, NamespaceSnapshot},
     session::State,
@@ -45,7 +46,12 @@ impl Cluster {
         let opened = if session.state == State::Active { open().await } else { once_granted(open).await };
         match opened {
             Ok(reader) => Ok(Log { pod: name, container, text: ReaderStream::new(reader.compat()).boxed() }),
-            Err(error) if error.is_for_lack_of_rights() => Err(Error::LogsOff),
+            Err(error) if error.is_for_lack_of_rights() => {
+                match self.has_grant(&session.namespace, &names::grant(&session.id)).await? {
+                    true => Err(Error::LogsOff),
+                    false => Err(Error::Unsuitable("The session has no grant in the cluster just now.".into())),
+                }
+            }
             // The kubelet's answer for a container that has not run, or not run before.
             Err(Error::Refused { code: 400 | 404, message, .. }) => {
                 Err(Error::NotFound(format!("There is no such log: {message}.")))

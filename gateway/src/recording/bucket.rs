@@ -153,9 +153,9 @@ impl Bucket {
             Ok(head) if head.checksum_sha256 == Some(BASE64_STANDARD.encode(digest.0)) => {
                 Ok(Version::of(path, head.version_id))
             }
+            Err(error) if error.is_transient() => Err(error),
             // To a key that may not list, a missing object is a 403. Any other refusal shows in the put, with its words.
-            Ok(_) | Err(BucketError::Refused { .. }) => Ok(None),
-            Err(error) => Err(error),
+            Ok(_) | Err(_) => Ok(None),
         }
     }
 

@@ -53,7 +53,7 @@ pub async fn delete_pod(
     spare_grant: &RoleBinding,
     entry: Draft,
 ) -> Result<bool, Error> {
-    let missing = !cluster.has_grant(spare_grant).await?;
+    let missing = !cluster.has_grant(&pod.namespace().unwrap_or_default(), &spare_grant.name_any()).await?;
     if missing {
         // Tried first, so that a cluster that keeps refusing does not fill the audit log with grants never made.
         cluster.dry_run_grant(spare_grant).await?;
@@ -94,6 +94,7 @@ impl Pass<'_> {
         if shell == Shell::Absent || is_terminating(&pod) {
             return Ok(self.after_deletion(Some(pod)));
         }
+        self.notes.extend(cleanup::restarts_note(session, &plan::facts(&pod, &NamespaceSnapshot::default())));
         let may_run = shell == Shell::MayRun;
         self.notes.push(match may_run {
             true => format!("The debug container had not terminated after {} s.", self.app.config.times.stop_timeout),

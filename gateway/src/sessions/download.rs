@@ -48,11 +48,11 @@ pub async fn start(
     terminal: Terminal,
     path: String,
 ) -> Result<OutgoingFile, Error> {
-    let (opened, outcome) = oneshot::channel();
+    let (mut opened, outcome) = oneshot::channel();
     // In a task of its own, since a caller who hangs up must not keep the end from being recorded.
     let (app, downloads) = (app.clone(), terminal.downloads.clone());
     downloads.spawn(async move {
-        match open(&app, &permit, &terminal, &path).await {
+        match open(&app, &permit, &terminal, &path, opened.closed()).await {
             Ok(file) => {
                 let (sender, pieces) = mpsc::channel(QUEUED_PIECES);
                 drop(opened.send(Ok(OutgoingFile { size: file.size, pieces })));
@@ -66,9 +66,19 @@ pub async fn start(
     outcome.await.unwrap_or(Err(DownloadError::Interrupted.into()))
 }
 
-async fn open(app: &App, permit: &Permit<Download>, terminal: &Terminal, path: &str) -> Result<FileReader, Error> {
+async fn open(
+    app: &App,
+    permit: &Permit<Download>,
+    terminal: &Terminal,
+    path: &str,
+    caller_left: impl Future<Output = ()>,
+) -> Result<FileReader, Error> {
     let room = download::begin(&mut permit.session().clone(), path, app.clock.now())?;
-    let file = match terminal.open_file(path, room).await {
+    let opening = tokio::select! {
+        file = terminal.open_file(path, room) => file,
+        () = caller_left => Err(DownloadError::Interrupted),
+    };
+    let file = match opening {
         Ok(file) => file,
         Err(error) => {
             // The answer says something about the path, and the recording does not show that it was asked.

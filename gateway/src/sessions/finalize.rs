@@ -4,13 +4,12 @@
 
 use std::time::Duration;
 
-use backon::{BackoffBuilder, Retryable};
+use backon::BackoffBuilder;
 use tower_shared::{cleanup, session::Session};
 
 use super::{cleanup::clean_up_once, steps::advance};
 use crate::{
     app::App,
-    recording,
     retry::{SERVICE_WAIT, backoff, retry_forever},
 };
 
@@ -38,14 +37,11 @@ async fn clean_up(app: &App, mut session: Session) {
 }
 
 async fn seal(app: &App, id: &str) {
-    let wait_for = |error: &recording::Error, wait: Option<Duration>| match error.is_transient() {
-        true => wait.map(|wait| wait.min(SERVICE_WAIT)),
-        false => wait,
-    };
-    let report = |error: &recording::Error, _| {
+    let (mut short_waits, mut long_waits) = (backoff(SERVICE_WAIT).build(), backoff(FAILED_SEAL_WAIT).build());
+    while let Err(error) = app.recordings.seal(id).await {
         tracing::warn!(session = id, %error, "could not seal the recording yet");
         app.metrics.finalise_retries.inc();
-    };
-    // The back-off never gives up, so this ends only in success.
-    drop((|| app.recordings.seal(id)).retry(backoff(FAILED_SEAL_WAIT)).adjust(wait_for).notify(report).await);
+        let waits = if error.is_transient() { &mut short_waits } else { &mut long_waits };
+        tokio::time::sleep(waits.next().unwrap_or(SERVICE_WAIT)).await;
+    }
 }

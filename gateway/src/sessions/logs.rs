@@ -4,6 +4,7 @@ use std::{io, time::Duration};
 
 use bytes::Bytes;
 use futures::{Stream, StreamExt};
+use tokio_util::task::AbortOnDropHandle;
 use tower_shared::{
     audit::Draft,
     logs::LogQuery,
@@ -25,7 +26,8 @@ pub async fn read(
     query.check(session)?;
     let log = app.clusters.get(&session.cluster)?.open_log(&permit, query).await?;
     app.db.audit(Draft::logs_read(&permit.actor().person, session, &log.pod, &log.container, query.previous)).await?;
-    Ok(log.text.take_until(permit_lapses(app.clone(), permit)))
+    // In a task of its own: the stream is not polled while its reader stalls, and must hold no database connection then.
+    Ok(log.text.take_until(AbortOnDropHandle::new(tokio::spawn(permit_lapses(app.clone(), permit)))))
 }
 
 /// Resolves when the permit would no longer be given, or that can't be told. Kubernetes checks the grant only when a

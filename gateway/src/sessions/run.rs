@@ -83,6 +83,8 @@ impl Run<'_> {
         };
         if session.state == State::Starting
             && let Err(ending) = launch(app, cluster, session, ended).await
+            // An earlier gateway may have added a supervisor to the app's pod, and that has to be told to stop.
+            && !(ended.is_cancelled() && session.options.mode == Mode::Live)
         {
             return self.close(ending, true).await;
         }
@@ -140,8 +142,10 @@ impl Run<'_> {
         let (mut signals, mut cause_due) = (Signals::default(), None);
         while self.session.state != State::Ended && !self.ended.is_cancelled() {
             task.report_signals(&mut signals);
-            if signals.lacks_cause() {
-                cause_due.get_or_insert_with(|| Instant::now() + CAUSE_TIMEOUT);
+            if signals.lacks_cause() && cause_due.is_none() {
+                cause_due = Some(Instant::now() + CAUSE_TIMEOUT);
+                // A new watch reads the pod at once, where the old one may be waiting out an earlier failure.
+                cluster_endings.set(cluster.watch_endings(self.session));
             }
             if let Some(ending) = signals.ending()
                 && !(signals.lacks_cause() && cause_due.is_some_and(|due| Instant::now() < due))

@@ -29,12 +29,17 @@ pub struct FileReader {
 }
 
 impl Terminal {
-    /// Has the supervisor open a file of at most `limit` bytes.
+    /// Has the supervisor open a file of at most `limit` bytes. Dropping the future cancels that.
     pub async fn open_file(&self, path: &str, limit: u64) -> Result<FileReader, DownloadError> {
         let ((sender, mut events), (bytes_read, receiver)) = (mpsc::unbounded_channel(), watch::channel(0));
         let writer = FileWriter { events: sender, bytes_read: receiver };
         drop(self.events.send(ViewerEvent::Download(FileRequest { path: path.into(), limit, writer })).await);
-        match events.recv().await {
+        let first = tokio::select! {
+            biased;
+            first = events.recv() => first,
+            () = self.events.closed() => None,
+        };
+        match first {
             Some(DownloadEvent::Opened { size }) => Ok(FileReader { size, events, bytes_read }),
             Some(DownloadEvent::Failed(error)) => Err(error),
             _ => Err(DownloadError::ShellEnded),

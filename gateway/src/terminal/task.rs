@@ -160,7 +160,8 @@ impl SessionTask {
             Some(event) = self.viewer_events.recv() => self.handle_viewer_event(event),
             event = self.attach.next() => self.handle_attach_event(event)?,
             written = self.recorder.checkpoint_finished() => written?,
-            () = self.download.reader_moved() => {}
+            // A file that is leaving is the requester at work, however long it takes.
+            () = self.download.reader_moved() => self.limits.last_input = self.context.db.now(),
             Some(Ok(audited)) = self.idle_audit.join_next() => self.finish_idle_postponement(audited),
             _ = self.ticks.tick() => self.tick(),
             output = wake => return Ok(Some(output)),

@@ -1,6 +1,12 @@
 //! What a pass of the clean-up does and how it came out, and which objects no session accounts for.
 
-use crate::{lifecycle::Step, names, recycle::RecycleDecision, session::Session};
+use crate::{
+    lifecycle::Step,
+    names,
+    pod::PodFacts,
+    recycle::RecycleDecision,
+    session::{EndReason, Session},
+};
 
 /// How far a pass got with the session's pod.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,6 +41,17 @@ pub fn keep_pod(decision: RecycleDecision, pod: &str, shell_may_run: bool) -> Op
     } else {
         (PodOutcome::Kept, format!("Kept {pod} because {reason}. The debug container stays in its spec."))
     })
+}
+
+/// The note for an app that restarted under a live session which went on. `pod` is the session's pod after its end.
+pub fn restarts_note(session: &Session, pod: &PodFacts) -> Option<String> {
+    let times = match pod.restarts.saturating_sub(session.target.restarts) {
+        _ if session.end_reason == Some(EndReason::AppStopped) => return None,
+        0 => return None,
+        1 => "once".to_owned(),
+        count => format!("{count} times"),
+    };
+    Some(format!("The app's containers have restarted {times} since the session began."))
 }
 
 /// Whether a grant or a copy that is labelled with the session `id` may be deleted as an orphan.
@@ -76,6 +93,15 @@ mod tests {
         assert_eq!(outcome(RecycleDecision::LastReady, true), Some(Stuck));
         assert_eq!(outcome(RecycleDecision::LastReady, false), Some(Kept));
         assert_eq!(outcome(RecycleDecision::Recycle, true), None);
+    }
+
+    #[test]
+    fn only_restarts_since_the_start_are_noted() {
+        let mut session = session("owner", Tier::Ground, request());
+        session.target.restarts = 2;
+        let note = |restarts| restarts_note(&session, &PodFacts { restarts, ..session.target.clone() });
+        assert_eq!(note(2), None);
+        assert!(note(3).unwrap().contains("restarted once") && note(5).unwrap().contains("restarted 3 times"));
     }
 
     #[test]

@@ -49,7 +49,9 @@ impl Ending {
             Exit::LogFull => {
                 Self::new(EndReason::SizeLimit, "More output would have put the pod's ephemeral storage at risk.")
             }
-            Exit::Stopped => Self::new(EndReason::RecordingFailed, "A gateway stopped it while the database was away."),
+            Exit::Stopped => {
+                Self::new(EndReason::RecordingFailed, "A gateway stopped it while the database was unreachable.")
+            }
             Exit::Terminated if pod_is_going => Self::new(EndReason::PodGone, "The pod was deleted."),
             Exit::Terminated => Self::new(EndReason::SupervisorLost, "The debug container was told to terminate."),
         }

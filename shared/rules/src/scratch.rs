@@ -5,12 +5,13 @@ use tower_wire::Leftovers;
 use crate::{exposure::DEBUG_USER, request::Mode, session::Session};
 
 /// Whether a new file of the shell's user there is surely the session's, so that the supervisor may remove it.
+/// A container that starts as root can become any user.
 pub fn has_user_to_itself(session: &Session) -> bool {
     let pod = &session.target;
     session.options.mode == Mode::Live
         && !session.options.process_access
         && !pod.host_ipc
-        && pod.all_containers().all(|container| container.user.is_some_and(|user| user != DEBUG_USER))
+        && pod.all_containers().all(|container| container.user.is_some_and(|user| user != DEBUG_USER && user != 0))
 }
 
 /// The note for the record. `leftovers` is absent when the supervisor did not report any, or could not.
@@ -41,10 +42,11 @@ mod tests {
     #[test]
     fn files_are_the_sessions_only_if_nothing_else_can_have_its_user() {
         assert!(has_user_to_itself(&live()));
-        let changes: [fn(&mut Session); 4] = [
+        let changes: [fn(&mut Session); 5] = [
             |session| session.options.process_access = true,
             |session| session.target.host_ipc = true,
             |session| session.target.containers[0].user = None,
+            |session| session.target.containers[0].user = Some(0),
             |session| session.target.containers[0].user = Some(DEBUG_USER),
         ];
         for change in changes {
