@@ -5,6 +5,7 @@ import { expect, test } from "@playwright/test";
 import { Client, clusterThrough, lab, run, signIn, startGateway } from "../support/index.js";
 import { scratchFolder, tcpProxy, tower, uniqueName, until } from "../support/index.js";
 import { ADMISSION, RBAC, bindingsIn, podsIn } from "./policies/api-server.js";
+import { releasedChart } from "./policies/chart.js";
 import { APP_LABELS, TTL, copy, grant, pod } from "./policies/objects.js";
 import { startSpareCluster } from "./policies/spare-cluster.js";
 
@@ -71,6 +72,7 @@ test("the chart as installed passes, once its reaper has run", async () => {
     "Needed rights": /^ok/,
     "Excess rights": /^ok: .*app namespaces checked: 1/,
     Policies: /^ok/,
+    "Chart features": /^ok: The chart allows logs/,
     "Flight proof": /^ok: The cluster refuses a self-approved grant in shop/,
     "Exec exemptions": /^ok: Nobody is exempt/,
     "Image signature": /^ok: No signature policy is installed/,
@@ -297,5 +299,42 @@ test("a bucket that does not lock for good is found", async () => {
   } finally {
     await mc("rm", "--recursive", "--force", "--versions", "--bypass", `lab/${bucket}`);
     await mc("rb", `lab/${bucket}`);
+  }
+});
+
+test("logs can be turned off, and under the released chart only the new features ask for an upgrade", async () => {
+  await spare.install({ logs: false });
+  await expectFindings({ "Chart features": /^ok: .*has logs off/, "Flight proof": /^ok/ });
+  await api.namespace("older", { ...APP_LABELS, "tower-breakglass/owner": "shop-team" });
+  await api.create(podsIn("older"), pod("api"));
+  const gateway = await startGateway({ clusters: spare.clusters });
+  try {
+    const admin = await signIn(gateway, "admin");
+    const target = { cluster: "spare", namespace: "older", pod: "api", glass_broken: true };
+    // This cluster has no node, so a session gets its grant and its copy and then keeps waiting.
+    const expectCopyWithoutLogs = async () => {
+      const { id, debug } = await admin.createSession(target);
+      await expect.poll(() => names(podsIn("older"))).toContain(debug.pod);
+      const { status, body } = await admin.get(`sessions/${id}/logs?container=app`);
+      expect([status, body.detail]).toEqual([403, expect.stringMatching(/policies chart/)]);
+      await admin.end(id);
+    };
+    await expectCopyWithoutLogs();
+
+    await spare.install({}, await releasedChart());
+    await expectFindings(
+      {
+        Policies: /^ok/,
+        "Chart features": /^warning: .*too old for logs and for process access in a copy.*jvm@sha256/,
+      },
+      { debug: { toolboxes: { jvm: { image: `jvm@sha256:${"1".repeat(64)}`, description: "jcmd" } } } },
+    );
+    await expectCopyWithoutLogs();
+    const { id } = await admin.createSession({ ...target, process_access: true });
+    expect((await admin.settled(id)).end_detail).toContain(
+      "needs an upgrade of the policies chart on the cluster spare",
+    );
+  } finally {
+    await gateway.kill();
   }
 });

@@ -137,6 +137,19 @@ test("a waiver keeps the pod, with its debug container terminated", async () => 
   expect(await readyPods("prod", app.namespace)).toEqual(app.pods);
 });
 
+test("a request to keep the pod is granted on Ground, and on Flight an approver can turn it down", async () => {
+  const outcome = async (cluster) => {
+    const app = await make.app({ cluster, replicas: 2 });
+    const session = await (await shell(gateway, { ...live(app), keep_pod: true })).end();
+    const pod = await getPod(app, app.pod);
+    return [notes(session), Boolean(pod && !pod.metadata.deletionTimestamp)];
+  };
+  expect(await Promise.all(["dev", "prod"].map(outcome))).toEqual([
+    [expect.stringContaining("because the request asked to keep it"), true],
+    [expect.stringContaining("Recycled"), false],
+  ]);
+});
+
 test("a shell that will not stop raises an alert on the last pod, and is recycled despite a waiver once it can be", async () => {
   const [app, impatient] = await Promise.all([
     make.app({ cluster: "prod" }),

@@ -16,7 +16,7 @@ pub enum CheckKind {
     Signature,
     InclusionProof,
     Checkpoint,
-    /// The store's word, passed on by the gateway. Unlike the others it cannot be checked offline.
+    /// What the bucket reports, passed on by the gateway. Unlike the others it cannot be checked offline.
     ObjectLock,
 }
 

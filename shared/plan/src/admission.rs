@@ -40,7 +40,7 @@ pub fn explain_refusal(session: &Session, message: &str) -> Option<String> {
 
 /// Refuses a pod in which a mutating webhook has given the session more than was planned.
 ///
-/// The shell starts only on the gateway's word, so a refusal here comes before anyone could use what was added.
+/// The supervisor starts the shell only when the gateway tells it to, so nobody can use what was added.
 pub fn check_admitted(pod: &Pod, session: &Session) -> Result<(), Refusal> {
     let refuse = |what: String| {
         let fix = "Exempt Tower's debug containers from that webhook.";

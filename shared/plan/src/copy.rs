@@ -136,7 +136,7 @@ fn add_app(spec: &mut PodSpec, from: &PodSpec, status: &PodStatus, session: &Ses
     spec.host_ipc = from.host_ipc;
 }
 
-/// Takes away what would stop the container, act for the real pod, or take what the real pod holds.
+/// Removes a container's probes, hooks, host ports and devices, and makes its persistent mounts read-only.
 fn strip_probes_and_hooks(container: &mut Container, session: &Session) {
     container.liveness_probe = None;
     container.readiness_probe = None;

@@ -28,7 +28,7 @@ pub fn grant(session: &Session, issuer: Issuer) -> RoleBinding {
     grant_for(session, issuer, session.ttl_seconds)
 }
 
-/// Stands in for a session's grant that went before the clean-up was done.
+/// A short grant for finishing the clean-up when the session's own grant is gone.
 pub fn cleanup_grant(session: &Session, issuer: Issuer) -> RoleBinding {
     grant_for(session, issuer, CLEANUP_TTL_SECONDS)
 }

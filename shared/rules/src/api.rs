@@ -153,7 +153,7 @@ pub struct Environment {
 }
 
 impl Environment {
-    /// A namespace of a cluster that does not answer. It stands under its own name, and in the stricter tier.
+    /// A namespace of a cluster that does not answer. The namespace names the app, and the tier is Flight.
     pub fn unread(cluster: &str, namespace: &str) -> Self {
         let (cluster, namespace) = (cluster.to_owned(), namespace.to_owned());
         Self { app: namespace.clone(), env: cluster.clone(), cluster, namespace, tier: Tier::Flight, team: None }

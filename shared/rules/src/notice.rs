@@ -1,4 +1,4 @@
-//! Who hears of what, and in which words.
+//! Notifications: which events make one, and what each says.
 
 mod audience;
 pub mod retry;

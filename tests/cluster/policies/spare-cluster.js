@@ -63,10 +63,14 @@ export async function startSpareCluster() {
     /** The `clusters` of a gateway that has only this one. */
     clusters: [{ name: "spare", tier: "flight", kubeconfig: gatewayKubeconfig }],
     /** Installs or upgrades the policies chart, which also undoes any damage to its objects. */
-    install(overrides = {}) {
-      const values = { gateway: { user: GATEWAY }, debugImages: [lab.debug_image], reaper: { image: "tower" } };
+    install(overrides = {}, chart = join(root, "policies")) {
+      const values = {
+        gateway: { user: GATEWAY },
+        debugImages: [lab.debug_image, lab.toolbox_image],
+        reaper: { image: "tower" },
+      };
       const flags = "--install --namespace tower --create-namespace --force-conflicts --values -".split(" ");
-      const args = ["upgrade", "policies", join(root, "policies"), "--kubeconfig", kubeconfig, ...flags];
+      const args = ["upgrade", "policies", chart, "--kubeconfig", kubeconfig, ...flags];
       return run("helm", args, { input: JSON.stringify(merge(values, overrides)) });
     },
     stop: () => servers.forEach((server) => server.kill("SIGKILL")),

@@ -30,7 +30,7 @@ pub struct Audience {
 
 impl Audience {
     /// `other_owner_known` says whether Tower knows an owner besides the requester. If not, a review would wait for
-    /// its escalation unheard, so it goes to admins and the fallback reviewers from the start.
+    /// its escalation unnoticed, so it goes to admins and the fallback reviewers from the start.
     pub fn of(kind: NoticeKind, session: &Session, other_owner_known: bool) -> Self {
         use NoticeKind::*;
         let requester = Some(session.requester.clone());

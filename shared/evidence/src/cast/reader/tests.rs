@@ -17,7 +17,7 @@ impl Listener for Vec<String> {
     }
 }
 
-/// All that is heard after the header.
+/// Everything that the reader gives after the header.
 fn read_in_pieces(file: &[u8], piece: usize) -> Result<Vec<String>, Unreadable> {
     let (mut reader, mut heard) = (Reader::default(), Vec::new());
     file.chunks(piece).try_for_each(|bytes| reader.push(bytes, &mut heard))?;
