@@ -1,7 +1,7 @@
 // The debug image as a place to work in: its shell, its scratch space and its memory, on real pods.
 import { expect, test } from "@playwright/test";
 import { kubectl, lab } from "../support/index.js";
-import { shell, stage } from "./modes/stage.js";
+import { notes, shell, stage } from "./modes/stage.js";
 
 const make = stage();
 let gateway;
@@ -74,15 +74,28 @@ test("a live session is told where things are, and takes its scratch folder with
   await expectTmuxWorks(session);
   await inApp("echo new > /dev/shm/meanwhile");
 
-  await session.end();
+  expect(notes(await session.end())).toMatch(
+    /left there since the app may use it: (\/dev\/shm\/(stray|meanwhile)\W+){2}/,
+  );
   // The shell had the app's user, so nothing tells its stray file from the app's new one.
   expect((await inApp("ls /dev/shm | xargs")).trim()).toBe("before meanwhile stray");
 });
 
-test("a session runs on the debug image of release 0.1.0", async () => {
+test("a live session with a user of its own, here in a toolbox, takes all its files with it", async () => {
+  const before = await inApp("ls /dev/shm");
+  const session = await shell(gateway, { ...app.target, mode: "live", toolbox: "sql" });
+  expect(await session.run("sqlite3 -list -noheader /dev/shm/notes.db 'create table t(a); select 6 * 7'")).toBe("42");
+  await inApp("test -e /dev/shm/notes.db && touch /dev/shm/z");
+  expect(notes(await session.end())).not.toContain("/dev/shm");
+  expect(await inApp("ls /dev/shm")).toBe(`${before}z\n`);
+});
+
+test("a session runs on the debug image of release 0.1.0, and a download names the upgrade that it needs", async () => {
   const withOldImage = await make.gateway({ debug: { image: lab.released_debug_image } });
-  const session = await shell(withOldImage, { ...app.target, hold: true });
+  const session = await shell(withOldImage, { ...app.target, hold: true, download: true });
+  const refused = await session.client.get(`sessions/${session.id}/download?path=/etc/passwd`);
+  expect([refused.status, refused.body.detail]).toEqual([409, expect.stringContaining("upgrade the debug image")]);
   expect(await session.run("command -v bash || echo old")).toBe("old");
-  expect(await session.end()).toMatchObject({ recording: { complete: true } });
+  expect(await session.end()).toMatchObject({ downloads: [], recording: { complete: true } });
   expect((await session.client.recording(session.id)).output).toContain("\r\nold\r\n");
 });
