@@ -91,6 +91,7 @@ test("a live session with a user of its own, here in a toolbox, takes all its fi
 });
 
 test("a session runs on the debug image of release 0.1.0, and a download names the upgrade that it needs", async () => {
+  expect(lab.released_debug_image, "the lab builds this image only in a clone with its whole history").toBeTruthy();
   const withOldImage = await make.gateway({ debug: { image: lab.released_debug_image } });
   const session = await shell(withOldImage, { ...app.target, hold: true, download: true });
   const refused = await session.client.get(`sessions/${session.id}/download?path=/etc/passwd`);

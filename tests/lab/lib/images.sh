@@ -95,10 +95,15 @@ first_file() {
 build_debug_image() {
   step "Building the debug images"
   local layer shell image as_supervisor=(--user 65532:65532 --entrypoint /usr/local/bin/tower-shell --cmd=)
-  layer=$(new_layer)
-  shell=$("$root/image/tests/released/build")/tower-shell
-  add_program "$layer" "$shell" /usr/local/bin/tower-shell
-  push "$layer" "$registry/debug-tools:1" debug:released "${as_supervisor[@]}" > "$state/released-debug-image"
+  # Only a test needs the released image, so the lab starts without it from a checkout that lacks the history.
+  if shell=$("$root/image/tests/released/build"); then
+    layer=$(new_layer)
+    add_program "$layer" "$shell/tower-shell" /usr/local/bin/tower-shell
+    push "$layer" "$registry/debug-tools:1" debug:released "${as_supervisor[@]}" > "$state/released-debug-image"
+  else
+    step "Going on without the debug image of release 0.1.0"
+    : > "$state/released-debug-image"
+  fi
 
   layer=$(new_layer)
   shell=$(build_static_shell)
