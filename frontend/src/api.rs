@@ -46,12 +46,12 @@ impl fmt::Display for Failure {
 impl From<Refusal> for Failure {
     fn from(refusal: Refusal) -> Self {
         let field = if let Refusal::Invalid { field, .. } = &refusal { Some((*field).to_owned()) } else { None };
-        Self { status: None, detail: in_words(&refusal.to_string(), field.as_deref()), field }
+        Self { status: None, detail: as_sentence(&refusal.to_string(), field.as_deref()), field }
     }
 }
 
 /// Turns "process_access: needs live mode" into a sentence.
-fn in_words(detail: &str, field: Option<&str>) -> String {
+fn as_sentence(detail: &str, field: Option<&str>) -> String {
     let Some((field, problem)) = field.and_then(|field| Some((field, detail.strip_prefix(field)?))) else {
         return detail.to_owned();
     };
@@ -102,7 +102,7 @@ fn failure(response: &Response, body: &str) -> Failure {
     let status = response.status();
     match serde_json::from_str::<ProblemDetails>(body) {
         Ok(ProblemDetails { detail, field, .. }) => {
-            Failure { status: Some(status), detail: in_words(&detail, field.as_deref()), field }
+            Failure { status: Some(status), detail: as_sentence(&detail, field.as_deref()), field }
         }
         // A proxy in front of the gateway answers with pages of its own.
         Err(_) => {

@@ -59,7 +59,7 @@ fn confirmation(session: Memo<Session>, label: &'static str, dismiss: Callback<(
 /// Says why it ended, once it has.
 pub fn notice(session: Memo<Session>) -> AnyView {
     let ending = Memo::new(move |_| {
-        session.with(|session| Some((session.end_reason?, in_words(session)?, session.end_detail.clone())))
+        session.with(|session| Some((session.end_reason?, describe_ending(session)?, session.end_detail.clone())))
     });
     let notice = move || {
         ending.get().map(|(reason, words, detail)| {
@@ -70,7 +70,7 @@ pub fn notice(session: Memo<Session>) -> AnyView {
     view! { <div class="ending" role="status">{notice}</div> }.into_any()
 }
 
-fn in_words(session: &Session) -> Option<String> {
+fn describe_ending(session: &Session) -> Option<String> {
     let who = session.ended_by.as_ref().map_or("Someone", |person| &person.name);
     let words = match session.end_reason? {
         EndReason::Denied => return Some(format!("{who} denied the request.")),
@@ -106,7 +106,7 @@ pub fn debug_again(session: Memo<Session>) -> AnyView {
     };
     ui::show(offered, move || {
         let Session { cluster, namespace, reason, ticket, .. } = session.get_untracked();
-        let remember = move |_| request::remember_words(reason.clone(), ticket.clone().unwrap_or_default());
+        let remember = move |_| request::remember_reason(reason.clone(), ticket.clone().unwrap_or_default());
         view! {
             <a class="button" href=urls::environment(&cluster, &namespace) on:click=remember>
                 {Icon::Terminal.view()}

@@ -21,13 +21,13 @@ pub fn page() -> AnyView {
     ui::stack(vec![head.view(), expect_context::<Remote<Inbox>>().view(notices)])
 }
 
-/// Someone who has a session's record in front of them needs no notice to send them there.
-pub fn mark_read_on_sight(session: String) {
+/// Marks a session's notices as read while its record is on screen.
+pub fn mark_read_while_open(session: String) {
     let inbox = expect_context::<Remote<Inbox>>();
     Effect::new(move || {
-        let is_news = |item: &&InboxItem| !item.read && item.notice.session == session;
+        let is_unread = |item: &&InboxItem| !item.read && item.notice.session == session;
         let ids: Vec<_> =
-            inbox.with(|inbox| inbox.items.iter().filter(is_news).map(|item| item.id).collect()).unwrap_or_default();
+            inbox.with(|inbox| inbox.items.iter().filter(is_unread).map(|item| item.id).collect()).unwrap_or_default();
         if !ids.is_empty() && !document().hidden() {
             spawn_local(async { drop(api::post(READ, api::json(&MarkRead { ids })).await) });
         }

@@ -68,7 +68,7 @@ pub fn state_badge(session: &Session) -> AnyView {
     }
 }
 
-/// What sets a session apart from an ordinary one.
+/// Badges for what is unusual about a session.
 pub fn marks(session: &Session) -> Vec<AnyView> {
     let review = session.review.as_ref().map(|review| match review.outcome.as_ref().map(|outcome| outcome.verdict) {
         Some(verdict) => verdict_badge(verdict),
@@ -91,7 +91,7 @@ pub fn verdict_badge(verdict: Verdict) -> AnyView {
     }
 }
 
-/// The way into a running session, for those who have one.
+/// A link to the terminal of a running session, for those who may type in it or watch it.
 pub fn terminal_link(session: &Session) -> Option<AnyView> {
     let (style, icon, label) = if viewer::may(session, Action::Type) {
         ("primary", Icon::Terminal, "Open terminal")

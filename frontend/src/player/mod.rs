@@ -3,13 +3,13 @@
 mod checks;
 mod controls;
 mod keys;
-mod link;
 mod model;
 mod panel;
 mod recording;
 mod stage;
 mod timeline;
 mod verify;
+mod worker;
 
 pub use recording::Recording;
 pub use verify::VerifyPage;
@@ -17,5 +17,5 @@ pub use verify::VerifyPage;
 /// Loads all that playing needs but the recording.
 pub fn warm_up() {
     crate::xterm::preload();
-    link::keep_spare();
+    worker::start_spare();
 }

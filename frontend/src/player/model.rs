@@ -1,4 +1,4 @@
-//! What the player knows and what it can be told. Every view of it reads these signals.
+//! The player's state and its commands. Every view of it reads these signals.
 
 use futures::channel::mpsc;
 use leptos::prelude::*;
@@ -8,7 +8,7 @@ use tower_shared::playback::message::{Frame, Hit, Item, Place, Progress, Reply, 
 use wasm_bindgen::{JsCast, JsValue};
 use web_sys::{Blob, File, HtmlAnchorElement, Url};
 
-use super::link::{self, Link};
+use super::worker::{self, WorkerHandle};
 
 #[derive(Clone, Copy)]
 pub struct Player {
@@ -40,11 +40,11 @@ pub struct Player {
 
 #[derive(Default)]
 struct Inner {
-    link: Option<Link>,
+    worker: Option<WorkerHandle>,
     /// Downloads are named after it.
     name: String,
     frames: Option<mpsc::UnboundedSender<(u32, Frame)>>,
-    asked: u32,
+    requested: u32,
     drawn: u32,
     previous_change: Option<u32>,
     next_change: Option<u32>,
@@ -75,9 +75,9 @@ impl Player {
             position: RwSignal::default(),
             inner: StoredValue::new_local(Inner { name, ..Inner::default() }),
         };
-        let link = Link::start(move |reply, attachment| player.hear(reply, attachment));
-        player.unchecked.set(link.is_none().then(|| link::STOPPED.into()));
-        player.inner.write_value().link = link;
+        let worker = WorkerHandle::start(move |reply, attachment| player.handle_reply(reply, attachment));
+        player.unchecked.set(worker.is_none().then(|| worker::STOPPED.into()));
+        player.inner.write_value().worker = worker;
         player
     }
 
@@ -86,7 +86,7 @@ impl Player {
     }
 
     fn send_with(self, request: &Request, files: &[File]) {
-        self.inner.try_with_value(|inner| inner.link.as_ref().map(|link| link.send(request, files)));
+        self.inner.try_with_value(|inner| inner.worker.as_ref().map(|worker| worker.send(request, files)));
     }
 
     /// Shows the moment `at` and waits there, or else plays from the start.
@@ -100,14 +100,14 @@ impl Player {
         }
     }
 
-    /// The frames to draw, in order. Each must be passed to [`Self::drew`].
+    /// The frames to draw, in order. Each must be passed to [`Self::mark_drawn`].
     pub fn frames(self) -> mpsc::UnboundedReceiver<(u32, Frame)> {
         let (sender, receiver) = mpsc::unbounded();
         self.inner.write_value().frames = Some(sender);
         receiver
     }
 
-    fn hear(self, reply: Reply, attachment: JsValue) {
+    fn handle_reply(self, reply: Reply, attachment: JsValue) {
         match reply {
             Reply::Ready => {}
             Reply::Progress(mut progress) => {
@@ -132,11 +132,11 @@ impl Player {
         }
     }
 
-    pub fn drew(self, serial: u32, frame: &Frame) {
+    pub fn mark_drawn(self, serial: u32, frame: &Frame) {
         let Some(mut inner) = self.inner.try_write_value() else { return };
         (inner.drawn, inner.previous_change, inner.next_change) = (serial, frame.previous_change, frame.next_change);
         inner.drawn_when_loaded = frame.loaded;
-        if serial == inner.asked {
+        if serial == inner.requested {
             self.position.set(frame.position);
             if self.seeking.get_untracked() {
                 self.seeking.set(false);
@@ -145,26 +145,26 @@ impl Player {
         }
     }
 
-    fn ask(self, place: Place) {
-        self.inner.write_value().asked += 1;
-        let serial = self.inner.read_value().asked;
+    fn request_frame(self, place: Place) {
+        self.inner.write_value().requested += 1;
+        let serial = self.inner.read_value().requested;
         self.send(&Request::Show { serial, place });
     }
 
     fn is_waiting(self) -> bool {
-        self.inner.with_value(|inner| inner.drawn != inner.asked)
+        self.inner.with_value(|inner| inner.drawn != inner.requested)
     }
 
     /// Past the end is the end, also while the recording is still arriving.
     pub fn seek_time(self, time: f64) {
         self.time.set(time.clamp(0.0, self.duration().into()));
         self.seeking.set(true);
-        self.ask(Place::Time(time as u32));
+        self.request_frame(Place::Time(time as u32));
     }
 
     pub fn seek_position(self, position: u32) {
         self.seeking.set(true);
-        self.ask(Place::Position(position));
+        self.request_frame(Place::Position(position));
     }
 
     pub fn skip(self, millis: f64) {
@@ -185,7 +185,7 @@ impl Player {
         self.send(&Request::Search(query));
         // The highlights have changed. A frame that is still to come will have them.
         if !self.is_waiting() {
-            self.ask(Place::Position(self.position.get_untracked()));
+            self.request_frame(Place::Position(self.position.get_untracked()));
         }
     }
 
@@ -242,7 +242,7 @@ impl Player {
         let time = clock.after(before, now - last).max(before);
         self.time.set(time);
         if next_change.map_or(!loaded, |next| f64::from(next) <= time) {
-            self.ask(Place::Time(time as u32));
+            self.request_frame(Place::Time(time as u32));
         }
     }
 }

@@ -61,19 +61,19 @@ async fn draw(player: Player, parent: HtmlDivElement, mut frames: mpsc::Unbounde
         Err(why) => return drop(player.unplayable.try_set(Some(why))),
     };
     terminal.scale_to_parent();
-    paint(&terminal, &first).await;
+    write_frame(&terminal, &first).await;
     // Or the next frame, which may be a full screen, would be taken before this one has been seen.
     let (shown, seen) = oneshot::channel();
     request_animation_frame(move || shown.send(()).unwrap_or_default());
     let _ = seen.await;
-    player.drew(serial, &first);
+    player.mark_drawn(serial, &first);
     while let Some((serial, frame)) = frames.next().await {
-        paint(&terminal, &frame).await;
-        player.drew(serial, &frame);
+        write_frame(&terminal, &frame).await;
+        player.mark_drawn(serial, &frame);
     }
 }
 
-async fn paint(terminal: &Terminal, frame: &Frame) {
+async fn write_frame(terminal: &Terminal, frame: &Frame) {
     terminal.resize(frame.size.cols, frame.size.rows);
     let (written, done) = oneshot::channel();
     terminal.write(frame.paint.as_bytes(), move || written.send(()).unwrap_or_default());

@@ -14,7 +14,7 @@ pub fn view(queue: Remote<Queue>) -> AnyView {
     let banners = Memo::new(move |_| queue.with(|queue| queue.banners.clone()).unwrap_or_default());
     view! {
         {ui::keyed(banners, |banner| banner.id.clone(), glass_broken)}
-        <div role="status">{|| link_trouble(live::link())}</div>
+        <div role="status">{|| connection_banner(live::link())}</div>
     }
     .into_any()
 }
@@ -35,7 +35,7 @@ fn glass_broken(banner: &Banner) -> AnyView {
     .into_any()
 }
 
-fn link_trouble(link: Link) -> Option<AnyView> {
+fn connection_banner(link: Link) -> Option<AnyView> {
     let parts = match link {
         Link::Up => return None,
         Link::Down => ui::text("Live updates have stopped, so this page may be out of date. Reconnecting…"),

@@ -57,7 +57,7 @@ fn signed_in(theme: RwSignal<String>) -> AnyView {
     };
     let path = use_location().pathname;
     Effect::watch(move || path.get(), move |_, _, _| focus_main(), false);
-    // The home page stays light and a terminal has its own hurry. From any other page, a recording is a click away.
+    // Preloads the player, except on the home page, which has to stay small, and while a terminal loads.
     Effect::new(move || {
         if path.with(|path| path != "/" && !path.ends_with("/terminal")) {
             player::warm_up();

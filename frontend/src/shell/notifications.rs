@@ -23,12 +23,12 @@ impl Notifications {
     pub(super) fn start(inbox: Remote<Inbox>) -> Self {
         let wanted = preference::remembered("notifications");
         let this = Self { wanted, permission: RwSignal::new(permission()), latest: RwSignal::default() };
-        // What was in the inbox when the page opened is not news.
+        // What was in the inbox when the page opened is not announced.
         Effect::new(move |newest: Option<Option<i64>>| {
             let seen = newest.flatten();
             let newest = inbox.with(|inbox| {
-                let news = inbox.items.iter().filter(|item| !item.read && seen.is_some_and(|seen| item.id > seen));
-                news.take(MOST_AT_ONCE).for_each(|item| untrack(|| this.tell(item)));
+                let unseen = inbox.items.iter().filter(|item| !item.read && seen.is_some_and(|seen| item.id > seen));
+                unseen.take(MOST_AT_ONCE).for_each(|item| untrack(|| this.announce(item)));
                 inbox.items.first().map_or(0, |item| item.id)
             });
             newest.max(seen)
@@ -69,7 +69,7 @@ impl Notifications {
         }
     }
 
-    fn tell(self, item: &InboxItem) {
+    fn announce(self, item: &InboxItem) {
         self.latest.set(item.notice.title.clone());
         if !self.are_on() {
             return;

@@ -93,7 +93,7 @@ pub fn link_button(style: &str, href: String, icon: Option<Icon>, label: &str) -
     .into_any()
 }
 
-/// Copies the page's address, after `prepare` has had its say on it. Without https a page has no clipboard.
+/// Copies the page's address, after `prepare` has updated it. Without https a page has no clipboard.
 pub fn copy_link_button(label: &'static str, style: &'static str, prepare: impl Fn() + 'static) -> AnyView {
     let shown = RwSignal::new(label.to_owned());
     let copy = move || {

@@ -62,7 +62,7 @@ impl Call {
         (move || self.failure.get().map(|failure| notice(Tone::Danger, text(failure.detail)))).into_any()
     }
 
-    pub(super) fn blames(self, field: &str) -> bool {
+    pub(super) fn failed_on(self, field: &str) -> bool {
         self.failure.with(|failure| failure.as_ref().is_some_and(|failure| failure.field.as_deref() == Some(field)))
     }
 }

@@ -61,7 +61,7 @@ impl Field {
 
     fn invalid(&self) -> Signal<Option<&'static str>> {
         let checked_by = self.checked_by;
-        Signal::derive(move || checked_by.is_some_and(|(call, name)| call.blames(name)).then_some("true"))
+        Signal::derive(move || checked_by.is_some_and(|(call, name)| call.failed_on(name)).then_some("true"))
     }
 
     pub fn line(self, kind: &'static str) -> AnyView {

@@ -7,26 +7,28 @@ use wasm_bindgen::prelude::*;
 extern "C" {
     pub fn load() -> Promise;
 
-    pub fn rehearse() -> Promise;
+    #[wasm_bindgen(js_name = warmUp)]
+    pub fn warm_up() -> Promise;
 
     pub fn prepare(terminal: &xterm_js_rs::Terminal);
 
     #[wasm_bindgen(js_name = largestFont)]
     pub fn largest_font(parent: &web_sys::HtmlElement, cols: u16, rows: u16, at_most: f64) -> f64;
 
-    pub fn present(terminal: &xterm_js_rs::Terminal);
+    #[wasm_bindgen(js_name = makeReadOnly)]
+    pub fn make_read_only(terminal: &xterm_js_rs::Terminal);
 }
 
 #[wasm_bindgen]
 extern "C" {
-    pub type Modern;
+    pub type Xterm6;
 
-    /// Takes a copy, never a view: xterm.js parses later, when wasm memory has moved on.
+    /// Takes a copy, never a view: xterm.js parses later, when wasm memory has changed.
     #[wasm_bindgen(method)]
-    pub fn write(this: &Modern, data: &Uint8Array, done: Option<&Function>);
+    pub fn write(this: &Xterm6, data: &Uint8Array, done: Option<&Function>);
 
     #[wasm_bindgen(method, getter)]
-    pub fn options(this: &Modern) -> Object;
+    pub fn options(this: &Xterm6) -> Object;
 }
 
 /// Sets properties of a plain JavaScript object.

@@ -12,7 +12,7 @@ let Unicode11Addon;
 /** @type {Promise<void> | undefined} */
 let loading;
 /** @type {Promise<void> | undefined} */
-let rehearsing;
+let warmingUp;
 
 // xterm.js loops as often as these sequences say, which may be two billion times.
 const COUNTED_SEQUENCES = ["S", "T", "L", "M", "I", "Z", "b"];
@@ -51,13 +51,13 @@ function keepPasteOutOfPage(event) {
 }
 
 /** Runs a terminal once, out of sight. The first one pays for compiling xterm.js and for finding its font. */
-export function rehearse() {
-  rehearsing ??= load().then(async () => {
+export function warmUp() {
+  warmingUp ??= load().then(async () => {
     await new Promise((idle) => (globalThis.requestIdleCallback ?? setTimeout)(idle));
     // The page's own terminal has come first, and done the same.
     if (document.querySelector(".xterm")) return;
     const stage = document.body.appendChild(document.createElement("div"));
-    Object.assign(stage, { className: "rehearsal", inert: true });
+    Object.assign(stage, { className: "terminal-warm-up", inert: true });
     const terminal = new Terminal({ fontFamily: getComputedStyle(stage).fontFamily, rows: 2, allowProposedApi: true });
     prepare(terminal);
     terminal.open(stage.attachShadow({ mode: "closed" }).appendChild(document.createElement("div")));
@@ -65,7 +65,7 @@ export function rehearse() {
     await new Promise((drawn) => terminal.onRender(drawn));
     setTimeout(() => (terminal.dispose(), stage.remove()));
   });
-  return rehearsing;
+  return warmingUp;
 }
 
 /** @param {string} href */
@@ -76,7 +76,7 @@ function stylesheet(href) {
 }
 
 /**
- * Gives a new terminal today's character widths, and takes from its output the power to hang or act on the page.
+ * Gives a new terminal today's character widths, and ignores the sequences that could hang the page or act on it.
  * @param {Xterm} terminal
  */
 export function prepare(terminal) {
@@ -98,10 +98,10 @@ export function prepare(terminal) {
 }
 
 /**
- * Makes an open terminal a picture: the wheel scrolls the page, and a tap brings up no keyboard.
+ * Makes an open terminal read-only: the wheel scrolls the page, and a tap brings up no keyboard.
  * @param {Xterm} terminal
  */
-export function present(terminal) {
+export function makeReadOnly(terminal) {
   terminal.attachCustomWheelEventHandler(() => false);
   Object.assign(terminal.textarea ?? {}, { readOnly: true, inputMode: "none", ariaLabel: "Recorded screen" });
 }

@@ -16,12 +16,13 @@ use wasm_bindgen_futures::JsFuture;
 use web_sys::{HtmlElement, KeyboardEvent, ResizeObserver};
 use xterm_js_rs::addons::fit::FitAddon;
 
-use self::bindings::{Modern, assign};
+use self::bindings::{Xterm6, assign};
 
 const FONT_SIZE: f64 = 14.0;
 const SCROLLBACK_LINES: u32 = 10_000;
 
-/// xterm.js lets the page breathe only between writes, and a few bytes of escapes can repaint a whole screen.
+/// The largest write that has escapes. xterm.js yields only between writes, and
+/// a few bytes of escapes can repaint a whole screen.
 const ESCAPED_PIECE: usize = 1024;
 
 const PALETTE: [(&str, &str); 16] = [
@@ -53,9 +54,9 @@ pub enum Mode {
     Replay(Size),
 }
 
-/// Downloads xterm.js and rehearses it ahead of need. [`Terminal::open`] reports a failure.
+/// Downloads xterm.js and runs it once ahead of need. [`Terminal::open`] reports a failure.
 pub fn preload() {
-    wasm_bindgen_futures::spawn_local(async { drop(JsFuture::from(bindings::rehearse()).await) });
+    wasm_bindgen_futures::spawn_local(async { drop(JsFuture::from(bindings::warm_up()).await) });
 }
 
 type KeyFilter = Box<dyn Fn(&KeyboardEvent) -> bool>;
@@ -78,7 +79,7 @@ impl Terminal {
         bindings::prepare(&xterm);
         xterm.open(parent.clone());
         if matches!(mode, Mode::Replay(_)) {
-            bindings::present(&xterm);
+            bindings::make_read_only(&xterm);
         }
         let terminal = Self {
             xterm: Rc::new(xterm),
@@ -93,14 +94,14 @@ impl Terminal {
 
     /// Queues output, and calls `done` when all of it has been handled.
     pub fn write(&self, bytes: &[u8], done: impl FnOnce() + 'static) {
-        let xterm = self.xterm.unchecked_ref::<Modern>();
+        let xterm = self.xterm.unchecked_ref::<Xterm6>();
         let mut pieces = bytes.chunks(if bytes.contains(&0x1b) { ESCAPED_PIECE } else { usize::MAX });
         let last = pieces.next_back().unwrap_or_default();
         pieces.for_each(|piece| xterm.write(&Uint8Array::from(piece), None));
         xterm.write(&Uint8Array::from(last), Some(Closure::once_into_js(done).unchecked_ref()));
     }
 
-    /// Hears keys, pastes, mouse reports and the terminal's own answers, as the bytes to send to the shell.
+    /// Reports keys, pastes, mouse reports and the terminal's own answers, as the bytes to send to the shell.
     pub fn on_input(&self, send: impl Fn(Vec<u8>) + 'static) {
         let send = Rc::new(send);
         let send_text = send.clone();
@@ -230,7 +231,7 @@ fn options(parent: &HtmlElement, mode: Mode) -> Object {
 }
 
 fn set_option(xterm: &xterm_js_rs::Terminal, name: &str, value: JsValue) {
-    assign(xterm.unchecked_ref::<Modern>().options(), &[(name, value)]);
+    assign(xterm.unchecked_ref::<Xterm6>().options(), &[(name, value)]);
 }
 
 fn size(xterm: &xterm_js_rs::Terminal) -> (u16, u16) {

@@ -31,8 +31,8 @@ pub fn send_with(reply: &Reply, attachment: &JsValue) {
     let _ = scope().post_message(&Array::of2(&json.into(), attachment));
 }
 
-/// Lets the page's messages in. A timer would do, but browsers hold each one back by some milliseconds.
-pub async fn give_way() {
+/// Yields, so that the page's messages are handled. A timer would do, but browsers hold each one back by some milliseconds.
+pub async fn yield_now() {
     let Ok(channel) = MessageChannel::new() else { return };
     let arrived = Promise::new(&mut |resolve, _| channel.port1().set_onmessage(Some(&resolve)));
     if channel.port2().post_message(&JsValue::NULL).is_ok() {
@@ -41,7 +41,7 @@ pub async fn give_way() {
     channel.port1().close();
 }
 
-pub async fn rest(millis: i32) {
+pub async fn sleep(millis: i32) {
     let over = Promise::new(&mut |resolve, _| {
         if scope().set_timeout_with_callback_and_timeout_and_arguments_0(&resolve, millis).is_err() {
             let _ = resolve.call0(&JsValue::NULL);

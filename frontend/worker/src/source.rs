@@ -13,8 +13,8 @@ use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{File, ReadableStream, ReadableStreamDefaultReader, Response};
 
+use crate::indexer::Indexer;
 use crate::page;
-use crate::projector::Projector;
 use crate::verifier::Verifier;
 
 /// Browsers optimise a function only between calls, so hashing is several times slower in large pieces.
@@ -22,7 +22,7 @@ const PIECE_BYTES: u32 = 64 << 10;
 /// Enough for most first frames, and quick to get through while the code is still cold.
 const FIRST_PIECE_BYTES: u32 = 8 << 10;
 /// The page is answered this often.
-const PIECES_PER_TURN: u32 = 8;
+const PIECES_PER_SLICE: u32 = 8;
 /// A download at full speed takes every core of a small machine, so the page gets this long for its first frame.
 /// A recording that is smaller than the first piece needs no such wait.
 const HEAD_START_MILLIS: i32 = 150;
@@ -38,8 +38,8 @@ enum Origin {
     File,
 }
 
-pub async fn fetch(url: String, bytes: u64, projector: Projector, verifier: Rc<RefCell<Verifier>>) {
-    let hashed = async { play(&download(&url).await?, bytes, &projector, Origin::Download).await };
+pub async fn fetch(url: String, bytes: u64, indexer: Indexer, verifier: Rc<RefCell<Verifier>>) {
+    let hashed = async { play(&download(&url).await?, bytes, &indexer, Origin::Download).await };
     match hashed.await {
         Ok(digest) => verifier.borrow_mut().hashed(digest),
         Err(why) => page::send(&Reply::Unchecked(why)),
@@ -57,8 +57,8 @@ async fn download(url: &str) -> Result<ReadableStream, String> {
     Err(problem.map_or_else(|| format!("Tower answered with status {}.", response.status()), |problem| problem.detail))
 }
 
-pub async fn open(files: Vec<File>, trust: String, projector: Projector, verifier: Rc<RefCell<Verifier>>) {
-    if let Err(why) = open_files(files, &trust, &projector, &verifier).await {
+pub async fn open(files: Vec<File>, trust: String, indexer: Indexer, verifier: Rc<RefCell<Verifier>>) {
+    if let Err(why) = open_files(files, &trust, &indexer, &verifier).await {
         page::send(&Reply::Unchecked(why));
     }
 }
@@ -67,7 +67,7 @@ pub async fn open(files: Vec<File>, trust: String, projector: Projector, verifie
 async fn open_files(
     mut files: Vec<File>,
     trust: &str,
-    projector: &Projector,
+    indexer: &Indexer,
     verifier: &RefCell<Verifier>,
 ) -> Result<(), String> {
     let mut take = |name: &str| {
@@ -76,17 +76,17 @@ async fn open_files(
     };
     let documents = (take(RECORD_FILE), take(BUNDLE_FILE));
     match (documents, &files[..]) {
-        ((None, None), [file]) if is_tar(file).await? => unpack(file, trust, projector, verifier).await,
+        ((None, None), [file]) if is_tar(file).await? => unpack(file, trust, indexer, verifier).await,
         ((None, None), [cast]) => {
             page::send(&Reply::NoEvidence);
-            play(&cast.stream(), cast.size() as u64, projector, Origin::File).await.map(drop)
+            play(&cast.stream(), cast.size() as u64, indexer, Origin::File).await.map(drop)
         }
         ((Some(record), Some(bundle)), [cast]) => {
             // One byte too many is enough for the verifier to refuse a document by its size.
             let most = MAX_DOCUMENT_BYTES + 1;
             let (record, bundle) = (start_of(&record, most).await?, start_of(&bundle, most).await?);
             verifier.borrow_mut().open(record, bundle, trust);
-            let digest = play(&cast.stream(), cast.size() as u64, projector, Origin::File).await?;
+            let digest = play(&cast.stream(), cast.size() as u64, indexer, Origin::File).await?;
             verifier.borrow_mut().hashed(digest);
             Ok(())
         }
@@ -108,13 +108,13 @@ async fn start_of(file: &File, bytes: usize) -> Result<Vec<u8>, String> {
     Ok(Uint8Array::new(&buffer).to_vec())
 }
 
-async fn unpack(file: &File, trust: &str, projector: &Projector, verifier: &RefCell<Verifier>) -> Result<(), String> {
+async fn unpack(file: &File, trust: &str, indexer: &Indexer, verifier: &RefCell<Verifier>) -> Result<(), String> {
     let refusal = |error| format!("This evidence cannot be checked: {error}.");
     let mut unpacker = Unpacker::default();
-    projector.begin(file.size() as u64);
-    let unpack_piece = |piece: &[u8]| unpacker.push(piece, |cast| projector.push(cast)).map_err(refusal);
+    indexer.begin(file.size() as u64);
+    let unpack_piece = |piece: &[u8]| unpacker.push(piece, |cast| indexer.push(cast)).map_err(refusal);
     let read = read(&file.stream(), Origin::File, unpack_piece).await;
-    projector.finish();
+    indexer.finish();
     read?;
     let unpacked = unpacker.finish().map_err(refusal)?;
     verifier.borrow_mut().hashed(unpacked.cast_sha256);
@@ -123,16 +123,16 @@ async fn unpack(file: &File, trust: &str, projector: &Projector, verifier: &RefC
 }
 
 /// What has arrived plays even if the rest never does.
-async fn play(cast: &ReadableStream, bytes: u64, projector: &Projector, origin: Origin) -> Result<Digest, String> {
+async fn play(cast: &ReadableStream, bytes: u64, indexer: &Indexer, origin: Origin) -> Result<Digest, String> {
     let mut hasher = Hasher::default();
-    projector.begin(bytes);
+    indexer.begin(bytes);
     let hash_and_play = |piece: &[u8]| {
         hasher.update(piece);
-        projector.push(piece);
+        indexer.push(piece);
         Ok(())
     };
     let read = read(cast, origin, hash_and_play).await;
-    projector.finish();
+    indexer.finish();
     read.map(|()| hasher.finish())
 }
 
@@ -157,9 +157,9 @@ async fn read(
             part.copy_to(piece);
             take(piece)?;
             if origin == Origin::Download && pieces == 0 && start == FIRST_PIECE_BYTES {
-                page::rest(HEAD_START_MILLIS).await;
-            } else if pieces % PIECES_PER_TURN == 0 {
-                page::give_way().await;
+                page::sleep(HEAD_START_MILLIS).await;
+            } else if pieces % PIECES_PER_SLICE == 0 {
+                page::yield_now().await;
             }
             pieces += 1;
         }

@@ -25,7 +25,7 @@ impl Verifier {
     pub fn prove(&mut self, session: String, proof: &str, trust: &str, now: Time) {
         match serde_json::from_str(proof) {
             Ok(Proof { record, bundle, lock }) => {
-                self.examine(record.into(), bundle.into(), trust, Some(session), Some(lock.check(now)));
+                self.set_documents(record.into(), bundle.into(), trust, Some(session), Some(lock.check(now)));
             }
             Err(error) => page::send(&Reply::Unchecked(format!("The gateway's proof cannot be read: {error}."))),
         }
@@ -33,10 +33,17 @@ impl Verifier {
 
     /// Takes the documents of an evidence file.
     pub fn open(&mut self, record: Vec<u8>, bundle: Vec<u8>, trust: &str) {
-        self.examine(record, bundle, trust, None, None);
+        self.set_documents(record, bundle, trust, None, None);
     }
 
-    fn examine(&mut self, record: Vec<u8>, bundle: Vec<u8>, trust: &str, session: Option<String>, lock: Option<Check>) {
+    fn set_documents(
+        &mut self,
+        record: Vec<u8>,
+        bundle: Vec<u8>,
+        trust: &str,
+        session: Option<String>,
+        lock: Option<Check>,
+    ) {
         match serde_json::from_str(trust) {
             Ok(trust) => self.documents = Some(Documents { record, bundle, trust, session, lock }),
             Err(error) => page::send(&Reply::Unchecked(format!("The gateway's keys cannot be read: {error}."))),

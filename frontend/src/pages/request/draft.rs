@@ -12,11 +12,11 @@ use tower_shared::{
 
 thread_local! {
     /// The reason and the ticket outlive the panel: one incident often takes more than one pod or one try.
-    static WORDS: RefCell<(String, String)> = RefCell::default();
+    static LAST_REASON: RefCell<(String, String)> = RefCell::default();
 }
 
-pub fn remember_words(reason: String, ticket: String) {
-    WORDS.set((reason, ticket));
+pub fn remember_reason(reason: String, ticket: String) {
+    LAST_REASON.set((reason, ticket));
 }
 
 #[derive(Clone, Copy)]
@@ -38,7 +38,7 @@ pub struct Draft {
 
 impl Draft {
     pub fn new(environment: Memo<Environment>, pod: Memo<PodFacts>) -> Self {
-        let (reason, ticket) = WORDS.with_borrow(Clone::clone);
+        let (reason, ticket) = LAST_REASON.with_borrow(Clone::clone);
         let container = pod.with_untracked(|pod| pod.containers.first().map(|container| container.name.clone()));
         let draft = Self {
             environment,
@@ -54,7 +54,7 @@ impl Draft {
             recycle_last_pod: RwSignal::default(),
             glass_broken: RwSignal::default(),
         };
-        Effect::new(move || remember_words(draft.reason.get(), draft.ticket.get()));
+        Effect::new(move || remember_reason(draft.reason.get(), draft.ticket.get()));
         draft
     }
 

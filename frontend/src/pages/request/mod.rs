@@ -3,7 +3,7 @@
 mod draft;
 
 use draft::Draft;
-pub use draft::remember_words;
+pub use draft::remember_reason;
 use leptos::{html, prelude::*};
 use leptos_router::{NavigateOptions, hooks::use_navigate};
 use tower_shared::{

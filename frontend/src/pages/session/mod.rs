@@ -1,8 +1,8 @@
 //! A session's record. The same page is where it is answered, started and reviewed.
 
-mod aftermath;
-mod answer;
-mod particulars;
+mod approval;
+mod details;
+mod results;
 mod start;
 
 use leptos::prelude::*;
@@ -22,7 +22,7 @@ use crate::{
 
 pub fn page(id: String) -> AnyView {
     ui::set_title("Session");
-    inbox::mark_read_on_sight(id.clone());
+    inbox::mark_read_while_open(id.clone());
     Remote::<SessionView>::new(urls::session_api(&id)).page(move |view| {
         let session = Memo::new(move |_| view.with(|view| view.session.clone()));
         // Both running states have one card. Building it anew would take the focus, and close its dialog.
@@ -39,13 +39,13 @@ pub fn page(id: String) -> AnyView {
             vec![
                 head(session),
                 ending::notice(session),
-                aftermath::recording(session),
+                results::recording(session),
                 ui::columns(
-                    vec![particulars::request(session), particulars::exposure(session), particulars::target(session)],
+                    vec![details::request(session), details::exposure(session), details::target(session)],
                     vec![
                         next_step.into_any(),
-                        aftermath::review(view, session),
-                        aftermath::cleanup(session),
+                        results::review(view, session),
+                        results::cleanup(session),
                         timeline(&id),
                     ],
                 ),
@@ -73,35 +73,35 @@ fn head(session: Memo<Session>) -> AnyView {
         ],
         tier: Some(first.tier),
         badges: vec![view! { <div class="row" role="status">{badges}</div> }.into_any()],
-        actions: vec![ending::debug_again(session), aftermath::way_to_review(session)],
+        actions: vec![ending::debug_again(session), results::review_button(session)],
         summary: Some(summary.into_any()),
     }
     .view()
 }
 
 fn next_step(state: State, view: Memo<SessionView>, session: Memo<Session>) -> Option<AnyView> {
-    let answers = state == State::Requested && session.with(|session| viewer::may(session, Action::Approve));
+    let may_approve = state == State::Requested && session.with(|session| viewer::may(session, Action::Approve));
     let (title, body) = match state {
-        State::Requested if answers => ("Your answer", answer::form(session)),
-        State::Requested => ("Waiting for approval", answer::waiting(view, session)),
+        State::Requested if may_approve => ("Your answer", approval::form(session)),
+        State::Requested => ("Waiting for approval", approval::waiting(view, session)),
         State::Approved => ("Ready to start", start::view(session)),
         State::Starting | State::Active => ("Running", running(session)),
         State::Ended => return None,
     };
     let left = move || summary::time_left(session.with(|session| session.deadline));
     Some(ui::group(
-        if answers { "next-step after-reading" } else { "next-step" },
+        if may_approve { "next-step after-reading" } else { "next-step" },
         vec![ui::card(title, Some(ui::group("push", vec![left.into_any()])), ui::padded(body))],
     ))
 }
 
 fn running(session: Memo<Session>) -> AnyView {
-    let way_in = session.with(summary::terminal_link);
+    let terminal_link = session.with(summary::terminal_link);
     let who = session.with(|session| match viewer::is(&session.requester) {
         true => "Your shell is open, and is being recorded.".to_owned(),
         false => format!("{} has a shell, which is being recorded.", session.requester.name),
     });
-    ui::stack(vec![ui::text(who), ui::row(way_in.into_iter().chain([ending::button(session)]).collect())])
+    ui::stack(vec![ui::text(who), ui::row(terminal_link.into_iter().chain([ending::button(session)]).collect())])
 }
 
 fn timeline(id: &str) -> AnyView {

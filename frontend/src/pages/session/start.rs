@@ -43,14 +43,14 @@ fn button(session: Memo<Session>, pod_is_gone: Memo<bool>, sibling: RwSignal<Opt
     let start = move || {
         let (navigate, terminal) = (navigate.clone(), terminal.clone());
         let record = location().pathname().ok();
-        // The news that it runs can take this button away before the answer is here.
-        let go_on = move || {
+        // A live update can remove this button before the response arrives, so this checks the page and not the button.
+        let open_terminal = move || {
             if location().pathname().ok() == record {
                 navigate(&terminal, NavigateOptions::default());
             }
         };
         let pod = sibling.get_untracked().filter(|_| pod_is_gone.get_untracked());
-        call.act(session, Action::Start, &ActionBody { pod, ..ActionBody::default() }, go_on);
+        call.act(session, Action::Start, &ActionBody { pod, ..ActionBody::default() }, open_terminal);
     };
     let why_off = Memo::new(move |_| refusal.get().or_else(lacks_pod));
     Button::new("Start session").style("primary").icon(Icon::Terminal).off_when(why_off).during(call).on_click(start)
@@ -73,6 +73,6 @@ fn siblings(session: Memo<Session>, chosen: RwSignal<Option<String>>) -> AnyView
         };
         tiles.into_any()
     });
-    let news = format!("The pod {gone} is gone. The approval also covers a sibling that runs the same release.");
-    ui::stack(vec![ui::notice(Tone::Warn, ui::text(news)), choices])
+    let explanation = format!("The pod {gone} is gone. The approval also covers a sibling that runs the same release.");
+    ui::stack(vec![ui::notice(Tone::Warn, ui::text(explanation)), choices])
 }

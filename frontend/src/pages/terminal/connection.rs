@@ -1,4 +1,4 @@
-//! Joins an xterm.js terminal to a session's socket, and keeps it joined.
+//! Connects an xterm.js terminal to a session's WebSocket, and reconnects it.
 
 use std::{
     cell::{Cell, RefCell},
@@ -34,7 +34,7 @@ pub enum Phase {
 
 /// What the page shows of the connection.
 #[derive(Clone, Copy, Default)]
-pub struct Report {
+pub struct ConnectionState {
     pub phase: RwSignal<Phase>,
     pub status: RwSignal<Status>,
     /// The last input was too large, and none of it was sent.
@@ -42,38 +42,38 @@ pub struct Report {
 }
 
 /// One socket. Output is counted from its opening, as acks are.
-struct Wire {
-    socket: web_sys::WebSocket,
+struct Socket {
+    raw: web_sys::WebSocket,
     received: Cell<u64>,
     handled: Cell<u64>,
     acked: Cell<u64>,
-    /// Output up to here redraws the past, and a program that asked the terminal something has had its answer.
+    /// Output up to here is a replay. Queries in it were answered when it first arrived, and are not answered again.
     replay_ends: Cell<u64>,
 }
 
-impl Wire {
+impl Socket {
     // A send fails only on a socket that is closing, which the reader is about to notice.
-    fn tell(&self, message: FromBrowser) {
-        let _ = self.socket.send_with_str(&api::json(&message));
+    fn send_control(&self, message: FromBrowser) {
+        let _ = self.raw.send_with_str(&api::json(&message));
     }
 
     fn send_input(&self, bytes: &[u8]) {
-        let answers_the_past = self.handled.get() < self.replay_ends.get() && bytes.starts_with(b"\x1b");
-        if !answers_the_past {
-            bytes.chunks(MAX_FRAME_BYTES).for_each(|frame| drop(self.socket.send_with_u8_array(frame)));
+        let replies_to_replay = self.handled.get() < self.replay_ends.get() && bytes.starts_with(b"\x1b");
+        if !replies_to_replay {
+            bytes.chunks(MAX_FRAME_BYTES).for_each(|frame| drop(self.raw.send_with_u8_array(frame)));
         }
     }
 
     fn send_size(&self, (cols, rows): (u16, u16)) {
-        self.tell(FromBrowser::Resize { cols: cols.clamp(1, Size::MAX), rows: rows.clamp(1, Size::MAX) });
+        self.send_control(FromBrowser::Resize { cols: cols.clamp(1, Size::MAX), rows: rows.clamp(1, Size::MAX) });
     }
 
     /// Acks only what xterm.js has drawn, so the shell never runs far ahead of the screen.
-    fn has_handled(&self, bytes: u64) {
+    fn acknowledge(&self, bytes: u64) {
         self.handled.set(bytes);
         if bytes == self.received.get() || bytes - self.acked.get() >= ACK_BYTES {
             self.acked.set(bytes);
-            self.tell(FromBrowser::Ack { bytes });
+            self.send_control(FromBrowser::Ack { bytes });
         }
     }
 }
@@ -83,44 +83,44 @@ pub struct Connection {
     role: Role,
     terminal: Rc<Terminal>,
     /// Absent while disconnected. Keys are dropped then: they would reach a screen that the typist has not seen.
-    wire: Rc<RefCell<Option<Rc<Wire>>>>,
-    report: Report,
+    socket: Rc<RefCell<Option<Rc<Socket>>>>,
+    state: ConnectionState,
 }
 
 impl Connection {
-    pub fn new(id: String, role: Role, terminal: Rc<Terminal>, report: Report) -> Self {
-        let wire = Rc::<RefCell<Option<Rc<Wire>>>>::default();
+    pub fn new(id: String, role: Role, terminal: Rc<Terminal>, state: ConnectionState) -> Self {
+        let socket = Rc::<RefCell<Option<Rc<Socket>>>>::default();
         if role == Role::Requester {
-            let (for_input, for_size) = (wire.clone(), wire.clone());
+            let (for_input, for_size) = (socket.clone(), socket.clone());
             terminal.on_input(move |bytes| {
                 let refused = bytes.len() > MAX_WAITING_INPUT;
-                report.paste_refused.try_maybe_update(|was| (std::mem::replace(was, refused) != refused, ()));
-                for_input.borrow().iter().filter(|_| !refused).for_each(|wire| wire.send_input(&bytes));
+                state.paste_refused.try_maybe_update(|was| (std::mem::replace(was, refused) != refused, ()));
+                for_input.borrow().iter().filter(|_| !refused).for_each(|socket| socket.send_input(&bytes));
             });
             terminal.fit_to_parent(move |cols, rows| {
-                for_size.borrow().iter().for_each(|wire| wire.send_size((cols, rows)))
+                for_size.borrow().iter().for_each(|socket| socket.send_size((cols, rows)))
             });
         } else {
             terminal.scale_to_parent();
         }
-        Self { id, role, terminal, wire, report }
+        Self { id, role, terminal, socket, state }
     }
 
     /// Connects, and reconnects, until the session ends or the gateway says to stop.
     pub async fn run(&self) {
-        self.report.phase.set(Phase::Connecting);
+        self.state.phase.set(Phase::Connecting);
         let mut failures = 0;
         loop {
             let last = match self.open().await {
                 Ok(socket) => self.serve(socket).await,
                 Err(failure) => failure.is_refusal().then_some(Phase::Stopped(failure.detail)),
             };
-            failures = if self.wire.take().is_some() { 0 } else { failures + 1 };
+            failures = if self.socket.take().is_some() { 0 } else { failures + 1 };
             if let Some(last) = last {
-                self.report.phase.set(last);
+                self.state.phase.set(last);
                 return live::refresh();
             }
-            self.report.phase.set(Phase::Reconnecting);
+            self.state.phase.set(Phase::Reconnecting);
             live::backoff(failures).await;
         }
     }
@@ -134,17 +134,19 @@ impl Connection {
     }
 
     /// Gives the phase to stay in, or nothing if the socket was merely lost.
-    async fn serve(&self, socket: web_sys::WebSocket) -> Option<Phase> {
-        let mut messages = WebSocket::try_from(socket.clone()).ok()?;
+    async fn serve(&self, raw: web_sys::WebSocket) -> Option<Phase> {
+        let mut messages = WebSocket::try_from(raw.clone()).ok()?;
         let counter = Cell::default;
-        let wire =
-            Rc::new(Wire { socket, received: counter(), handled: counter(), acked: counter(), replay_ends: counter() });
+        let socket =
+            Rc::new(Socket { raw, received: counter(), handled: counter(), acked: counter(), replay_ends: counter() });
         while let Some(Ok(message)) = messages.next().await {
             match message {
-                Message::Bytes(output) => self.show(&wire, &output),
+                Message::Bytes(output) => self.show(&socket, &output),
                 // A newer gateway may say things that this page does not know.
                 Message::Text(json) => {
-                    if let Some(last) = serde_json::from_str(&json).ok().and_then(|message| self.obey(&wire, message)) {
+                    if let Some(last) =
+                        serde_json::from_str(&json).ok().and_then(|message| self.handle_message(&socket, message))
+                    {
                         return Some(last);
                     }
                 }
@@ -153,26 +155,26 @@ impl Connection {
         None
     }
 
-    fn show(&self, wire: &Rc<Wire>, output: &[u8]) {
-        let (wire, total) = (wire.clone(), wire.received.get() + output.len() as u64);
-        wire.received.set(total);
-        self.terminal.write(output, move || wire.has_handled(total));
+    fn show(&self, socket: &Rc<Socket>, output: &[u8]) {
+        let (socket, total) = (socket.clone(), socket.received.get() + output.len() as u64);
+        socket.received.set(total);
+        self.terminal.write(output, move || socket.acknowledge(total));
     }
 
-    fn obey(&self, wire: &Rc<Wire>, message: FromGateway) -> Option<Phase> {
+    fn handle_message(&self, socket: &Rc<Socket>, message: FromGateway) -> Option<Phase> {
         match message {
             FromGateway::Hello { .. } => {
-                wire.send_size(self.terminal.size());
-                self.wire.replace(Some(wire.clone()));
-                self.report.phase.set(Phase::Open);
+                socket.send_size(self.terminal.size());
+                self.socket.replace(Some(socket.clone()));
+                self.state.phase.set(Phase::Open);
             }
             FromGateway::Restore { cols, rows, bytes } => {
-                wire.replay_ends.set(wire.received.get() + bytes);
+                socket.replay_ends.set(socket.received.get() + bytes);
                 self.terminal.reset();
                 self.follow_size(cols, rows);
             }
             FromGateway::Size { cols, rows } => self.follow_size(cols, rows),
-            FromGateway::Status(status) => self.report.status.set(status),
+            FromGateway::Status(status) => self.state.status.set(status),
             FromGateway::Ended { .. } => return Some(Phase::Ended),
             FromGateway::Replaced => return Some(Phase::Stopped("This terminal is now open in another tab.".into())),
             FromGateway::Refused { message } => return Some(Phase::Stopped(format!("The gateway hung up: {message}"))),

@@ -5,7 +5,7 @@ mod status;
 
 use std::{cell::Cell, rc::Rc};
 
-use connection::{Connection, Phase, Report};
+use connection::{Connection, ConnectionState, Phase};
 use futures::{StreamExt, channel::mpsc, future::abortable};
 use leptos::{ev, html, prelude::*, task::spawn_local};
 use leptos_router::{NavigateOptions, hooks::use_navigate};
@@ -33,7 +33,7 @@ pub fn page(id: String) -> AnyView {
     Remote::<SessionView>::new(urls::session_api(&id)).page(move |view| {
         let session = Memo::new(move |_| view.with(|view| view.session.clone()));
         match session.with_untracked(role) {
-            Some(role) => console(session, role),
+            Some(role) => view_console(session, role),
             None => {
                 let (navigate, record) = (use_navigate(), urls::session(&id));
                 Effect::new(move || navigate(&record, NavigateOptions { replace: true, ..NavigateOptions::default() }));
@@ -50,26 +50,26 @@ fn role(session: &Session) -> Option<Role> {
 
 /// The parts of the page that the terminal talks to.
 #[derive(Clone, Copy)]
-struct Surroundings {
+struct Console {
     bar: NodeRef<html::Div>,
     screen: NodeRef<html::Div>,
     screen_reader: RwSignal<String>,
     /// Gives the keyboard back to the terminal.
     refocus: Trigger,
-    report: Report,
+    state: ConnectionState,
 }
 
-fn console(session: Memo<Session>, role: Role) -> AnyView {
+fn view_console(session: Memo<Session>, role: Role) -> AnyView {
     let first = session.get_untracked();
     ui::set_title(&format!("{} · {}", first.tier.title(), summary::place(&first)));
-    let around = Surroundings {
+    let console = Console {
         bar: NodeRef::new(),
         screen: NodeRef::new(),
         screen_reader: preference::remembered("screen-reader"),
         refocus: Trigger::new(),
-        report: Report::default(),
+        state: ConnectionState::default(),
     };
-    let reconnect = attach(first.id.clone(), role, around);
+    let reconnect = attach(first.id.clone(), role, console);
     let ended = Memo::new(move |_| session.with(|session| session.state == State::Ended));
     let call = Call::default();
     let watching = (role == Role::Watcher)
@@ -81,24 +81,24 @@ fn console(session: Memo<Session>, role: Role) -> AnyView {
     };
     view! {
         <div class="console" data-tier=first.tier.as_str()>
-            <div class="console-bar row" tabindex="-1" node_ref=around.bar>
+            <div class="console-bar row" tabindex="-1" node_ref=console.bar>
                 {ui::tier_badge(first.tier)}
                 <h1>{ui::link(urls::session(&first.id), &summary::place(&first))}</h1>
                 <span class="hint console-what">{summary::what(&first)}</span>
                 {summary::marks(&first)}
                 {watching}
-                {ui::show(move || !ended.get(), move || controls(session, role, call, around.refocus))}
+                {ui::show(move || !ended.get(), move || controls(session, role, call, console.refocus))}
                 {ui::show(move || ended.get(), afterwards)}
             </div>
             <div class="console-stage">
-                <div class="console-screen" role="group" aria-label="Terminal" node_ref=around.screen></div>
+                <div class="console-screen" role="group" aria-label="Terminal" node_ref=console.screen></div>
                 <div class="console-notices stack tight">
                     {ending::notice(session)}
                     {call.problem()}
-                    {ui::show(move || !ended.get(), move || status::warnings(session, around.report, reconnect))}
+                    {ui::show(move || !ended.get(), move || status::warnings(session, console.state, reconnect))}
                 </div>
             </div>
-            {status::bar(session, ended, role, around.report, around.screen_reader)}
+            {status::bar(session, ended, role, console.state, console.screen_reader)}
         </div>
     }
     .into_any()
@@ -115,25 +115,25 @@ fn controls(session: Memo<Session>, role: Role, call: Call, refocus: Trigger) ->
 }
 
 /// Runs the terminal for as long as the page is there. The callback connects again after [`Phase::Stopped`].
-fn attach(id: String, role: Role, around: Surroundings) -> Callback<()> {
+fn attach(id: String, role: Role, console: Console) -> Callback<()> {
     let (retry, mut retries) = mpsc::unbounded();
     let (mounted, mut elements) = mpsc::unbounded();
-    around.screen.on_load(move |element| drop(mounted.unbounded_send(element)));
+    console.screen.on_load(move |element| drop(mounted.unbounded_send(element)));
     let opened = StoredValue::new_local(None);
-    follow_the_page(opened, around);
-    let on_key = key_filter(around);
+    sync_focus_and_options(opened, console);
+    let on_key = key_filter(console);
     let (task, handle) = abortable(async move {
         let Some(element) = elements.next().await else { return };
         let terminal =
             match Terminal::open(&element, if role == Role::Requester { Mode::Live } else { Mode::Watch }).await {
                 Ok(terminal) => Rc::new(terminal),
-                Err(problem) => return around.report.phase.set(Phase::Stopped(problem)),
+                Err(problem) => return console.state.phase.set(Phase::Stopped(problem)),
             };
         terminal.on_key(on_key);
         opened.set_value(Some(terminal.clone()));
-        let connection = Connection::new(id, role, terminal, around.report);
+        let connection = Connection::new(id, role, terminal, console.state);
         loop {
-            around.refocus.notify();
+            console.refocus.notify();
             connection.run().await;
             if retries.next().await.is_none() {
                 return;
@@ -146,10 +146,10 @@ fn attach(id: String, role: Role, around: Surroundings) -> Callback<()> {
     Callback::new(move |()| retry.unbounded_send(()).unwrap_or_else(|_| drop(location().reload())))
 }
 
-fn follow_the_page(opened: StoredValue<Option<Rc<Terminal>>, LocalStorage>, around: Surroundings) {
+fn sync_focus_and_options(opened: StoredValue<Option<Rc<Terminal>>, LocalStorage>, console: Console) {
     Effect::new(move || {
-        around.refocus.track();
-        let screen_reader = around.screen_reader.get() == "on";
+        console.refocus.track();
+        let screen_reader = console.screen_reader.get() == "on";
         if let Some(terminal) = opened.get_value() {
             terminal.set_screen_reader(screen_reader);
             terminal.focus();
@@ -157,7 +157,7 @@ fn follow_the_page(opened: StoredValue<Option<Rc<Terminal>>, LocalStorage>, arou
     });
 }
 
-fn key_filter(around: Surroundings) -> impl Fn(&ev::KeyboardEvent) -> bool + 'static {
+fn key_filter(console: Console) -> impl Fn(&ev::KeyboardEvent) -> bool + 'static {
     // Ctrl-W erases a word in a shell, but a browser keeps it for closing the tab. All that a page can do is ask.
     let control_is_down = Rc::new(Cell::new(false));
     let guard = window_event_listener(ev::beforeunload, {
@@ -177,7 +177,7 @@ fn key_filter(around: Surroundings) -> impl Fn(&ev::KeyboardEvent) -> bool + 'st
         }
         // On release: xterm.js ignores an input method's text for as long as it believes that a key is down.
         if leaves && event.type_() == "keyup" {
-            let _ = around.bar.get_untracked().map(|bar| bar.focus());
+            let _ = console.bar.get_untracked().map(|bar| bar.focus());
         }
         !leaves
     }

@@ -1,4 +1,4 @@
-//! What surrounds the terminal: the time left, the state of the link and the recording, and warnings.
+//! The status around the terminal: the time left, the state of the link and the recording, and warnings.
 
 use leptos::prelude::*;
 use tower_shared::{
@@ -10,7 +10,7 @@ use tower_shared::{
 
 use super::{
     LEAVE_KEY,
-    connection::{Phase, Report},
+    connection::{ConnectionState, Phase},
 };
 use crate::{
     clock,
@@ -36,10 +36,10 @@ pub fn bar(
     session: Memo<Session>,
     ended: Memo<bool>,
     role: Role,
-    report: Report,
+    state: ConnectionState,
     screen_reader: RwSignal<String>,
 ) -> AnyView {
-    let link = Memo::new(move |_| match (report.phase.get(), report.status.with(|status| status.link)) {
+    let link = Memo::new(move |_| match (state.phase.get(), state.status.with(|status| status.link)) {
         _ if ended.get() => (Tone::Neutral, "Ended"),
         (Phase::Ended, _) | (Phase::Open, LinkState::Ending) => (Tone::Neutral, "Ending"),
         (Phase::Connecting, _) => (Tone::Info, "Connecting"),
@@ -48,9 +48,9 @@ pub fn bar(
         (Phase::Reconnecting, _) | (Phase::Open, LinkState::Reconnecting) => (Tone::Warn, "Reconnecting"),
         (Phase::Stopped(_), _) => (Tone::Warn, "Not connected"),
     });
-    let connected = move || !ended.get() && report.phase.get() == Phase::Open;
-    let recording = move || connected().then(|| checkpoint(report.status.with(|status| status.checkpoint)));
-    let watchers = Memo::new(move |_| report.status.with(|status| status.watchers.join(", ")));
+    let connected = move || !ended.get() && state.phase.get() == Phase::Open;
+    let recording = move || connected().then(|| checkpoint(state.status.with(|status| status.checkpoint)));
+    let watchers = Memo::new(move |_| state.status.with(|status| status.watchers.join(", ")));
     let watchers = move || {
         let names = Some(watchers.get()).filter(|names| connected() && !names.is_empty());
         names.map(|names| ui::badge(Tone::Info, Some(Icon::Eye), &format!("Watched by {names}")))
@@ -60,11 +60,11 @@ pub fn bar(
         move || connected() && is_nearly_over(session),
         || ui::badge(Tone::Danger, Some(Icon::Clock), "Time is nearly up"),
     );
-    let used = Memo::new(move |_| report.status.with(|status| status.size_percent).filter(|_| connected()));
+    let used = Memo::new(move |_| state.status.with(|status| status.size_percent).filter(|_| connected()));
     let used = move || {
         used.get().map(|used| ui::badge(Tone::Warn, Some(Icon::Warning), &format!("{used}% of the output limit")))
     };
-    let way_out = (role == Role::Requester)
+    let leave_hint = (role == Role::Requester)
         .then(|| view! { <span class="wide-only"><kbd>{LEAVE_KEY}</kbd> " leaves the terminal"</span> });
     let reader = Choice::new("Screen reader mode", "").bound_checkbox(
         Signal::derive(move || screen_reader.get() == "on"),
@@ -75,7 +75,7 @@ pub fn bar(
             <span class=move || format!("lamp {}", link.get().0.class()) role="status">{move || link.get().1}</span>
             {recording}
             <span class="row" role="status">{watchers} {nearly_over} {used}</span>
-            {ui::group("row push", vec![way_out.into_any(), reader])}
+            {ui::group("row push", vec![leave_hint.into_any(), reader])}
         </div>
     }
     .into_any()
@@ -83,7 +83,7 @@ pub fn bar(
 
 fn checkpoint(checkpoint: Checkpoint) -> AnyView {
     let (tone, words) = match checkpoint {
-        Checkpoint { failing_until: Some(_), .. } => (Tone::Danger, "Recording, but the store is away".into()),
+        Checkpoint { failing_until: Some(_), .. } => (Tone::Danger, "Recording, but the bucket is unreachable".into()),
         Checkpoint { pending: true, stored_at: Some(at), .. } => {
             (Tone::Info, format!("Recording, stored up to {}", time::time_of_day(at)))
         }
@@ -93,8 +93,8 @@ fn checkpoint(checkpoint: Checkpoint) -> AnyView {
     view! { <span class=format!("lamp {}", tone.class())>{words}</span> }.into_any()
 }
 
-pub fn warnings(session: Memo<Session>, report: Report, reconnect: Callback<()>) -> AnyView {
-    let Report { phase, status, paste_refused } = report;
+pub fn warnings(session: Memo<Session>, state: ConnectionState, reconnect: Callback<()>) -> AnyView {
+    let ConnectionState { phase, status, paste_refused } = state;
     let when = |condition: Memo<bool>, tone, words: String| {
         ui::show(move || condition.get(), move || ui::notice(tone, ui::text(words.clone())))
     };
@@ -106,7 +106,7 @@ pub fn warnings(session: Memo<Session>, report: Report, reconnect: Callback<()>)
         session.with(|session| session.state == State::Starting)
             && status.with(|status| status.link == LinkState::Starting)
     };
-    let far_link = move |_: Option<&bool>| {
+    let pod_link_is_down = move |_: Option<&bool>| {
         phase.get() == Phase::Open && status.with(|status| status.link == LinkState::Reconnecting)
     };
     let too_large = format!("That paste is over {} MB, so none of it was sent.", MAX_WAITING_INPUT >> 20);
@@ -123,7 +123,7 @@ pub fn warnings(session: Memo<Session>, report: Report, reconnect: Callback<()>)
             "The connection dropped. Reconnecting… Keys are ignored until then.".into(),
         ),
         when(
-            Memo::new(far_link),
+            Memo::new(pod_link_is_down),
             Tone::Warn,
             "Tower lost its link to the pod. Reconnecting… What you type is kept.".into(),
         ),

@@ -1,4 +1,4 @@
-//! Indexes the recording in short turns, and answers the page between them.
+//! Indexes the recording in short slices, and answers the page between them.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -16,13 +16,13 @@ use web_sys::Blob;
 use crate::page;
 
 /// A few milliseconds' worth.
-const WORK_PER_TURN: u64 = 200_000;
-/// A frame that waits for the index is looked for this often within a turn.
-const STEPS_PER_TURN: u64 = 20;
+const WORK_PER_SLICE: u64 = 200_000;
+/// A frame that waits for the index is looked for this often within a slice.
+const STEPS_PER_SLICE: u64 = 20;
 const PROGRESS_EVERY_MILLIS: f64 = 100.0;
 
 #[derive(Clone)]
-pub struct Projector {
+pub struct Indexer {
     state: Rc<RefCell<State>>,
     wake: mpsc::UnboundedSender<()>,
 }
@@ -36,7 +36,7 @@ struct State {
     reported_at: f64,
 }
 
-impl Projector {
+impl Indexer {
     pub fn start() -> Self {
         let (wake, woken) = mpsc::unbounded();
         let state = Rc::new(RefCell::new(State::default()));
@@ -44,8 +44,8 @@ impl Projector {
         spawn_local(async move {
             let mut woken = woken.ready_chunks(1024);
             while woken.next().await.is_some() {
-                while indexed.borrow_mut().take_turn() {
-                    page::give_way().await;
+                while indexed.borrow_mut().index_slice() {
+                    page::yield_now().await;
                 }
             }
         });
@@ -76,13 +76,13 @@ impl Projector {
     pub fn show(&self, serial: u32, place: Place) {
         let mut state = self.state.borrow_mut();
         state.wanted_frame = Some((serial, place));
-        state.answer();
+        state.send_pending();
     }
 
     pub fn transcript(&self) {
         let mut state = self.state.borrow_mut();
         state.wants_transcript = true;
-        state.answer();
+        state.send_pending();
     }
 
     pub fn search(&self, query: &str) {
@@ -100,14 +100,14 @@ impl Projector {
 
 impl State {
     /// Gives whether there is more to index.
-    fn take_turn(&mut self) -> bool {
+    fn index_slice(&mut self) -> bool {
         let mut more = false;
-        for _ in 0..STEPS_PER_TURN {
-            more = self.playback.as_mut().is_some_and(|playback| playback.index(WORK_PER_TURN / STEPS_PER_TURN));
-            self.answer();
+        for _ in 0..STEPS_PER_SLICE {
+            more = self.playback.as_mut().is_some_and(|playback| playback.index(WORK_PER_SLICE / STEPS_PER_SLICE));
+            self.send_pending();
         }
         let now = Date::now();
-        // With nothing left to do, there may be no later turn to report in.
+        // With nothing left to do, there may be no later slice to report in.
         let due = !more || now - self.reported_at >= PROGRESS_EVERY_MILLIS;
         if let Some(playback) = self.playback.as_mut().filter(|_| due) {
             page::send(&Reply::Progress(playback.progress()));
@@ -116,7 +116,7 @@ impl State {
         more
     }
 
-    fn answer(&mut self) {
+    fn send_pending(&mut self) {
         let Some(playback) = &mut self.playback else { return };
         if let Some((serial, frame)) =
             self.wanted_frame.and_then(|(serial, place)| Some((serial, playback.show(place)?)))

@@ -13,33 +13,33 @@ pub const STOPPED: &str = "The player's background thread has stopped. Reload th
 
 thread_local! {
     /// Started ahead of need, since a worker's start is a third of the wait for a first frame.
-    static SPARE: RefCell<Option<Link>> = RefCell::default();
+    static SPARE: RefCell<Option<WorkerHandle>> = RefCell::default();
 }
 
-pub fn keep_spare() {
-    SPARE.set(SPARE.take().or_else(Link::spawn));
+pub fn start_spare() {
+    SPARE.set(SPARE.take().or_else(WorkerHandle::spawn));
 }
 
 #[derive(Default)]
-struct Ear {
-    hear: OnceCell<Box<dyn Fn(Reply, JsValue)>>,
-    /// The worker spoke before it had any work, so it has failed.
-    missed: Cell<bool>,
+struct ReplyHandler {
+    on_reply: OnceCell<Box<dyn Fn(Reply, JsValue)>>,
+    /// The worker replied before it had any work, which only an error does.
+    failed: Cell<bool>,
 }
 
 /// Dropping it ends the worker, and frees the recording.
-pub struct Link {
+pub struct WorkerHandle {
     worker: Worker,
-    /// A worker loses what it is sent before it listens. `None` once it does.
-    held: Rc<RefCell<Option<Vec<Array>>>>,
-    ear: Rc<Ear>,
+    /// Messages that wait until the worker listens, since it would lose them. `None` from then on.
+    queued: Rc<RefCell<Option<Vec<Array>>>>,
+    handler: Rc<ReplyHandler>,
     _listener: Closure<dyn Fn(MessageEvent)>,
 }
 
-impl Link {
-    pub fn start(hear: impl Fn(Reply, JsValue) + 'static) -> Option<Self> {
-        let link = SPARE.take().filter(|spare| !spare.ear.missed.get()).or_else(Self::spawn)?;
-        link.ear.hear.set(Box::new(hear)).ok().map(|()| link)
+impl WorkerHandle {
+    pub fn start(on_reply: impl Fn(Reply, JsValue) + 'static) -> Option<Self> {
+        let handle = SPARE.take().filter(|spare| !spare.handler.failed.get()).or_else(Self::spawn)?;
+        handle.handler.on_reply.set(Box::new(on_reply)).ok().map(|()| handle)
     }
 
     fn spawn() -> Option<Self> {
@@ -47,27 +47,27 @@ impl Link {
         let options = WorkerOptions::new();
         options.set_type(WorkerType::Module);
         let worker = Worker::new_with_options(&script, &options).ok()?;
-        let held = Rc::new(RefCell::new(Some(Vec::<Array>::new())));
-        let ear = Rc::new(Ear::default());
-        let (to, waiting, listening) = (worker.clone(), held.clone(), ear.clone());
-        let hear = move |reply, attachment| match listening.hear.get() {
-            Some(hear) => hear(reply, attachment),
-            None => listening.missed.set(true),
+        let queued = Rc::new(RefCell::new(Some(Vec::<Array>::new())));
+        let handler = Rc::new(ReplyHandler::default());
+        let (to, waiting, listening) = (worker.clone(), queued.clone(), handler.clone());
+        let on_reply = move |reply, attachment| match listening.on_reply.get() {
+            Some(on_reply) => on_reply(reply, attachment),
+            None => listening.failed.set(true),
         };
         let listener = Closure::<dyn Fn(MessageEvent)>::new(move |event: MessageEvent| {
             if event.type_() == "error" {
-                return hear(Reply::Unchecked(STOPPED.into()), JsValue::UNDEFINED);
+                return on_reply(Reply::Unchecked(STOPPED.into()), JsValue::UNDEFINED);
             }
             let parts: Array = event.data().unchecked_into();
             match serde_json::from_str(&parts.get(0).as_string().unwrap_or_default()) {
                 Ok(Reply::Ready) => waiting.take().into_iter().flatten().for_each(|message| post(&to, &message)),
-                Ok(reply) => hear(reply, parts.get(1)),
-                Err(_) => hear(Reply::Unchecked(STOPPED.into()), JsValue::UNDEFINED),
+                Ok(reply) => on_reply(reply, parts.get(1)),
+                Err(_) => on_reply(Reply::Unchecked(STOPPED.into()), JsValue::UNDEFINED),
             }
         });
         worker.set_onmessage(Some(listener.as_ref().unchecked_ref()));
         worker.set_onerror(Some(listener.as_ref().unchecked_ref()));
-        Some(Self { worker, held, ear, _listener: listener })
+        Some(Self { worker, queued, handler, _listener: listener })
     }
 
     pub fn send(&self, request: &Request, files: &[File]) {
@@ -75,14 +75,14 @@ impl Link {
         for file in files {
             message.push(file);
         }
-        match &mut *self.held.borrow_mut() {
-            Some(held) => held.push(message),
+        match &mut *self.queued.borrow_mut() {
+            Some(queued) => queued.push(message),
             None => post(&self.worker, &message),
         }
     }
 }
 
-impl Drop for Link {
+impl Drop for WorkerHandle {
     fn drop(&mut self) {
         self.worker.set_onmessage(None);
         self.worker.set_onerror(None);

@@ -74,16 +74,16 @@ pub fn review(view: Memo<SessionView>, session: Memo<Session>) -> AnyView {
     ui::show(move || session.with(|session| session.review.is_some()), card)
 }
 
-/// The form comes after the recording and the evidence, which is a long way down.
-pub fn way_to_review(session: Memo<Session>) -> AnyView {
+/// Moves the focus to the review form, which is far down the page, after the recording and the evidence.
+pub fn review_button(session: Memo<Session>) -> AnyView {
     let why_not = viewer::why_not(session, Action::Review);
-    let go = || {
+    let focus_form = || {
         let first_field = document().query_selector(".review-form input").ok().flatten();
         let _ = first_field.map(|field| field.unchecked_into::<web_sys::HtmlElement>().focus());
     };
     ui::show(
         move || why_not.with(Option::is_none),
-        move || Button::new("Write the review").style("primary").on_click(go),
+        move || Button::new("Write the review").style("primary").on_click(focus_form),
     )
 }
 
