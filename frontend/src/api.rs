@@ -89,13 +89,17 @@ pub fn parse<T: DeserializeOwned>(body: &str) -> Result<T, Failure> {
 }
 
 async fn send(request: Result<Request, gloo_net::Error>) -> Result<String, Failure> {
+    respond(request).await?.text().await.map_err(|_| Failure::unreachable())
+}
+
+/// Gives a successful response whose body is still to be read.
+pub async fn respond(request: Result<Request, gloo_net::Error>) -> Result<Response, Failure> {
     let unreachable = |_| Failure::unreachable();
     let response = request.map_err(unreachable)?.send().await.map_err(unreachable)?;
-    let body = response.text().await.map_err(unreachable)?;
     if response.ok() || response.status() == 401 {
         live::set_signed_in(response.ok());
     }
-    if response.ok() { Ok(body) } else { Err(failure(&response, &body)) }
+    if response.ok() { Ok(response) } else { Err(failure(&response, &response.text().await.map_err(unreachable)?)) }
 }
 
 fn failure(response: &Response, body: &str) -> Failure {

@@ -8,6 +8,7 @@ mod player;
 mod preference;
 mod remote;
 mod shell;
+mod stream;
 mod ui;
 mod urls;
 mod viewer;

@@ -20,6 +20,11 @@ pub fn request(cluster: &str, namespace: &str, pod: &str) -> String {
     format!("{}?pod={}", environment(cluster, namespace), encode(pod))
 }
 
+/// Opens the request panel on the workload's most troubled pod.
+pub fn workload(cluster: &str, namespace: &str, name: &str) -> String {
+    format!("{}?workload={}", environment(cluster, namespace), encode(name))
+}
+
 pub fn session(id: &str) -> String {
     format!("/sessions/{}", encode(id))
 }

@@ -1,6 +1,7 @@
 //! One module for each page, and the pieces that several of them show.
 
 mod app;
+mod downloads;
 mod ending;
 mod environment;
 mod feed;
@@ -8,6 +9,7 @@ mod health;
 mod history;
 mod home;
 mod inbox;
+mod pod_status;
 mod request;
 mod session;
 mod summary;

@@ -4,6 +4,7 @@ use leptos::prelude::*;
 use tower_shared::{
     access::Action,
     exposure::Statement,
+    person::Person,
     request::{Mode, Options},
     session::{EndReason, Session, State, Verdict},
     time::Time,
@@ -32,15 +33,30 @@ pub fn what(session: &Session) -> String {
     format!("{} {relation} {}", mode_title(&session.options), session.target.name)
 }
 
-/// Such as "Live, with process access".
-pub fn access(options: &Options) -> String {
-    let extras = match (options.process_access, options.volume_access) {
-        (true, true) => ", with process access and volume access",
-        (true, false) => ", with process access",
-        (false, true) => ", with volume access",
-        (false, false) => "",
-    };
-    format!("{}{extras}", mode_title(options))
+/// Such as "Live, with process access and downloads".
+pub fn access(options: &Options, toolbox: Option<&str>) -> String {
+    let toolbox = toolbox.map(|name| format!("the toolbox {name}"));
+    let extras = [
+        options.process_access.then_some("process access"),
+        options.volume_access.then_some("volume access"),
+        options.download.then_some("downloads"),
+        toolbox.as_deref(),
+    ];
+    let extras: Vec<_> = extras.into_iter().flatten().collect();
+    let mode = mode_title(options);
+    match extras.split_last() {
+        None => mode.to_owned(),
+        Some((only, [])) => format!("{mode}, with {only}"),
+        Some((last, others)) => format!("{mode}, with {} and {last}", others.join(", ")),
+    }
+}
+
+pub fn name_and_email(Person { name, email, .. }: &Person) -> String {
+    email.as_ref().map_or(name.clone(), |email| format!("{name} ({email})"))
+}
+
+pub fn names(people: &[Person]) -> String {
+    people.iter().map(name_and_email).collect::<Vec<_>>().join(", ")
 }
 
 pub fn time_left(deadline: Time) -> AnyView {
@@ -51,7 +67,7 @@ pub fn end_tone(reason: Option<EndReason>) -> Tone {
     use EndReason::*;
     match reason {
         Some(FailedToStart | RecordingFailed | SupervisorLost) => Tone::Danger,
-        Some(Denied | PodGone | GrantGone | SizeLimit) => Tone::Warn,
+        Some(Denied | PodGone | AppStopped | GrantGone | SizeLimit) => Tone::Warn,
         Some(Withdrawn | Expired | Idle | Disconnected | ShellExited | EndedByPerson) | None => Tone::Neutral,
     }
 }

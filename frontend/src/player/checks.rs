@@ -1,7 +1,7 @@
 //! What the browser found: the verdict, each check by itself, and what the signed record says.
 
 use leptos::prelude::*;
-use tower_shared::evidence::{Check, CheckKind, Outcome, Signed, Standing};
+use tower_shared::evidence::{Check, CheckKind, Outcome, Signed, Standing, record};
 
 use super::model::Player;
 use crate::ui::{self, Icon, Tone, time};
@@ -131,7 +131,13 @@ fn key(kind: CheckKind) -> String {
 fn statement(signed: Signed) -> AnyView {
     let named = |words: String| view! { <bdi>{words}</bdi> }.into_any();
     let recording = if signed.complete { "Complete" } else { "Incomplete: it lacks some of what the shell showed" };
-    ui::facts(vec![
+    let download = |download: &record::Download| {
+        let state = if download.complete { "" } else { ", broke off" };
+        let size = ui::text(format!(", {} bytes{state}, SHA-256 ", download.bytes));
+        ("Download", vec![ui::code(&download.path), size, ui::code(&download.sha256.to_string())].into_any())
+    };
+    let downloads: Vec<_> = signed.downloads.iter().map(download).collect();
+    let mut facts = vec![
         ("Session", ui::code(&signed.session)),
         ("Requested by", named(signed.requester)),
         ("Reason", ui::written(&signed.reason)),
@@ -142,5 +148,7 @@ fn statement(signed: Signed) -> AnyView {
         ("Ended", time::moment(signed.ended_at)),
         ("Ending", named(signed.ending)),
         ("Recording", ui::text(recording)),
-    ])
+    ];
+    facts.extend(downloads);
+    ui::facts(facts)
 }

@@ -6,9 +6,10 @@ use tower_shared::evidence::Report;
 use tower_shared::playback::Clock;
 use tower_shared::playback::message::{Frame, Hit, Item, Place, Progress, Reply, Request};
 use wasm_bindgen::{JsCast, JsValue};
-use web_sys::{Blob, File, HtmlAnchorElement, Url};
+use web_sys::File;
 
 use super::worker::{self, WorkerHandle};
+use crate::ui::file;
 
 #[derive(Clone, Copy)]
 pub struct Player {
@@ -123,7 +124,7 @@ impl Player {
             Reply::Keystrokes(lines) => self.keystrokes.set(lines),
             Reply::Transcript => {
                 self.making_transcript.set(false);
-                save(attachment.unchecked_ref(), &format!("{}.txt", self.inner.read_value().name));
+                file::save(attachment.unchecked_ref(), &format!("{}.txt", self.inner.read_value().name));
             }
             Reply::Report(report) => self.report.set(Some(report)),
             Reply::NoEvidence => self.no_evidence.set(true),
@@ -245,15 +246,4 @@ impl Player {
             self.request_frame(Place::Time(time as u32));
         }
     }
-}
-
-fn save(blob: &Blob, name: &str) {
-    let (Ok(url), Ok(anchor)) = (Url::create_object_url_with_blob(blob), document().create_element("a")) else {
-        return;
-    };
-    let anchor: HtmlAnchorElement = anchor.unchecked_into();
-    anchor.set_href(&url);
-    anchor.set_download(name);
-    anchor.click();
-    let _ = Url::revoke_object_url(&url);
 }

@@ -14,6 +14,7 @@ pub struct Button {
     icon: Option<Icon>,
     why_off: Option<Memo<Option<String>>>,
     call: Option<Call>,
+    expanded: Option<Signal<bool>>,
 }
 
 impl Button {
@@ -22,7 +23,7 @@ impl Button {
     }
 
     pub fn changing(label: Signal<String>, style: Signal<&'static str>) -> Self {
-        Self { label, style, icon: None, why_off: None, call: None }
+        Self { label, style, icon: None, why_off: None, call: None, expanded: None }
     }
 
     /// Classes from `controls.css`.
@@ -44,6 +45,11 @@ impl Button {
         Self { call: Some(call), ..self }
     }
 
+    /// For a button that opens and closes a part of the page: whether that is open.
+    pub fn expanded(self, open: Signal<bool>) -> Self {
+        Self { expanded: Some(open), ..self }
+    }
+
     pub fn on_click(self, act: impl Fn() + 'static) -> AnyView {
         self.view("button", Box::new(act))
     }
@@ -54,7 +60,7 @@ impl Button {
 
     // `aria-disabled` and not `disabled`: the button keeps the focus, and a screen reader can reach its reason.
     fn view(self, kind: &'static str, act: Box<dyn Fn()>) -> AnyView {
-        let Self { label, style, icon, why_off, call } = self;
+        let Self { label, style, icon, why_off, call, expanded } = self;
         let why = move || why_off.and_then(|why| why.get());
         let busy = move || call.is_some_and(Call::is_busy);
         let off = move || busy() || why().is_some();
@@ -65,6 +71,7 @@ impl Button {
                 type=kind
                 class=move || format!("button {}{}", style.get(), if busy() { " busy" } else { "" })
                 aria-disabled=move || off().then_some("true")
+                aria-expanded=move || expanded.map(|open| if open.get() { "true" } else { "false" })
                 aria-describedby=id.clone()
                 on:click=click
             >

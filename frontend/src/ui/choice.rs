@@ -35,12 +35,21 @@ impl Choice {
         value: RwSignal<T>,
         options: Vec<(T, Self)>,
     ) -> AnyView {
+        Self::bound_tiles(legend, value.into(), Callback::new(move |chosen| value.set(chosen)), options)
+    }
+
+    pub fn bound_tiles<T: Clone + PartialEq + Send + Sync + 'static>(
+        legend: &'static str,
+        value: Signal<T>,
+        choose: Callback<T>,
+        options: Vec<(T, Self)>,
+    ) -> AnyView {
         let name = fresh_id();
         let explained = options.iter().any(|(_, choice)| !choice.hint.is_empty());
         let radio = |(option, choice): (T, Self)| {
             let own = option.clone();
             let checked = Signal::derive(move || value.with(|value| *value == own));
-            choice.view("radio", Some(name.clone()), checked, Callback::new(move |_| value.set(option.clone())))
+            choice.view("radio", Some(name.clone()), checked, Callback::new(move |_| choose.run(option.clone())))
         };
         fieldset(legend, if explained { "tiles wide" } else { "tiles" }, options.into_iter().map(radio).collect())
     }

@@ -1,6 +1,6 @@
 //! Views that come, go and change without disturbing their neighbours, so that the focus stays where it is.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use leptos::prelude::*;
 
@@ -11,11 +11,29 @@ pub fn keyed<T: Clone + PartialEq + Send + Sync + 'static>(
     view: impl Fn(&T) -> AnyView + Copy + Send + Sync + 'static,
 ) -> AnyView {
     let keys = move || items.with(|items| items.iter().map(key).collect());
+    let positions: Memo<HashMap<String, usize>> = Memo::new(move |_| positions(keys()));
     let child = move |wanted: String| {
-        let item = Memo::new(move |_| items.with(|items| items.iter().find(|item| key(item) == wanted).cloned()));
-        (move || item.get().as_ref().map(view)).into_any()
+        let item = Memo::new(move |_| items.read().get(*positions.read().get(&wanted)?).cloned());
+        dynamic(move || item.get().as_ref().map(view).into_any())
     };
     for_each(Box::new(keys), Arc::new(child))
+}
+
+fn positions(keys: Vec<String>) -> HashMap<String, usize> {
+    keys.into_iter().zip(0..).collect()
+}
+
+/// A view that follows the signals that it reads. Boxed, so that the code for that is compiled once.
+pub fn dynamic(view: impl Fn() -> AnyView + Send + Sync + 'static) -> AnyView {
+    fn boxed(view: Box<dyn Fn() -> AnyView + Send + Sync>) -> AnyView {
+        (move || view()).into_any()
+    }
+    boxed(Box::new(view))
+}
+
+/// An item for [`rows`].
+pub fn item(class: &'static str, parts: Vec<AnyView>) -> AnyView {
+    view! { <li class=class>{parts}</li> }.into_any()
 }
 
 /// A list whose items are divided by rules.

@@ -4,6 +4,7 @@ mod button;
 mod call;
 mod choice;
 mod dialog;
+pub mod file;
 mod form;
 mod icon;
 mod list;
@@ -17,10 +18,11 @@ pub use choice::Choice;
 pub use dialog::dialog;
 pub use form::{Field, form};
 pub use icon::Icon;
-pub use list::{keyed, remount, rows, show};
+pub use list::{dynamic, item, keyed, remount, rows, show};
 pub use page::{Head, columns, set_title, tier_badge};
 pub use surface::{
-    Tone, badge, card, code, empty, facts, group, hint, loading, notice, padded, row, stack, subsection, text, written,
+    Tone, badge, card, code, empty, facts, fold, group, hint, loading, notice, padded, row, stack, subsection, text,
+    written,
 };
 
 /// An id that no other element of the page has.

@@ -112,6 +112,21 @@ pub fn subsection(title: &str, beside_title: AnyView, body: AnyView) -> AnyView 
     .into_any()
 }
 
+/// A part that is folded away under its title until it is opened, by the viewer or by a change of `open`.
+pub fn fold(title: &'static str, beside_title: AnyView, open: Signal<bool>, body: AnyView) -> AnyView {
+    view! {
+        <details class="fold" prop:open=open>
+            <summary>
+                {Icon::Chevron.view()}
+                <strong>{title}</strong>
+                <span class="hint">{beside_title}</span>
+            </summary>
+            {body}
+        </details>
+    }
+    .into_any()
+}
+
 pub fn padded(body: AnyView) -> AnyView {
     view! { <div class="card-body stack">{body}</div> }.into_any()
 }

@@ -12,6 +12,9 @@ extern "C" {
 
     pub fn prepare(terminal: &xterm_js_rs::Terminal);
 
+    #[wasm_bindgen(js_name = onFileOffer)]
+    pub fn on_file_offer(terminal: &xterm_js_rs::Terminal, offered: &Function);
+
     #[wasm_bindgen(js_name = largestFont)]
     pub fn largest_font(parent: &web_sys::HtmlElement, cols: u16, rows: u16, at_most: f64) -> f64;
 

@@ -24,6 +24,7 @@ const FONT_STEP = 0.25;
 
 const LINK = 8;
 const CLIPBOARD = 52;
+const FILE_OFFER = 7770;
 const PALETTE = [4, 10, 11, 12];
 
 /** Resolves once the classes above exist. */
@@ -95,6 +96,14 @@ export function prepare(terminal) {
     // A program may ask for a colour, but not set one: that could hide text from someone watching.
     parser.registerOscHandler(code, (request) => !/^(\d+;)?\?$/.test(request));
   }
+}
+
+/**
+ * @param {Xterm} terminal
+ * @param {(path: string) => void} offered
+ */
+export function onFileOffer(terminal, offered) {
+  terminal.parser.registerOscHandler(FILE_OFFER, (path) => (offered(path), true));
 }
 
 /**

@@ -111,6 +111,11 @@ impl Terminal {
         }));
     }
 
+    /// Reports the path in each sequence that `tower-send` prints. Any other output can print one too.
+    pub fn on_file_offer(&self, offered: impl Fn(String) + 'static) {
+        bindings::on_file_offer(&self.xterm, &self.keep(move |path| offered(path.as_string().unwrap_or_default())));
+    }
+
     /// Sees each key event first. Returning false keeps it from the terminal.
     pub fn on_key(&self, filter: impl Fn(&KeyboardEvent) -> bool + 'static) {
         self.key_filter.replace(Some(Box::new(filter)));

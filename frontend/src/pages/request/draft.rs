@@ -5,10 +5,15 @@ use std::cell::RefCell;
 use leptos::prelude::*;
 use tower_shared::{
     api::Environment,
+    goal::Goal,
     limits::LENGTHS_IN_MINUTES,
     pod::PodFacts,
-    request::{Mode, Request},
+    request::{Mode, Options, Request},
+    tier::Tier,
+    workload,
 };
+
+use crate::viewer;
 
 thread_local! {
     /// The reason and the ticket outlive the panel: one incident often takes more than one pod or one try.
@@ -24,66 +29,148 @@ pub struct Draft {
     pub environment: Memo<Environment>,
     pub pod: Memo<PodFacts>,
     pub container: RwSignal<String>,
-    pub mode: RwSignal<Mode>,
     pub minutes: RwSignal<u32>,
     pub reason: RwSignal<String>,
     pub ticket: RwSignal<String>,
-    /// Absent until chosen, so that the tier's default holds.
-    pub hold: RwSignal<Option<bool>>,
-    pub process_access: RwSignal<bool>,
-    pub volume_access: RwSignal<bool>,
-    pub recycle_last_pod: RwSignal<bool>,
+    pub user: RwSignal<String>,
+    pub group: RwSignal<String>,
+    /// Empty for the standard image.
+    pub toolbox: RwSignal<String>,
     pub glass_broken: RwSignal<bool>,
+    access: RwSignal<Access>,
+    /// The options that `access` stands for. They do not follow the pod, so they never change while someone types.
+    chosen: Memo<Options>,
+}
+
+/// Where the options come from.
+#[derive(Clone, Copy, PartialEq)]
+enum Access {
+    /// The goal that fits the container's state.
+    Suggested,
+    Goal(Goal),
+    Custom(Options),
 }
 
 impl Draft {
     pub fn new(environment: Memo<Environment>, pod: Memo<PodFacts>) -> Self {
         let (reason, ticket) = LAST_REASON.with_borrow(Clone::clone);
-        let container = pod.with_untracked(|pod| pod.containers.first().map(|container| container.name.clone()));
+        let first = pod.with_untracked(|pod| workload::first_container(pod).map(|container| container.name.clone()));
+        let (container, access) = (RwSignal::new(first.unwrap_or_default()), RwSignal::new(Access::Suggested));
+        let chosen = Memo::new(move |_| {
+            let (container, tier) = (container.get(), environment.with_untracked(|environment| environment.tier));
+            let goal = match access.get() {
+                Access::Suggested => pod.with_untracked(|pod| Goal::fitting(pod, &container)),
+                Access::Goal(goal) => goal,
+                Access::Custom(options) => return options,
+            };
+            pod.with_untracked(|pod| goal.options(pod, &container, tier, &viewer::me().debug))
+        });
         let draft = Self {
             environment,
             pod,
-            container: RwSignal::new(container.unwrap_or_default()),
-            mode: RwSignal::default(),
+            container,
             minutes: RwSignal::new(LENGTHS_IN_MINUTES[0]),
             reason: RwSignal::new(reason),
             ticket: RwSignal::new(ticket),
-            hold: RwSignal::default(),
-            process_access: RwSignal::default(),
-            volume_access: RwSignal::default(),
-            recycle_last_pod: RwSignal::default(),
+            user: RwSignal::default(),
+            group: RwSignal::default(),
+            toolbox: RwSignal::default(),
             glass_broken: RwSignal::default(),
+            access,
+            chosen,
         };
         Effect::new(move || remember_reason(draft.reason.get(), draft.ticket.get()));
         draft
     }
 
-    /// The options of the other mode are not on show, so they are left out.
+    pub fn tier(self) -> Tier {
+        self.environment.with(|environment| environment.tier)
+    }
+
+    /// Absent once a single option has been changed.
+    pub fn goal(self) -> Option<Goal> {
+        match self.access.get() {
+            Access::Suggested => Some(self.pod.with_untracked(|pod| Goal::fitting(pod, &self.container.get()))),
+            Access::Goal(goal) => Some(goal),
+            Access::Custom(_) => None,
+        }
+    }
+
+    pub fn set_goal(self, goal: Goal) {
+        self.access.set(Access::Goal(goal));
+    }
+
+    pub fn change(self, change: impl FnOnce(&mut Options)) {
+        let mut options = self.chosen.get_untracked();
+        change(&mut options);
+        self.access.set(Access::Custom(options));
+    }
+
+    /// A copy starts with the tier's default for holding the app.
+    pub fn set_mode(self, mode: Mode) {
+        let hold = Request { mode, ..Request::default() }.options(self.tier()).hold;
+        self.change(|options| (options.mode, options.hold) = (mode, hold));
+    }
+
+    pub fn is_live(self) -> bool {
+        self.chosen.get().mode == Mode::Live
+    }
+
+    /// Whether the form asks for the app's user and group.
+    pub fn asks_for_identity(self) -> bool {
+        let unknown = self.pod.with(|pod| {
+            pod.container(&self.container.get()).is_some_and(|app| app.user.is_none() || app.group.is_none())
+        });
+        unknown && self.chosen.get().process_access
+    }
+
+    pub fn has_malformed_identity(self) -> bool {
+        let malformed = |text: RwSignal<String>| !text.read().trim().is_empty() && number(text).is_none();
+        self.asks_for_identity() && (malformed(self.user) || malformed(self.group))
+    }
+
+    /// Leaves out the options that are not on show.
+    pub fn options(self) -> Options {
+        let (chosen, live, identity) = (self.chosen.get(), self.is_live(), self.asks_for_identity());
+        let keep_pod = chosen.keep_pod && live && !self.glass_broken.get();
+        Options {
+            keep_pod,
+            recycle_last_pod: chosen.recycle_last_pod && live && !keep_pod,
+            user: number(self.user).filter(|_| identity),
+            group: number(self.group).filter(|_| identity),
+            ..chosen
+        }
+    }
+
+    pub fn toolbox(self) -> Option<String> {
+        Some(self.toolbox.get()).filter(|name| !name.is_empty())
+    }
+
     pub fn request(self) -> Request {
         let Environment { cluster, namespace, .. } = self.environment.get();
-        let live = self.mode.get() == Mode::Live;
-        Request {
+        let request = Request {
             cluster,
             namespace,
             pod: self.pod.with(|pod| pod.name.clone()),
             container: self.container.get(),
-            mode: self.mode.get(),
             minutes: self.minutes.get(),
             reason: self.reason.get(),
             ticket: Some(self.ticket.get()),
-            hold: self.hold.get().filter(|_| !live),
-            process_access: live && self.process_access.get(),
-            volume_access: self.volume_access.get(),
-            recycle_last_pod: live && self.recycle_last_pod.get(),
+            toolbox: self.toolbox(),
             glass_broken: self.glass_broken.get(),
             ..Request::default()
-        }
+        };
+        request.with_options(self.options())
     }
 
     /// Whether this tier has the option that `choose` sets.
     pub fn tier_has(self, choose: fn(&mut Request)) -> bool {
         let mut request = Request::default();
         choose(&mut request);
-        request.check_tier(self.environment.with(|environment| environment.tier)).is_ok()
+        request.check_tier(self.tier()).is_ok()
     }
+}
+
+fn number(text: RwSignal<String>) -> Option<i64> {
+    text.read().trim().parse().ok()
 }

@@ -1,6 +1,7 @@
 //! The request panel: what to ask for, and beside it what that would expose.
 
 mod draft;
+mod options;
 
 use draft::Draft;
 pub use draft::remember_reason;
@@ -9,14 +10,14 @@ use leptos_router::{NavigateOptions, hooks::use_navigate};
 use tower_shared::{
     access,
     api::{Environment, SessionView},
-    exposure,
+    exposure::{self, Extras},
     limits::LENGTHS_IN_MINUTES,
     pod::PodFacts,
-    request::{Mode, Options},
+    request::Options,
     tier::Tier,
 };
 
-use super::summary;
+use super::{pod_status, summary};
 use crate::{
     api::{self, Failure},
     remote,
@@ -48,15 +49,16 @@ pub fn panel(
 fn form(draft: Draft, pod_is_gone: Memo<bool>) -> AnyView {
     let call = Call::default();
     let tier = Memo::new(move |_| draft.environment.with(|environment| environment.tier));
-    let options = Memo::new(move |_| draft.request().options(tier.get()));
+    let options = Memo::new(move |_| draft.options());
     let confirmation = RwSignal::new(String::new());
     let why_off = Memo::new(move |_| match pod_is_gone.get() {
         true => Some(POD_GONE.to_owned()),
         false => obstacle(draft, options.get(), &confirmation.get()),
     });
     let statements = move || {
-        let container = draft.container.get();
-        summary::statements(&draft.pod.with(|pod| exposure::describe(pod, &container, &options.get(), tier.get())))
+        let (container, toolbox) = (draft.container.get(), draft.toolbox());
+        let extras = Extras { download_bytes: viewer::me().debug.download_bytes, toolbox: toolbox.as_deref() };
+        summary::statements(&exposure::describe_with(&draft.pod.read(), &container, &options.get(), tier.get(), extras))
     };
     let choices = ui::stack(vec![
         Field::new("Reason", draft.reason)
@@ -64,9 +66,9 @@ fn form(draft: Draft, pod_is_gone: Memo<bool>) -> AnyView {
             .checked_by(call, "reason")
             .autofocus()
             .lines(),
-        modes(draft),
+        options::goals(draft),
+        options::folded(draft, options, call),
         ui::group("field-pair", vec![lengths(draft), containers(draft)]),
-        option_list(draft, options),
         Field::new("Ticket link (optional)", draft.ticket)
             .placeholder("https://")
             .checked_by(call, "ticket")
@@ -76,14 +78,27 @@ fn form(draft: Draft, pod_is_gone: Memo<bool>) -> AnyView {
     let body = view! {
         <div class="request-body">
             {choices}
-            <section class="exposure stack tight" aria-label="What this exposes">
-                <h3>"What this exposes"</h3>
-                <div aria-live="polite">{statements}</div>
-            </section>
+            <div class="exposure">
+                <div class="stack">
+                    {ui::dynamic(move || draft.pod.with(pod_state))}
+                    <section class="stack tight" aria-label="What this exposes">
+                        <h3>"What this exposes"</h3>
+                        <div aria-live="polite">{ui::dynamic(statements)}</div>
+                    </section>
+                </div>
+            </div>
         </div>
     };
     let foot = ui::group("dialog-foot", vec![call.problem(), submit(draft, tier, why_off, call)]);
     ui::form("request-form", sender(draft, why_off, call), vec![body.into_any(), foot])
+}
+
+/// What is wrong with the pod, for someone who came from a link and has not seen the list.
+fn pod_state(pod: &PodFacts) -> AnyView {
+    let problems = pod_status::problems(pod, false);
+    let any = !problems.is_empty();
+    any.then(|| ui::group("stack tight pod-state", vec![ui::row(vec![pod_status::badge(pod)]), problems.into_any()]))
+        .into_any()
 }
 
 /// What stands in the way, apart from the texts: those are checked on sending, where the field can be marked.
@@ -94,7 +109,8 @@ fn obstacle(draft: Draft, options: Options, confirmation: &str) -> Option<String
         .and_then(|()| draft.pod.with(|pod| exposure::admit(pod, &draft.container.get(), &options, tier)));
     let unconfirmed =
         (glass_broken && confirmation.trim() != namespace).then(|| format!("Type {namespace} to confirm."));
-    refusal.err().map(|refusal| Failure::from(refusal).detail).or(unconfirmed)
+    let malformed = draft.has_malformed_identity().then(|| "The user ID and group ID must be numbers.".to_owned());
+    malformed.or(refusal.err().map(|refusal| Failure::from(refusal).detail)).or(unconfirmed)
 }
 
 fn sender(draft: Draft, why_off: Memo<Option<String>>, call: Call) -> Callback<()> {
@@ -104,7 +120,7 @@ fn sender(draft: Draft, why_off: Memo<Option<String>>, call: Call) -> Callback<(
             return;
         }
         let navigate = navigate.clone();
-        let go_on = move |body: &str| match api::parse::<SessionView>(body) {
+        let open_session = move |body: &str| match api::parse::<SessionView>(body) {
             Ok(SessionView { session, .. }) => {
                 let page = if session.is_running() { urls::terminal } else { urls::session };
                 navigate(&page(&session.id), NavigateOptions { replace: true, ..NavigateOptions::default() });
@@ -112,7 +128,7 @@ fn sender(draft: Draft, why_off: Memo<Option<String>>, call: Call) -> Callback<(
             Err(failure) => call.fail(failure),
         };
         match untrack(|| draft.request()).validated() {
-            Ok(request) => call.post("/api/v1/sessions".into(), &request, go_on),
+            Ok(request) => call.post("/api/v1/sessions".into(), &request, open_session),
             Err(refusal) => call.fail(refusal.into()),
         }
     })
@@ -131,45 +147,13 @@ fn submit(draft: Draft, tier: Memo<Tier>, why_off: Memo<Option<String>>, call: C
     ui::row(vec![Button::changing(label, style).off_when(why_off).during(call).submit(), shortcut.into_any()])
 }
 
-fn modes(draft: Draft) -> AnyView {
-    let copy = Choice::new("Copy", "A new pod made from this one. It gets no traffic.");
-    let live = Choice::new("Live", "A container inside this pod, beside the running app.");
-    Choice::tiles("Mode", draft.mode, vec![(Mode::Copy, copy), (Mode::Live, live)])
-}
-
 fn lengths(draft: Draft) -> AnyView {
     let lengths = LENGTHS_IN_MINUTES.map(|minutes| (minutes, Choice::new(&format!("{minutes} min"), "")));
     Choice::tiles("Length", draft.minutes, lengths.into())
 }
 
 fn containers(draft: Draft) -> AnyView {
-    let names = draft.pod.get_untracked().containers.into_iter().map(|container| container.name);
-    Field::new("Container", draft.container).select(names.map(|name| (name.clone(), name)).collect())
-}
-
-fn option_list(draft: Draft, options: Memo<Options>) -> AnyView {
-    let is_live = move || draft.mode.get() == Mode::Live;
-    let hold = move || {
-        let held = Signal::derive(move || options.get().hold);
-        Choice::new("Hold the app", "The copy runs none of the app's code.")
-            .bound_checkbox(held, Callback::new(move |hold| draft.hold.set(Some(hold))))
-    };
-    let process_access = move || {
-        let hint = "Reads the app's environment and token, and can write to its files and signal it.";
-        Choice::new("Process access", hint).checkbox(draft.process_access)
-    };
-    let recycle = move || {
-        Choice::new("Recycle even the last ready pod", "The app is then down until its replacement is ready.")
-            .checkbox(draft.recycle_last_pod)
-    };
-    let choices = vec![
-        ui::show(move || !is_live(), hold),
-        ui::show(is_live, process_access),
-        Choice::new("Volume access", "Mounts the container's volumes read-only under /pod-volumes.")
-            .checkbox(draft.volume_access),
-        ui::show(move || is_live() && draft.tier_has(|request| request.recycle_last_pod = true), recycle),
-    ];
-    Choice::list("Options", choices)
+    Field::new("Container", draft.container).select(draft.pod.with_untracked(pod_status::container_titles))
 }
 
 /// Breaking the glass takes a tick and the namespace's name, so that habit alone never does it.

@@ -16,15 +16,19 @@ use crate::{
 
 pub fn form(session: Memo<Session>) -> AnyView {
     let call = Call::default();
-    let (note, keep_pod) = (RwSignal::new(String::new()), RwSignal::new(false));
+    let asked_to_keep = session.with_untracked(|session| session.options.keep_pod);
+    let (note, keep_pod) = (RwSignal::new(String::new()), RwSignal::new(asked_to_keep));
     let send = move |action, keep_pod| {
         let body = ActionBody { note: Some(note.get_untracked()), keep_pod, ..ActionBody::default() };
         call.act(session, action, &body, || ());
     };
     let waiver = session.with(|session| session.options.mode == Mode::Live).then(|| {
-        let hint =
-            "It is not restarted at the end, and the stopped debug container stays in its spec. Say why in the note.";
-        Choice::new("Keep the pod", hint).checkbox(keep_pod)
+        let effect = "It is not restarted at the end, and the stopped debug container stays in its spec.";
+        let hint = match asked_to_keep {
+            true => format!("The requester asks for this. {effect} Untick it to approve without."),
+            false => format!("{effect} Say why in the note."),
+        };
+        Choice::new("Keep the pod", &hint).checkbox(keep_pod)
     });
     // Both answers have the same rule, so one reason covers both buttons.
     let why_off = viewer::why_not(session, Action::Approve);

@@ -1,10 +1,10 @@
 //! What was asked for, and what that exposes. An approval covers exactly this.
 
 use leptos::prelude::*;
-use tower_shared::{person::Person, session::Session};
+use tower_shared::{exposure, request::Options, session::Session};
 
 use crate::{
-    pages::summary,
+    pages::{downloads, summary},
     ui::{self, Icon, time},
 };
 
@@ -23,17 +23,31 @@ pub fn request(session: Memo<Session>) -> AnyView {
 }
 
 fn terms(session: &Session) -> AnyView {
-    let Person { name, email, .. } = &session.requester;
-    let requester = email.as_ref().map_or(name.clone(), |email| format!("{name} ({email})"));
     let extension = if session.extended { ", extended once" } else { "" };
     let ran = session.active_at.zip(session.ended_at);
     let ran = ran.map(|(from, to)| format!("; it ran for {}", time::length(from.seconds_until(to))));
-    ui::facts(vec![
-        ("Requester", ui::text(requester)),
-        ("Mode", ui::text(summary::access(&session.options))),
-        ("Length", ui::text(format!("{} min{extension}{}", session.minutes, ran.unwrap_or_default()))),
-        ("Approval", approval(session)),
-    ])
+    let length = format!("{} min{extension}{}", session.minutes, ran.unwrap_or_default());
+    let Options { user, group, download, keep_pod, .. } = session.options;
+    let ids = [user.map(|id| format!("user {id}")), group.map(|id| format!("group {id}"))];
+    let ids = ids.into_iter().flatten().collect::<Vec<_>>().join(", ");
+    let limit = session.download_limit.filter(|_| download);
+    let rows = [
+        ("Requester", Some(summary::name_and_email(&session.requester))),
+        ("Mode", Some(summary::access(&session.options, None))),
+        ("Runs as", (!ids.is_empty()).then(|| format!("Named by the requester: {ids}"))),
+        ("Toolbox", session.toolbox.clone()),
+        ("Downloads", limit.map(|limit| format!("Up to {} each", exposure::size(limit)))),
+        ("The pod", keep_pod.then(|| "The requester asked to keep it".to_owned())),
+        ("Length", Some(length)),
+        ("Invited", (!session.invited.is_empty()).then(|| summary::names(&session.invited))),
+    ];
+    let rows = rows.into_iter().filter_map(|(name, words)| Some((name, ui::text(words?))));
+    ui::facts(rows.chain([("Approval", approval(session))]).collect())
+}
+
+pub fn downloads(session: Memo<Session>) -> AnyView {
+    let any = move || session.with(|session| !session.downloads.is_empty());
+    ui::show(any, move || ui::card("Downloads", None, downloads::list(session)))
 }
 
 pub fn target(session: Memo<Session>) -> AnyView {
@@ -69,7 +83,11 @@ fn approval(session: &Session) -> AnyView {
             (.., Some(_)) => "Not given",
         });
     };
-    let waiver = if approval.keep_pod { ", who chose to keep the pod" } else { "" };
+    let waiver = match (approval.keep_pod, session.options.keep_pod) {
+        (true, _) => ", who chose to keep the pod",
+        (false, true) => ", who chose not to keep the pod",
+        (false, false) => "",
+    };
     let note = approval.note.as_deref().map(ui::written);
     ui::group("quoted", vec![ui::text(format!("By {}{waiver}", approval.by.name)), note.into_any()])
 }

@@ -41,7 +41,12 @@ pub fn page(id: String) -> AnyView {
                 ending::notice(session),
                 results::recording(session),
                 ui::columns(
-                    vec![details::request(session), details::exposure(session), details::target(session)],
+                    vec![
+                        details::request(session),
+                        details::downloads(session),
+                        details::exposure(session),
+                        details::target(session),
+                    ],
                     vec![
                         next_step.into_any(),
                         results::review(view, session),

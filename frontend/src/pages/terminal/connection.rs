@@ -1,13 +1,11 @@
 //! Connects an xterm.js terminal to a session's WebSocket, and reconnects it.
 
-use std::{
-    cell::{Cell, RefCell},
-    rc::Rc,
-};
+use std::{cell::Cell, rc::Rc};
 
 use futures::StreamExt;
 use gloo_net::websocket::{Message, futures::WebSocket};
 use leptos::prelude::*;
+use tower_shared::download;
 use tower_shared::terminal::{
     FromBrowser, FromGateway, MAX_FRAME_BYTES, MAX_WAITING_INPUT, PROTOCOL, Role, Size, Status, TICKET_PREFIX, Ticket,
 };
@@ -39,6 +37,24 @@ pub struct ConnectionState {
     pub status: RwSignal<Status>,
     /// The last input was too large, and none of it was sent.
     pub paste_refused: RwSignal<bool>,
+    /// What the gateway last refused while keeping the socket open.
+    pub notice: RwSignal<Option<String>>,
+    /// The path that `tower-send` last named, until it is fetched or dismissed.
+    pub offered: RwSignal<Option<String>>,
+    /// Absent while disconnected. Keys are dropped then: they would reach a screen that the typist has not seen.
+    socket: StoredValue<Option<Rc<Socket>>, LocalStorage>,
+}
+
+impl ConnectionState {
+    fn socket(self) -> Option<Rc<Socket>> {
+        self.socket.try_get_value().flatten()
+    }
+
+    /// Puts off the idle limit until the command that is running ends.
+    pub fn postpone_idle(self) {
+        self.notice.set(None);
+        self.socket().iter().for_each(|socket| socket.send_control(FromBrowser::PostponeIdle));
+    }
 }
 
 /// One socket. Output is counted from its opening, as acks are.
@@ -57,8 +73,12 @@ impl Socket {
         let _ = self.raw.send_with_str(&api::json(&message));
     }
 
+    fn is_replaying(&self) -> bool {
+        self.handled.get() < self.replay_ends.get()
+    }
+
     fn send_input(&self, bytes: &[u8]) {
-        let replies_to_replay = self.handled.get() < self.replay_ends.get() && bytes.starts_with(b"\x1b");
+        let replies_to_replay = self.is_replaying() && bytes.starts_with(b"\x1b");
         if !replies_to_replay {
             bytes.chunks(MAX_FRAME_BYTES).for_each(|frame| drop(self.raw.send_with_u8_array(frame)));
         }
@@ -82,28 +102,29 @@ pub struct Connection {
     id: String,
     role: Role,
     terminal: Rc<Terminal>,
-    /// Absent while disconnected. Keys are dropped then: they would reach a screen that the typist has not seen.
-    socket: Rc<RefCell<Option<Rc<Socket>>>>,
     state: ConnectionState,
 }
 
 impl Connection {
     pub fn new(id: String, role: Role, terminal: Rc<Terminal>, state: ConnectionState) -> Self {
-        let socket = Rc::<RefCell<Option<Rc<Socket>>>>::default();
         if role == Role::Requester {
-            let (for_input, for_size) = (socket.clone(), socket.clone());
+            terminal.on_file_offer(move |path| {
+                if state.socket().is_some_and(|socket| !socket.is_replaying()) && download::check_path(&path).is_ok() {
+                    state.offered.try_set(Some(path));
+                }
+            });
             terminal.on_input(move |bytes| {
                 let refused = bytes.len() > MAX_WAITING_INPUT;
                 state.paste_refused.try_maybe_update(|was| (std::mem::replace(was, refused) != refused, ()));
-                for_input.borrow().iter().filter(|_| !refused).for_each(|socket| socket.send_input(&bytes));
+                state.socket().iter().filter(|_| !refused).for_each(|socket| socket.send_input(&bytes));
             });
             terminal.fit_to_parent(move |cols, rows| {
-                for_size.borrow().iter().for_each(|socket| socket.send_size((cols, rows)))
+                state.socket().iter().for_each(|socket| socket.send_size((cols, rows)))
             });
         } else {
             terminal.scale_to_parent();
         }
-        Self { id, role, terminal, socket, state }
+        Self { id, role, terminal, state }
     }
 
     /// Connects, and reconnects, until the session ends or the gateway says to stop.
@@ -115,7 +136,7 @@ impl Connection {
                 Ok(socket) => self.serve(socket).await,
                 Err(failure) => failure.is_refusal().then_some(Phase::Stopped(failure.detail)),
             };
-            failures = if self.socket.take().is_some() { 0 } else { failures + 1 };
+            failures = if self.state.socket.write_value().take().is_some() { 0 } else { failures + 1 };
             if let Some(last) = last {
                 self.state.phase.set(last);
                 return live::refresh();
@@ -165,7 +186,7 @@ impl Connection {
         match message {
             FromGateway::Hello { .. } => {
                 socket.send_size(self.terminal.size());
-                self.socket.replace(Some(socket.clone()));
+                self.state.socket.set_value(Some(socket.clone()));
                 self.state.phase.set(Phase::Open);
             }
             FromGateway::Restore { cols, rows, bytes } => {
@@ -175,6 +196,7 @@ impl Connection {
             }
             FromGateway::Size { cols, rows } => self.follow_size(cols, rows),
             FromGateway::Status(status) => self.state.status.set(status),
+            FromGateway::Notice { message } => self.state.notice.set(Some(message)),
             FromGateway::Ended { .. } => return Some(Phase::Ended),
             FromGateway::Replaced => return Some(Phase::Stopped("This terminal is now open in another tab.".into())),
             FromGateway::Refused { message } => return Some(Phase::Stopped(format!("The gateway hung up: {message}"))),

@@ -1,7 +1,13 @@
 //! A running session: the requester's terminal, or a watcher's view of it.
 
 mod connection;
+mod files;
+mod invite;
+mod log_text;
+mod logs;
+mod sidebar;
 mod status;
+mod transfer;
 
 use std::{cell::Cell, rc::Rc};
 
@@ -13,9 +19,10 @@ use tower_shared::{
     access::Action,
     api::{ActionBody, SessionView},
     session::{Session, State},
-    terminal::Role,
+    terminal::{Role, Status},
 };
 
+use self::{sidebar::Panel, transfer::Transfer};
 use super::{ending, summary};
 use crate::{
     preference,
@@ -79,6 +86,13 @@ fn view_console(session: Memo<Session>, role: Role) -> AnyView {
         let open_record = ui::link_button("primary", record.clone(), None, "Open the record");
         ui::group("row push", vec![ending::debug_again(session), open_record])
     };
+    let (side, offer) = (role == Role::Requester).then(|| requester_tools(session, console)).unzip();
+    let postpone_idle = (role == Role::Requester).then(|| {
+        Callback::new(move |()| {
+            console.state.postpone_idle();
+            console.refocus.notify();
+        })
+    });
     view! {
         <div class="console" data-tier=first.tier.as_str()>
             <div class="console-bar row" tabindex="-1" node_ref=console.bar>
@@ -87,15 +101,20 @@ fn view_console(session: Memo<Session>, role: Role) -> AnyView {
                 <span class="hint console-what">{summary::what(&first)}</span>
                 {summary::marks(&first)}
                 {watching}
-                {ui::show(move || !ended.get(), move || controls(session, role, call, console.refocus))}
+                {ui::show(move || !ended.get(), move || controls(session, call, console, postpone_idle))}
                 {ui::show(move || ended.get(), afterwards)}
             </div>
-            <div class="console-stage">
-                <div class="console-screen" role="group" aria-label="Terminal" node_ref=console.screen></div>
-                <div class="console-notices stack tight">
-                    {ending::notice(session)}
-                    {call.problem()}
-                    {ui::show(move || !ended.get(), move || status::warnings(session, console.state, reconnect))}
+            // The terminal keeps the Tab key, so everything that takes the focus comes before it.
+            <div class="console-body">
+                {side}
+                <div class="console-stage">
+                    <div class="console-notices stack tight">
+                        {ending::notice(session)}
+                        {call.problem()}
+                        {ui::show(move || !ended.get(), move || status::warnings(session, console.state, reconnect, postpone_idle))}
+                        {offer}
+                    </div>
+                    <div class="console-screen" role="group" aria-label="Terminal" node_ref=console.screen></div>
                 </div>
             </div>
             {status::bar(session, ended, role, console.state, console.screen_reader)}
@@ -104,14 +123,40 @@ fn view_console(session: Memo<Session>, role: Role) -> AnyView {
     .into_any()
 }
 
-fn controls(session: Memo<Session>, role: Role, call: Call, refocus: Trigger) -> AnyView {
-    let extend = (role == Role::Requester).then(|| {
-        let extend = move || call.act(session, Action::Extend, &ActionBody::default(), move || refocus.notify());
+/// The sidebar, and the notice of a file that the shell offers.
+fn requester_tools(session: Memo<Session>, console: Console) -> (AnyView, AnyView) {
+    let open = RwSignal::new(session.with_untracked(sidebar::first_panel));
+    let transfer = Transfer::new(session.with_untracked(|session| session.id.clone()));
+    let answered = Callback::new(move |accepted| {
+        if accepted {
+            open.set(Some(Panel::Files));
+        }
+        console.refocus.notify();
+    });
+    let offer = files::offer(session, console.state.offered, transfer, answered);
+    let offer = view! { <div class="offer" aria-live="polite">{offer}</div> }.into_any();
+    (sidebar::view(session, open, transfer, console.refocus), offer)
+}
+
+/// Only the requester has `postpone_idle`, and only they can extend.
+fn controls(session: Memo<Session>, call: Call, console: Console, postpone_idle: Option<Callback<()>>) -> AnyView {
+    let for_requester = postpone_idle.map(|postpone_idle| {
+        let extend =
+            move || call.act(session, Action::Extend, &ActionBody::default(), move || console.refocus.notify());
         let label = format!("Extend {} min", viewer::me().times.extension_minutes());
         let button = Button::new(&label).icon(Icon::Clock).during(call);
-        button.off_when(viewer::why_not(session, Action::Extend)).on_click(extend)
+        let why_off = Memo::new(move |_| match &*console.state.status.read() {
+            _ if console.state.phase.get() != Phase::Open => Some("The terminal is not connected.".into()),
+            Status { idle_postponed: true, .. } => Some("It is put off until this command ends.".into()),
+            Status { command_running: false, .. } => Some("This works while a command is running.".into()),
+            Status { .. } => None,
+        });
+        vec![
+            button.off_when(viewer::why_not(session, Action::Extend)).on_click(extend),
+            Button::new("Put off idle limit").off_when(why_off).on_click(move || postpone_idle.run(())),
+        ]
     });
-    ui::group("row push tips", vec![status::countdown(session), extend.into_any(), ending::button(session)])
+    ui::group("row push tips", vec![status::countdown(session), for_requester.into_any(), ending::button(session)])
 }
 
 /// Runs the terminal for as long as the page is there. The callback connects again after [`Phase::Stopped`].

@@ -64,6 +64,10 @@ pub fn bar(
     let used = move || {
         used.get().map(|used| ui::badge(Tone::Warn, Some(Icon::Warning), &format!("{used}% of the output limit")))
     };
+    let postponed = ui::show(
+        move || connected() && state.status.with(|status| status.idle_postponed),
+        || ui::badge(Tone::Info, Some(Icon::Clock), "No idle limit until this command ends"),
+    );
     let leave_hint = (role == Role::Requester)
         .then(|| view! { <span class="wide-only"><kbd>{LEAVE_KEY}</kbd> " leaves the terminal"</span> });
     let reader = Choice::new("Screen reader mode", "").bound_checkbox(
@@ -74,7 +78,7 @@ pub fn bar(
         <div class="console-status row" role="group" aria-label="Session status">
             <span class=move || format!("lamp {}", link.get().0.class()) role="status">{move || link.get().1}</span>
             {recording}
-            <span class="row" role="status">{watchers} {nearly_over} {used}</span>
+            <span class="row" role="status">{watchers} {postponed} {nearly_over} {used}</span>
             {ui::group("row push", vec![leave_hint.into_any(), reader])}
         </div>
     }
@@ -93,8 +97,13 @@ fn checkpoint(checkpoint: Checkpoint) -> AnyView {
     view! { <span class=format!("lamp {}", tone.class())>{words}</span> }.into_any()
 }
 
-pub fn warnings(session: Memo<Session>, state: ConnectionState, reconnect: Callback<()>) -> AnyView {
-    let ConnectionState { phase, status, paste_refused } = state;
+pub fn warnings(
+    session: Memo<Session>,
+    state: ConnectionState,
+    reconnect: Callback<()>,
+    postpone_idle: Option<Callback<()>>,
+) -> AnyView {
+    let ConnectionState { phase, status, paste_refused, notice, .. } = state;
     let when = |condition: Memo<bool>, tone, words: String| {
         ui::show(move || condition.get(), move || ui::notice(tone, ui::text(words.clone())))
     };
@@ -115,7 +124,17 @@ pub fn warnings(session: Memo<Session>, state: ConnectionState, reconnect: Callb
         let again = Button::new("Connect here").on_click(move || reconnect.run(()));
         Some(ui::notice(Tone::Warn, ui::row(vec![ui::text(why), again])))
     };
+    let refused = move |words: String| {
+        let dismiss = Button::new("Dismiss").on_click(move || notice.set(None));
+        ui::notice(Tone::Warn, ui::row(vec![ui::text(words), dismiss]))
+    };
+    let postpone = move || {
+        let Some(postpone_idle) = postpone_idle else { return ().into_any() };
+        let button = move || Button::new("Wait for this command").on_click(move || postpone_idle.run(()));
+        ui::show(move || status.with(|status| status.command_running), move || ui::row(vec![button()]))
+    };
     let notices = vec![
+        ui::remount(move || notice.get(), refused),
         when(Memo::new(is_starting), Tone::Info, starting.into()),
         when(
             Memo::new(move |_| phase.get() == Phase::Reconnecting),
@@ -132,19 +151,27 @@ pub fn warnings(session: Memo<Session>, state: ConnectionState, reconnect: Callb
             Tone::Warn,
             "Nothing has been typed for a while.",
             Memo::new(move |_| status.with(|status| status.idle_ends_at)),
+            postpone,
         ),
         ends_in(
             Tone::Danger,
             "The recording can't be stored.",
             Memo::new(move |_| status.with(|status| status.checkpoint.failing_until)),
+            || ().into_any(),
         ),
         stopped.into_any(),
     ];
     view! { <div class="stack tight" aria-live="polite">{notices}</div> }.into_any()
 }
 
-fn ends_in(tone: Tone, why: &'static str, at: Memo<Option<Time>>) -> AnyView {
+fn ends_in(
+    tone: Tone,
+    why: &'static str,
+    at: Memo<Option<Time>>,
+    remedy: impl Fn() -> AnyView + Send + Sync + 'static,
+) -> AnyView {
     // A timer is not read out at every tick.
     let words = move |at| view! { {why} " Unless that changes, the session ends in " <span role="timer">{time::countdown(at)}</span> "." };
-    (move || at.get().map(|at| ui::notice(tone, words(at).into_any()))).into_any()
+    let body = move |at| ui::group("stack tight", vec![ui::group("", vec![words(at).into_any()]), remedy()]);
+    ui::dynamic(move || at.get().map(|at| ui::notice(tone, body(at))).into_any())
 }

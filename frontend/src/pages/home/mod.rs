@@ -1,20 +1,20 @@
 //! The queue across all apps, then the apps.
 
+mod apps;
+
+pub use apps::environments;
 use leptos::prelude::*;
 use tower_shared::{
-    access::{self, Action},
-    api::{AppSummary, Environment, Queue, SessionView},
+    access::Action,
+    api::{AppSummary, Queue, SessionView},
 };
 
 use super::summary::{self, time_left};
 use crate::{
     remote::Remote,
-    ui::{self, Field, Icon, Tone},
+    ui::{self, Icon, Tone},
     urls, viewer,
 };
-
-/// With fewer, all of them fit on the screen.
-const APPS_WORTH_A_FILTER: usize = 7;
 
 struct Group {
     title: &'static str,
@@ -33,7 +33,7 @@ static GROUPS: [Group; 5] = [
 pub fn page() -> AnyView {
     ui::set_title("Home");
     let queue = expect_context::<Remote<Queue>>().view(queue);
-    let apps = Remote::<Vec<AppSummary>>::new("/api/v1/apps").view(apps);
+    let apps = Remote::<Vec<AppSummary>>::new("/api/v1/apps").view(apps::view);
     view! {
         <h1 class="sr-only">"Home"</h1>
         <div class="stack loose">
@@ -95,72 +95,4 @@ fn review(view: &SessionView) -> Vec<AnyView> {
     } else {
         open(view, "Review")
     }]
-}
-
-fn apps(all: Memo<Vec<AppSummary>>) -> AnyView {
-    let wanted = RwSignal::new(String::new());
-    let shown = Memo::new(move |_| {
-        let wanted = wanted.get().trim().to_lowercase();
-        let mut apps = all.get();
-        apps.retain(|app| {
-            app.name.to_lowercase().contains(&wanted)
-                || app.environments.iter().any(|env| env.namespace.contains(&wanted))
-        });
-        let (own, others): (Vec<_>, Vec<_>) = apps.into_iter().partition(|app| app.environments.iter().any(is_open));
-        [own, others].concat()
-    });
-    let filter = ui::show(
-        move || all.with(Vec::len) >= APPS_WORTH_A_FILTER,
-        move || ui::group("push filter", vec![Field::new("Find an app", wanted).line("search")]),
-    );
-    let none = move || match (all.with(Vec::is_empty), shown.with(Vec::is_empty)) {
-        (true, _) => Some(ui::empty("No apps yet", "A namespace appears here once it has Tower's app and env labels.")),
-        (false, true) => Some(ui::empty("No app matches", "Try a part of its name, or of a namespace.")),
-        (false, false) => None,
-    };
-    view! {
-        <div class="row">
-            <h2 class="section-title">"Apps"</h2>
-            {filter}
-        </div>
-        <div class="apps">{ui::keyed(shown, |app| app.name.clone(), app_card)}</div>
-        {none}
-    }
-    .into_any()
-}
-
-fn is_open(environment: &Environment) -> bool {
-    access::may_see_app(&viewer::me().actor, environment.team.as_deref()).is_ok()
-}
-
-fn app_card(app: &AppSummary) -> AnyView {
-    let team = app.environments.iter().find_map(|environment| environment.team.as_deref());
-    view! {
-        <div class="card">
-            <div class="card-head">
-                <h3>{ui::link(urls::app(&app.name), &app.name)}</h3>
-                <span class="hint push">{team.unwrap_or("No owner").to_owned()}</span>
-            </div>
-            {environments(app)}
-        </div>
-    }
-    .into_any()
-}
-
-pub fn environments(app: &AppSummary) -> AnyView {
-    let row = |environment: &Environment| {
-        let locked = (!is_open(environment)).then(|| ui::badge(Tone::Neutral, Some(Icon::Lock), "No access"));
-        view! {
-            <li class="environment-row">
-                <a class="row-link" href=urls::environment(&environment.cluster, &environment.namespace)>
-                    <strong>{environment.env.clone()}</strong>
-                    " "
-                    <span class="hint">{format!("{} on {}", environment.namespace, environment.cluster)}</span>
-                </a>
-                {locked}
-                {ui::tier_badge(environment.tier)}
-            </li>
-        }
-    };
-    ui::rows(app.environments.iter().map(row).collect_view().into_any())
 }

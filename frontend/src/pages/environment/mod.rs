@@ -1,5 +1,7 @@
 //! One environment: its pods, and under them the Break-glass card.
 
+mod pods;
+
 use leptos::prelude::*;
 use leptos_router::{
     NavigateOptions,
@@ -10,12 +12,13 @@ use tower_shared::{
     api::{Environment, EnvironmentDetail},
     pod::PodFacts,
     tier::Tier,
+    workload,
 };
 
 use super::{request, summary};
 use crate::{
     remote::Remote,
-    ui::{self, Button, Head, Icon, Tone, time},
+    ui::{self, Head},
     urls, viewer,
 };
 
@@ -27,10 +30,14 @@ pub fn page(cluster: &str, namespace: &str) -> AnyView {
         let sessions = Memo::new(move |_| detail.get().sessions.into_iter().map(|view| view.session).collect());
         let rule = move || ui::hint(tier_rule(environment.with(|environment| environment.tier)));
         let no_sessions = ("No sessions yet", "Choose Debug on a pod to open a recorded shell beside it.");
+        let why_off = Memo::new(move |_| {
+            let team = environment.with(|environment| environment.team.clone());
+            access::may_request(&viewer::me().actor, team.as_deref(), false).err().map(|refusal| refusal.to_string())
+        });
         let choose = pod_chooser(environment);
         ui::stack(vec![
             (move || environment.with(head)).into_any(),
-            ui::card("Pods", None, pod_table(environment, pods, choose)),
+            pods::card(pods, why_off, choose),
             ui::card("Break-glass", Some(rule.into_any()), summary::list(sessions, no_sessions)),
             panel(environment, pods, choose),
         ])
@@ -68,59 +75,18 @@ fn pod_chooser(environment: Memo<Environment>) -> Callback<Option<String>> {
     })
 }
 
+/// `?pod=` opens it on that pod. `?workload=` opens it on the workload's most troubled pod, and it stays there.
 fn panel(environment: Memo<Environment>, pods: Memo<Vec<PodFacts>>, choose: Callback<Option<String>>) -> AnyView {
     let query = use_query_map();
     let dismiss = Callback::new(move |()| choose.run(None));
-    ui::remount(move || query.read().get("pod"), move |pod| request::panel(environment, pods, pod, dismiss))
-}
-
-fn pod_table(environment: Memo<Environment>, pods: Memo<Vec<PodFacts>>, choose: Callback<Option<String>>) -> AnyView {
-    let why_off = Memo::new(move |_| {
-        let team = environment.with(|environment| environment.team.clone());
-        access::may_request(&viewer::me().actor, team.as_deref(), false).err().map(|refusal| refusal.to_string())
-    });
-    let none = || ui::empty("No pods", "Nothing runs in this namespace at the moment.");
-    view! {
-        <table class="table pods" hidden=move || pods.with(Vec::is_empty)>
-            <thead>
-                <tr>
-                    <th>"Pod"</th>
-                    <th>"Status"</th>
-                    <th class="wide-only">"Restarts"</th>
-                    <th class="wide-only">"Version"</th>
-                    <th class="wide-only">"Created"</th>
-                    <th>
-                        <span class="sr-only">"Action"</span>
-                    </th>
-                </tr>
-            </thead>
-            <tbody>{ui::keyed(pods, |pod| pod.name.clone(), move |pod| pod_row(pod, why_off, choose))}</tbody>
-        </table>
-        {ui::show(move || pods.with(Vec::is_empty), none)}
-    }
-    .into_any()
-}
-
-fn pod_row(pod: &PodFacts, why_off: Memo<Option<String>>, choose: Callback<Option<String>>) -> AnyView {
-    let name = pod.name.clone();
-    let debug = Button::new("Debug").icon(Icon::Terminal).off_when(why_off);
-    view! {
-        <tr>
-            <th scope="row">{ui::code(&pod.name)}</th>
-            <td>{status(pod)}</td>
-            <td class="wide-only">{pod.restarts.to_string()}</td>
-            <td class="wide-only">{pod.version.clone().unwrap_or_else(|| "–".into())}</td>
-            <td class="wide-only muted">{pod.created_at.map(time::ago)}</td>
-            <td class="row-action">{debug.on_click(move || choose.run(Some(name.clone())))}</td>
-        </tr>
-    }
-    .into_any()
-}
-
-fn status(pod: &PodFacts) -> AnyView {
-    match (pod.ready, pod.status.as_str()) {
-        (true, status) => ui::badge(Tone::Ok, Some(Icon::Check), status),
-        (false, "Running") => ui::badge(Tone::Warn, Some(Icon::Warning), "Not ready"),
-        (false, status) => ui::badge(Tone::Warn, Some(Icon::Warning), status),
-    }
+    let on_pod = move |pod| request::panel(environment, pods, pod, dismiss);
+    let on_workload = move |name: String| match workload::most_troubled(&pods.get(), &name) {
+        Some(pod) => on_pod(pod.name.clone()),
+        None => {
+            let body = ui::empty("No such workload", "No pod here belongs to it. Close this panel to see the others.");
+            ui::dialog("confirm", format!("Debug {name}"), ().into_any(), dismiss, body)
+        }
+    };
+    let workload = move || query.with(|query| query.get("workload").filter(|_| query.get("pod").is_none()));
+    vec![ui::remount(move || query.read().get("pod"), on_pod), ui::remount(workload, on_workload)].into_any()
 }
