@@ -117,8 +117,20 @@ test("the terminal does what a terminal should, and comes back as it stood", asy
 test.describe(() => {
   test.use({ config: { times: { idle: 20, checkpoint: 1 } } });
 
-  test("it shows the checkpoints, and warns before it ends an idle session", async ({ newApp, visit }) => {
+  test("it shows the checkpoints, waits for one command if asked, and warns before it ends an idle session", async ({
+    newApp,
+    visit,
+  }) => {
     const { page } = await openShell({ newApp, visit });
+    await expect(button(page, "Put off idle limit")).toHaveAccessibleDescription(
+      "This works while a command is running.",
+    );
+    // The command outlasts the idle limit.
+    await enter(page, "sleep 24; echo sl''ept");
+    await button(page, "Wait for this command").click();
+    await expect(sessionStatus(page)).toContainText("No idle limit until this command ends");
+    await expect(screen(page)).toContainText("slept");
+    await expect(sessionStatus(page)).not.toContainText("No idle limit");
     await page.keyboard.press("Enter");
     await Promise.all([
       expect(sessionStatus(page)).toContainText("Recording, all stored"),

@@ -10,11 +10,21 @@ export const region = (page, name) => page.getByRole("region", { name, exact: tr
 /** One part of the home page's queue, such as "To approve". */
 export const queue = (page, name) => region(page, "Queue").getByRole("group", { name });
 
-/** From an environment's page, opens the request panel on a pod and fills it in. `tick` names radios and checkboxes. */
+/**
+ * From an environment's page, opens the request panel on a pod and fills it in. `tick` names radios and checkboxes,
+ * which are ticked in the unfolded options, starting from a copy with no access beyond its tier's default.
+ */
 export async function fillRequest(page, pod, { reason = "Checkout answers 502", tick = [] } = {}) {
   await button(page.getByRole("row", { name: pod }), "Debug").click();
   const panel = page.getByRole("dialog", { name: `Debug ${pod}` });
   await panel.getByLabel("Reason").fill(reason);
+  if (tick.length > 0) {
+    await panel.getByText("Options", { exact: true }).click();
+    for (const name of ["Live", "Copy"]) await panel.getByLabel(name, { exact: true }).check();
+    for (const name of ["Process access", "Volume access", "Download files"]) {
+      await panel.getByLabel(name, { exact: true }).uncheck();
+    }
+  }
   for (const name of tick) await panel.getByLabel(name, { exact: true }).check();
   return panel;
 }
