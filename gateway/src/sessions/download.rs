@@ -16,10 +16,11 @@ use tower_shared::{
     evidence::Hasher,
     lifecycle,
     permit::{Download, Permit},
+    refusal::Refusal,
     wire::DownloadError,
 };
 
-use super::Error;
+use super::{Error, authorize::refuse};
 use crate::{
     app::App,
     db::{self, Lease},
@@ -48,6 +49,11 @@ pub async fn start(
     terminal: Terminal,
     path: String,
 ) -> Result<OutgoingFile, Error> {
+    // The session may have been approved before the operator turned downloads off.
+    if !app.config.debug.download {
+        let refusal = Refusal::forbidden("An operator has turned downloads off.");
+        return Err(refuse(app, permit.actor(), Action::Download.as_str(), Some(permit.session()), refusal).await);
+    }
     let (mut opened, outcome) = oneshot::channel();
     // In a task of its own, since a caller who hangs up must not keep the end from being recorded.
     let (app, downloads) = (app.clone(), terminal.downloads.clone());
