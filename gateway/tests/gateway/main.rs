@@ -1,0 +1,27 @@
+//! Tests of the gateway in this process: the real router and background work, on SQLite, with a clock that the test
+//! moves. Clusters, the bucket and the channels are stand-ins on loopback.
+//!
+//! They are one binary, so that the gateway is linked once. What a real cluster enforces is tested in the lab.
+
+mod stand_ins;
+mod support;
+
+mod approvals;
+mod audit;
+mod config;
+mod doctor;
+mod downloads;
+mod endings;
+mod glass;
+mod history;
+mod idle;
+mod invitations;
+mod layers;
+mod logs;
+mod notifications;
+mod openapi;
+mod pruning;
+mod recordings;
+mod reviews;
+mod roles;
+mod workloads;
