@@ -22,12 +22,14 @@ jobs:
       CARGO_INCREMENTAL: "0"
     steps:
       - uses: actions/checkout@v4
-        with: { persist-credentials: false }
+        # The supervisor's tests build an earlier release from the history.
+        with: { persist-credentials: false, fetch-depth: 0 }
       - run: rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt --target wasm32-unknown-unknown
       - uses: actions/cache@v4
         with:
           path: |
             ~/.cargo/registry
+            ~/.cache/tower
             target
           key: check-1.95-${{ hashFiles('Cargo.lock') }}
           restore-keys: check-1.95-
