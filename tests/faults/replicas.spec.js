@@ -1,6 +1,16 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "@playwright/test";
-import { freePort, openTerminal, postgresDatabase, psql, signIn, tcpProxy, until } from "../support/index.js";
+import {
+  freePort,
+  lab,
+  openTerminal,
+  postgresDatabase,
+  psql,
+  signIn,
+  storedVersions,
+  tcpProxy,
+  until,
+} from "../support/index.js";
 import { Counting, allFaults, sideBySide, useApp, withGateway } from "./counting.js";
 
 const copy = useApp();
@@ -103,13 +113,44 @@ const databaseAwayTooLong = () =>
     await counting.endedAs("recording_failed");
   });
 
+/** As after a failover that has left a standby in the primary's place. */
+async function databaseReadOnly() {
+  const url = await postgresDatabase();
+  const name = new URL(url).pathname.slice(1);
+  const setReadOnly = async (/** @type {boolean} */ readOnly) => {
+    await psql(lab.postgres, `ALTER DATABASE ${name} SET default_transaction_read_only = ${readOnly}`);
+    // Only new connections get the setting.
+    await psql(lab.postgres, `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '${name}'`);
+  };
+  await withGateway({ database: url }, async (owner) => {
+    const counting = await Counting.start(owner, copy());
+    await setReadOnly(true);
+    await counting.terminal.waitForMessage(({ checkpoint }) => checkpoint?.failing_until);
+    // Time for several more tries of the checkpoint.
+    await counting.goesOn(30);
+    await setReadOnly(false);
+    await counting.storesAgain();
+    await counting.end();
+    // The log's proof is added to the bundle later, as a second version.
+    const keys = (await storedVersions(counting.id))
+      .map(({ key }) => key)
+      .filter((key) => key !== "record.sigstore.json");
+    expect(keys).toContain("session.cast");
+    expect(keys, "each object is uploaded once").toEqual([...new Set(keys)]);
+  });
+}
+
 test("another replica takes over, and the database may go away", () =>
-  sideBySide({ "the holder is killed": holderKilled, "the database is away briefly": () => databaseAway("cut") }));
+  sideBySide({
+    "the holder is killed": holderKilled,
+    "the database is away briefly": () => databaseAway("cut"),
+    "the database is read-only": databaseReadOnly,
+  }));
+
+test("a replica that lost its lease is fenced off", () =>
+  sideBySide({ "after it froze": holderFrozen, "after it alone lost the database": holderCutOff }));
 
 if (allFaults) {
-  test("a holder that lost its lease is fenced off", () =>
-    sideBySide({ "after it froze": holderFrozen, "after it alone lost the database": holderCutOff }));
-
   test("the database is away for long", () =>
     sideBySide({
       "refusing for 20 s": () => databaseAway("cut", 200),
