@@ -1,10 +1,8 @@
-// The audit log: what it holds, how it is exported, and that a change to it is found.
+// The audit log's SQL on PostgreSQL. The rest is in gateway/tests/gateway.
 import { createHash } from "node:crypto";
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { expect, test } from "@playwright/test";
 import { run, tower } from "../support/index.js";
-import { DATABASES, HOSTILE, expectProblem, openStage, read } from "./oversight/stage.js";
+import { HOSTILE, expectProblem, openStage, read } from "./oversight/stage.js";
 
 /** As docs/audit.md tells a reader to work it out. */
 async function hashOf(entry) {
@@ -14,144 +12,99 @@ async function hashOf(entry) {
   return createHash("sha256").update(sorted).digest("hex");
 }
 
-for (const database of DATABASES) {
-  test.describe(`the audit log on ${database}`, () => {
-    let stage, session;
-    const whole = () => read(stage.auditor, "audit");
+test.describe("the audit log on PostgreSQL", () => {
+  let stage, session;
+  const whole = () => read(stage.auditor, "audit");
 
-    test.beforeAll(async () => {
-      stage = await openStage(database);
-      const { owner, teammate, outsider } = stage;
-      session = await stage.request(owner, { reason: HOSTILE });
-      await owner.post(`sessions/${session.id}/approve`);
-      await teammate.act(session.id, "approve", { note: "Go ahead" });
-      await owner.act(session.id, "end");
-      await outsider.tryCreateSession(stage.target);
-      await stage.breakGlass();
+  test.beforeAll(async () => {
+    stage = await openStage("PostgreSQL");
+    const { owner, teammate, outsider } = stage;
+    session = await stage.request(owner, { reason: HOSTILE });
+    await owner.post(`sessions/${session.id}/approve`);
+    await teammate.act(session.id, "approve", { note: "Go ahead" });
+    await owner.act(session.id, "end");
+    await outsider.tryCreateSession(stage.target);
+    await stage.breakGlass();
+  });
+
+  test.afterAll(() => stage?.gateway.stop());
+
+  test("it holds each step and each refusal, chained, and the gateway prints the same", async () => {
+    const { entries, head } = await whole();
+    expect(entries.slice(0, 6).map(({ action, severity, by }) => [action, severity, by.name])).toEqual([
+      ["session.requested", "info", "owner"],
+      ["refused.approve", "warning", "owner"],
+      ["session.approved", "info", "teammate"],
+      ["session.ended", "info", "owner"],
+      ["refused.request", "warning", "outsider"],
+      ["session.glass_broken", "critical", "admin"],
+    ]);
+    expect(entries[0]).toMatchObject({
+      session: session.id,
+      app: "shop",
+      note: HOSTILE,
+      details: { tier: "flight" },
     });
+    const hashes = entries.map(({ hash }) => hash);
+    expect(entries.map(({ previous }) => previous)).toEqual(["0".repeat(64), ...hashes.slice(0, -1)]);
+    expect(await hashOf(entries[0])).toBe(hashes[0]);
+    expect(head).toEqual({ seq: entries.length, hash: hashes.at(-1) });
 
-    test.afterAll(() => stage?.gateway.stop());
+    const printed = stage.gateway.logs().trim().split("\n");
+    expect(printed.map((line) => JSON.parse(line)).filter(({ hash }) => hash)).toEqual(entries);
+  });
 
-    test("it holds each step and each refusal, chained, and the gateway prints the same", async () => {
-      const { entries, head } = await whole();
-      expect(entries.slice(0, 6).map(({ action, severity, by }) => [action, severity, by.name])).toEqual([
-        ["session.requested", "info", "owner"],
-        ["refused.approve", "warning", "owner"],
-        ["session.approved", "info", "teammate"],
-        ["session.ended", "info", "owner"],
-        ["refused.request", "warning", "outsider"],
-        ["session.glass_broken", "critical", "admin"],
-      ]);
-      expect(entries[0]).toMatchObject({
-        session: session.id,
-        app: "shop",
-        note: HOSTILE,
-        details: { tier: "flight" },
-      });
-      const hashes = entries.map(({ hash }) => hash);
-      expect(entries.map(({ previous }) => previous)).toEqual(["0".repeat(64), ...hashes.slice(0, -1)]);
-      expect(await hashOf(entries[0])).toBe(hashes[0]);
-      expect(head).toEqual({ seq: entries.length, hash: hashes.at(-1) });
-
-      const printed = stage.gateway.logs().trim().split("\n");
-      expect(printed.map((line) => JSON.parse(line)).filter(({ hash }) => hash)).toEqual(entries);
-    });
-
-    test("a reader that resumes by cursor misses nothing and gets nothing twice", async () => {
-      const { auditor, outsider } = stage;
-      const seen = [];
-      let cursor = 0;
-      const catchUp = async () => {
-        for (let page; page?.entries.length !== 0; cursor = page.next_cursor) {
-          page = await read(auditor, `audit?cursor=${cursor}&limit=3`);
-          seen.push(...page.entries);
-        }
-      };
-      const before = (await whole()).head.seq;
-      await Promise.all([catchUp(), ...Array.from({ length: 20 }, () => outsider.get(`sessions/${session.id}`))]);
-      await catchUp();
-      expect(seen).toHaveLength(before + 20);
-      expect(seen).toEqual((await whole()).entries);
-
-      expectProblem(await auditor.get(`audit?cursor=${cursor + 1}`), 422, `cursor: must be 0 to ${cursor}`);
-      expectProblem(await auditor.get("audit?limit=1001"), 422, "limit: must be 1 to 1000");
-      expectProblem(await auditor.get("audit?cursor=first"), 400, "cursor");
-    });
-
-    test("only admins and auditors read it, and a timeline is for those who see the record", async () => {
-      const { owner, reviewer, outsider } = stage;
-      for (const client of [owner, reviewer, outsider]) {
-        expectProblem(await client.get("audit"), 403, "Only admins and auditors can read the audit log.");
+  test("a reader that resumes by cursor misses nothing and gets nothing twice", async () => {
+    const { auditor, outsider } = stage;
+    const seen = [];
+    let cursor = 0;
+    const catchUp = async () => {
+      for (let page; page?.entries.length !== 0; cursor = page.next_cursor) {
+        page = await read(auditor, `audit?cursor=${cursor}&limit=3`);
+        seen.push(...page.entries);
       }
-      expect((await whole()).entries.at(-1)).toMatchObject({
-        action: "refused.read_audit_log",
-        by: { name: "outsider" },
-      });
-      for (const client of [reviewer, outsider]) {
-        expectProblem(await client.get(`sessions/${session.id}/timeline`), 403, "can see this session");
-      }
+    };
+    const before = (await whole()).head.seq;
+    await Promise.all([catchUp(), ...Array.from({ length: 20 }, () => outsider.get(`sessions/${session.id}`))]);
+    await catchUp();
+    expect(seen).toHaveLength(before + 20);
+    expect(seen).toEqual((await whole()).entries);
+
+    expectProblem(await auditor.get(`audit?cursor=${cursor + 1}`), 422, `cursor: must be 0 to ${cursor}`);
+    expectProblem(await auditor.get("audit?limit=1001"), 422, "limit: must be 1 to 1000");
+    expectProblem(await auditor.get("audit?cursor=first"), 400, "cursor");
+  });
+
+  test("a flood of refusals pushes no step off a timeline", async () => {
+    const { id } = await stage.breakGlass();
+    for (let n = 0; n < 101; n++) await stage.outsider.get(`sessions/${id}`);
+    const { entries, shortened } = await read(stage.owner, `sessions/${id}/timeline`);
+    expect([entries[0].action, entries.length, shortened]).toEqual(["session.glass_broken", 103, true]);
+  });
+
+  test("tower verify finds an entry that was changed, hidden or removed", async () => {
+    const { sql, gateway } = stage;
+    const { entries, head } = await whole();
+    const verify = (...more) => tower(["verify", "--audit", "--config", gateway.configFile, ...more]);
+    const known = ["--head", `${head.seq}:${head.hash}`];
+    expect(await verify(...known)).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining(`whole up to ${known[1]}`),
     });
 
-    test("a flood of refusals pushes no step off a timeline", async () => {
-      const { id } = await stage.breakGlass();
-      for (let n = 0; n < 101; n++) await stage.outsider.get(`sessions/${id}`);
-      const { entries, shortened } = await read(stage.owner, `sessions/${id}/timeline`);
-      expect([entries[0].action, entries.length, shortened]).toEqual(["session.glass_broken", 103, true]);
-    });
-
-    test("tower verify finds an entry that was changed, hidden or removed", async () => {
-      const { sql, gateway } = stage;
-      const { entries, head } = await whole();
-      const verify = (...more) => tower(["verify", "--audit", "--config", gateway.configFile, ...more]);
-      const known = ["--head", `${head.seq}:${head.hash}`];
-      expect(await verify(...known)).toMatchObject({
-        code: 0,
-        stdout: expect.stringContaining(`whole up to ${known[1]}`),
-      });
-
-      const forged = { ...entries[2], note: "Forged" };
-      const rehashed = JSON.stringify({ ...forged, hash: await hashOf(forged) });
-      await sql("CREATE TABLE honest AS SELECT * FROM audit");
-      for (const [tampering, message] of [
-        ["UPDATE audit SET body = REPLACE(body, 'Go ahead', 'Forged')", "entry 3 was changed"],
-        [`UPDATE audit SET body = '${rehashed}' WHERE seq = 3`, "entry 3 was replaced"],
-        ["UPDATE audit SET session_id = NULL WHERE seq = 2", "entry 2 was changed: it is filed under"],
-        ["DELETE FROM audit WHERE seq = 2", "entry 2 was removed"],
-        ["DELETE FROM audit WHERE seq > 5", "the end of the log was removed: it stops at entry 5"],
-      ]) {
-        await sql(tampering);
-        expect(await verify(...known)).toMatchObject({ code: 1, stdout: expect.stringContaining(message) });
-        await sql("DELETE FROM audit; INSERT INTO audit SELECT * FROM honest");
-      }
-    });
-
-    if (database === "SQLite") {
-      test("tower verify checks an export, however it was saved", async () => {
-        const lines = (await whole()).entries.map((entry) => JSON.stringify(entry));
-        const file = join(stage.gateway.dir, "audit.jsonl");
-        for (const [content, code, message] of [
-          [lines.join("\n"), 0, "the chain is whole"],
-          [`\ufeff${lines.join("\r\n\r\n")}\r\n`, 0, "the chain is whole"],
-          [lines.toSpliced(3, 1).join("\n"), 1, "entry 4 was removed"],
-          [lines.join("\n").slice(0, -9), 1, `entry ${lines.length} can't be read`],
-          ["\n", 1, "holds no entry"],
-        ]) {
-          writeFileSync(file, content);
-          const result = await tower(["verify", "--audit-file", file]);
-          expect([result.code, result.stdout + result.stderr]).toEqual([code, expect.stringContaining(message)]);
-        }
-      });
-
-      test("a step whose entry can't be written does not happen", async () => {
-        const { sql, owner, teammate } = stage;
-        const { id } = await stage.request(owner);
-        await sql("CREATE TRIGGER full BEFORE INSERT ON audit BEGIN SELECT RAISE(FAIL, 'disk full'); END");
-        expectProblem(await teammate.post(`sessions/${id}/approve`), 503, "Tower's database failed");
-        expectProblem(await teammate.get("history/export"), 503, "Tower's database failed");
-        await sql("DROP TRIGGER full");
-        expect((await owner.session(id)).state).toBe("requested");
-        expect((await stage.told(id)).owner).toBeUndefined();
-      });
+    const forged = { ...entries[2], note: "Forged" };
+    const rehashed = JSON.stringify({ ...forged, hash: await hashOf(forged) });
+    await sql("CREATE TABLE honest AS SELECT * FROM audit");
+    for (const [tampering, message] of [
+      ["UPDATE audit SET body = REPLACE(body, 'Go ahead', 'Forged')", "entry 3 was changed"],
+      [`UPDATE audit SET body = '${rehashed}' WHERE seq = 3`, "entry 3 was replaced"],
+      ["UPDATE audit SET session_id = NULL WHERE seq = 2", "entry 2 was changed: it is filed under"],
+      ["DELETE FROM audit WHERE seq = 2", "entry 2 was removed"],
+      ["DELETE FROM audit WHERE seq > 5", "the end of the log was removed: it stops at entry 5"],
+    ]) {
+      await sql(tampering);
+      expect(await verify(...known)).toMatchObject({ code: 1, stdout: expect.stringContaining(message) });
+      await sql("DELETE FROM audit; INSERT INTO audit SELECT * FROM honest");
     }
   });
-}
+});
