@@ -13,6 +13,7 @@ mod jobs;
 mod launch;
 pub(crate) mod logs;
 mod orphans;
+mod recycle_later;
 mod run;
 mod scheduler;
 mod start;

@@ -325,7 +325,7 @@ test("logs can be turned off, and under the released chart only the new features
     await expectFindings(
       {
         Policies: /^ok/,
-        "Chart features": /^warning: .*too old for logs and for process access in a copy.*jvm@sha256/,
+        "Chart features": /^warning: .*too old for logs, process access in a copy.*jvm@sha256/,
       },
       { debug: { toolboxes: { jvm: { image: `jvm@sha256:${"1".repeat(64)}`, description: "jcmd" } } } },
     );

@@ -54,6 +54,13 @@ impl Db {
         decode_all(sqlx::query_scalar(query).bind(cluster).bind(namespace).bind(LATEST).fetch_all(&self.pool).await?)
     }
 
+    /// A cluster's sessions, requested after `since`, whose pod waits for a disruption budget to allow its recycle.
+    pub async fn sessions_to_recycle(&self, cluster: &str, since: Time) -> Result<Vec<Session>> {
+        let query = r#"SELECT body FROM sessions WHERE cluster = $1 AND created_at > $2 AND body LIKE '%"recycle_later":true%'"#;
+        let bodies = sqlx::query_scalar(query).bind(cluster).bind(since.millis()).fetch_all(&self.pool).await?;
+        Ok(decode_all(bodies)?.into_iter().filter(|session| session.cleanup.recycle_later).collect())
+    }
+
     pub async fn sessions_with_timer_due(&self, by: Time) -> Result<Vec<String>> {
         let query = sqlx::query_scalar("SELECT id FROM sessions WHERE next_timer <= $1 ORDER BY next_timer");
         Ok(query.bind(by.millis()).fetch_all(&self.pool).await?)

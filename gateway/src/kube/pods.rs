@@ -95,9 +95,15 @@ impl Cluster {
         Ok(pods)
     }
 
-    /// Every pod of the namespace, as it is now.
-    pub async fn list_pods(&self, namespace: &str) -> Result<Vec<Pod>, Error> {
-        list("list pods", self.api(namespace)).await
+    /// The pods, Services and disruption budgets of a namespace as they are now: all that decides a recycle.
+    pub async fn availability(&self, namespace: &str) -> Result<NamespaceSnapshot, Error> {
+        let (pods, services, budgets) = try_join!(
+            biased;
+            list("list pods", self.api(namespace)),
+            list("list Services", self.api(namespace)),
+            list_if_allowed("list disruption budgets", self.api(namespace)),
+        )?;
+        Ok(NamespaceSnapshot { pods, services, budgets, ..NamespaceSnapshot::default() })
     }
 
     pub(super) async fn pod(&self, namespace: &str, name: &str) -> Result<Option<Pod>, Error> {
@@ -108,16 +114,17 @@ impl Cluster {
         list("list NetworkPolicies", Api::all(self.client())).await
     }
 
-    /// Reads what bears on the pods of a namespace. One round of calls side by side, and a second only where a NetworkPolicy reads pods' labels.
+    /// Reads what bears on the pods of a namespace. One round of calls side by side, and a second only where a
+    /// NetworkPolicy reads pods' labels.
     async fn snapshot(
         &self,
         namespace: &str,
         policies: impl Future<Output = Result<Vec<NetworkPolicy>, Error>>,
     ) -> Result<NamespaceSnapshot, Error> {
-        let (metadata, pods, claims, policies) = try_join!(
+        let (metadata, availability, claims, policies) = try_join!(
             biased;
             self.namespace(namespace),
-            self.list_pods(namespace),
+            self.availability(namespace),
             list("list volume claims", self.api(namespace)),
             policies,
         )?;
@@ -125,20 +132,18 @@ impl Cluster {
             namespace: namespace.to_owned(),
             namespace_labels: metadata.labels.unwrap_or_default(),
             version_label: self.labels.version.clone(),
-            pods,
             claims,
             policies,
-            ..NamespaceSnapshot::default()
+            ..availability
         };
         if plan::needs_claimants(&around) {
-            around.claimants = self.claimants(namespace).await?;
+            around.claimants = self.claimants(namespace, &around.services).await?;
         }
         Ok(around)
     }
 
-    async fn claimants(&self, namespace: &str) -> Result<Claimants, Error> {
-        let (services, replica_sets, stateful_sets, daemon_sets, jobs, controllers) = try_join!(
-            list::<Service>("list Services", self.api(namespace)),
+    async fn claimants(&self, namespace: &str, services: &[Service]) -> Result<Claimants, Error> {
+        let (replica_sets, stateful_sets, daemon_sets, jobs, controllers) = try_join!(
             list::<ReplicaSet>("list ReplicaSets", self.api(namespace)),
             list::<StatefulSet>("list StatefulSets", self.api(namespace)),
             list::<DaemonSet>("list DaemonSets", self.api(namespace)),
@@ -146,7 +151,7 @@ impl Cluster {
             list::<ReplicationController>("list ReplicationControllers", self.api(namespace)),
         )?;
         let mut claimants = Claimants::default();
-        claimants.add_labels(services.into_iter().filter_map(|one| one.spec?.selector));
+        claimants.add_labels(services.iter().filter_map(|one| one.spec.as_ref()?.selector.clone()));
         claimants.add(replica_sets.into_iter().filter_map(|one| Some(one.spec?.selector)));
         claimants.add(stateful_sets.into_iter().filter_map(|one| Some(one.spec?.selector)));
         claimants.add(daemon_sets.into_iter().filter_map(|one| Some(one.spec?.selector)));
@@ -161,4 +166,16 @@ where
     K: Resource + Clone + DeserializeOwned + Debug,
 {
     Ok(call(action, api.list(&ListParams::default())).await?.items)
+}
+
+/// Lists a kind that the policies chart of release 0.1.0 gives no right to. Without the right there are none, as in
+/// that release, and the doctor asks for the upgrade.
+async fn list_if_allowed<K>(action: &'static str, api: Api<K>) -> Result<Vec<K>, Error>
+where
+    K: Resource + Clone + DeserializeOwned + Debug,
+{
+    match list(action, api).await {
+        Err(error) if error.is_for_lack_of_rights() => Ok(Vec::new()),
+        listed => listed,
+    }
 }

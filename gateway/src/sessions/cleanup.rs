@@ -68,11 +68,12 @@ pub fn is_terminating(pod: &Pod) -> bool {
     pod.metadata.deletion_timestamp.is_some()
 }
 
-struct Pass<'a> {
-    app: &'a App,
-    cluster: &'a Cluster,
-    session: &'a Session,
-    notes: Vec<String>,
+/// One attempt at a session's clean-up, and its notes for the record.
+pub(super) struct Pass<'a> {
+    pub app: &'a App,
+    pub cluster: &'a Cluster,
+    pub session: &'a Session,
+    pub notes: Vec<String>,
 }
 
 impl Pass<'_> {
@@ -93,6 +94,13 @@ impl Pass<'_> {
         let shell = plan::shell(&pod, session);
         if shell == Shell::Absent || is_terminating(&pod) {
             return Ok(self.after_deletion(Some(pod)));
+        }
+        // A supervisor that still comes up starts no shell without a gateway, and soon exits.
+        if let Some((outcome, note)) =
+            cleanup::keep_pod(RecycleDecision::NoShell, &pod.name_any(), false).filter(|_| !session.had_shell())
+        {
+            self.notes.push(note);
+            return Ok(outcome);
         }
         self.notes.extend(cleanup::restarts_note(session, &plan::facts(&pod, &NamespaceSnapshot::default())));
         let may_run = shell == Shell::MayRun;
@@ -117,11 +125,11 @@ impl Pass<'_> {
 
     /// Decisions take turns in the database, and each counts the pods that earlier ones chose as gone. So sessions that
     /// end at once, on any replicas, cannot each take a pod in the belief that the other's stays.
-    async fn decide(&self, pod: &Pod, waived: bool) -> Result<RecycleDecision, Error> {
+    pub(super) async fn decide(&self, pod: &Pod, waived: bool) -> Result<RecycleDecision, Error> {
         let Self { app, cluster, session, .. } = self;
-        let (pods, environment) =
-            tokio::join!(cluster.list_pods(&session.namespace), cluster.environment(&session.namespace));
-        let mut snapshot = NamespaceSnapshot { pods: pods?, ..NamespaceSnapshot::default() };
+        let (snapshot, environment) =
+            tokio::join!(cluster.availability(&session.namespace), cluster.environment(&session.namespace));
+        let mut snapshot = snapshot?;
         // A namespace that has become Flight since Start gets Flight's care.
         let tier = environment.map_or(Tier::Flight, |environment| environment.tier);
 
@@ -132,12 +140,14 @@ impl Pass<'_> {
         let decision = recycle::decide(&plan::facts(latest, &snapshot), &session.options, tier, waived);
         if decision == RecycleDecision::Recycle {
             tx.add_recycled_pod(session).await?;
+        } else if decision == RecycleDecision::Protected && !session.cleanup.recycle_later {
+            tx.update_session(&session.id, |session| session.cleanup.recycle_later = true).await?;
         }
         tx.commit_quietly().await?;
         Ok(decision)
     }
 
-    async fn recycle(&mut self, pod: &Pod) -> Result<(), Error> {
+    pub(super) async fn recycle(&mut self, pod: &Pod) -> Result<(), Error> {
         let name = pod.name_any();
         match self.cluster.delete_through_argocd(pod).await {
             Ok(Some(application)) => {

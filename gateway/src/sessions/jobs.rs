@@ -6,7 +6,7 @@ use futures::future::join_all;
 use tokio::time::sleep;
 use tower_shared::{api::Environment, lifecycle::Step, time::Time};
 
-use super::{orphans::remove_orphans, steps::advance};
+use super::{orphans::remove_orphans, recycle_later::recycle_kept_pods, steps::advance};
 use crate::{app::App, apps, db};
 
 const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(1);
@@ -31,7 +31,10 @@ pub async fn run_periodic_jobs(app: App) {
         every(TIMER_INTERVAL, || fire_timers(app)).await;
     };
     let orphans = app.clusters.iter().map(|cluster| {
-        every(ORPHAN_INTERVAL, move || async move { report("remove orphans", remove_orphans(app, cluster).await) })
+        every(ORPHAN_INTERVAL, move || async move {
+            report("remove orphans", remove_orphans(app, cluster).await);
+            report("recycle a kept pod", recycle_kept_pods(app, cluster).await);
+        })
     });
     let orphans = join_all(orphans);
     let jobs = async { tokio::join!(timers, orphans, every(PRUNE_INTERVAL, || prune(app)), follow_owners(app)) };

@@ -1,5 +1,6 @@
 //! Reads a pod into the plain facts that rules and screens work from.
 
+mod availability;
 mod events;
 mod state;
 
@@ -7,8 +8,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use k8s_openapi::{
     api::{
-        core::v1::{Container, Event, PersistentVolumeClaim, Pod, PodSpec, PodStatus},
+        core::v1::{Container, Event, PersistentVolumeClaim, Pod, PodSpec, PodStatus, Service},
         networking::v1::NetworkPolicy,
+        policy::v1::PodDisruptionBudget,
     },
     apimachinery::pkg::apis::meta::v1,
 };
@@ -19,6 +21,7 @@ use tower_rules::{
     time::Time,
 };
 
+use self::availability::Availability;
 use super::{Claimants, all_containers, is_sidecar, labels::CopyLabels, privileges, quantity, volumes};
 
 const DEFAULT_CONTAINER: &str = "kubectl.kubernetes.io/default-container";
@@ -38,6 +41,8 @@ pub struct NamespaceSnapshot {
     pub claimants: Claimants,
     /// Of the namespace. Those that are not about one of its pods are ignored.
     pub events: Vec<Event>,
+    pub services: Vec<Service>,
+    pub budgets: Vec<PodDisruptionBudget>,
 }
 
 /// The facts of one pod. This reads the whole snapshot, so use [`all_facts`] for a list.
@@ -45,7 +50,7 @@ pub fn facts(pod: &Pod, snapshot: &NamespaceSnapshot) -> PodFacts {
     read(pod, &mut Index::new(snapshot))
 }
 
-/// The facts of every pod in the snapshot, in time that is linear in its size.
+/// The facts of every pod in the snapshot, in time that is linear in the number of pods.
 pub fn all_facts(snapshot: &NamespaceSnapshot) -> Vec<PodFacts> {
     let mut index = Index::new(snapshot);
     snapshot.pods.iter().map(|pod| read(pod, &mut index)).collect()
@@ -60,6 +65,7 @@ struct Index<'a> {
     /// By the UID of the object that they are about.
     events: HashMap<&'a str, Vec<&'a Event>>,
     copy_labels: CopyLabels<'a>,
+    availability: Availability<'a>,
 }
 
 impl<'a> Index<'a> {
@@ -86,6 +92,7 @@ impl<'a> Index<'a> {
             claims,
             events,
             copy_labels: CopyLabels::new(snapshot),
+            availability: Availability::new(snapshot),
         }
     }
 }
@@ -123,6 +130,8 @@ fn read(pod: &Pod, index: &mut Index) -> PodFacts {
         stuck_in_init: state::unfinished_init(spec, status).map(|init| init.name.clone()),
         oddity: special_kind(pod, spec),
         replicas: controller.as_ref().map(|own| index.replicas.get(&workload_key(own)).copied().unwrap_or_default()),
+        last_of_service: index.availability.last_of_service(pod),
+        protected_by: index.availability.protected_by(pod),
         secrets: secrets.into_iter().collect(),
         service_account: spec.service_account_name.clone().unwrap_or_else(|| "default".into()),
         privileges: privileges::of(spec),

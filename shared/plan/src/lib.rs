@@ -24,7 +24,7 @@ pub(crate) use grant::binding;
 pub use grant::{Issuer, cleanup_grant, grant, orphan_grant};
 use k8s_openapi::api::core::v1::{Container, PodSpec};
 pub use labels::{Claimants, needs_claimants};
-pub use status::{Shell, ending, is_debug_pod, shell, why_waiting};
+pub use status::{Shell, ending, is_debug_pod, is_last_debugged_by, shell, why_waiting};
 pub use tracking::argo_application;
 
 /// Init containers and sidecars, then the ordinary ones.

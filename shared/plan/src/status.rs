@@ -57,6 +57,12 @@ pub fn shell(pod: &Pod, session: &Session) -> Shell {
     }
 }
 
+/// Whether the session's debug container is the last that anyone added to this pod.
+pub fn is_last_debugged_by(pod: &Pod, session: &Session) -> bool {
+    let last = pod.spec.as_ref().and_then(|spec| spec.ephemeral_containers.as_ref()?.last());
+    last.is_some_and(|container| container.name == names::container(&session.id))
+}
+
 /// Why the cluster ends the session. Absent while it can go on. `pod` is the one that the shell runs in, if it is still
 /// there.
 ///

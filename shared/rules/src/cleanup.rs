@@ -4,7 +4,7 @@ use crate::{
     lifecycle::Step,
     names,
     pod::PodFacts,
-    recycle::RecycleDecision,
+    recycle::{RECYCLE_LATER_HOURS, RecycleDecision},
     session::{EndReason, Session},
 };
 
@@ -38,6 +38,9 @@ pub fn keep_pod(decision: RecycleDecision, pod: &str, shell_may_run: bool) -> Op
     let reason = decision.reason_to_keep()?;
     Some(if shell_may_run {
         (PodOutcome::Stuck, format!("The shell may still be running, and {pod} cannot be recycled because {reason}."))
+    } else if decision == RecycleDecision::Protected {
+        let later = format!("Tower recycles it if the budget allows that within {RECYCLE_LATER_HOURS} hours.");
+        (PodOutcome::Kept, format!("Kept {pod} because {reason}. {later}"))
     } else {
         (PodOutcome::Kept, format!("Kept {pod} because {reason}. The debug container stays in its spec."))
     })

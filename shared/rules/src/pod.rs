@@ -48,6 +48,10 @@ pub struct PodFacts {
     pub oddity: Option<SpecialPod>,
     /// The pods of its workload, this one included. Absent without a controller.
     pub replicas: Option<Replicas>,
+    /// A Service for which this is the only ready pod.
+    pub last_of_service: Option<String>,
+    /// A PodDisruptionBudget that would not let it be evicted now.
+    pub protected_by: Option<String>,
     /// Every Secret that a container reads, init containers included.
     pub secrets: Vec<String>,
     pub service_account: String,

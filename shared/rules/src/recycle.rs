@@ -2,6 +2,9 @@
 
 use crate::{pod::PodFacts, request::Options, tier::Tier};
 
+/// For how long after its session Tower keeps trying to recycle a pod that a disruption budget protects.
+pub const RECYCLE_LATER_HOURS: u32 = 24;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RecycleDecision {
     Recycle,
@@ -10,6 +13,12 @@ pub enum RecycleDecision {
     /// The request asked to keep the pod, and that was granted.
     KeptOnRequest,
     LastReady,
+    /// Its workload has other ready pods, but one of its Services has none.
+    LastServing,
+    /// A PodDisruptionBudget would not allow its eviction.
+    Protected,
+    /// The session failed to start, so nobody has touched the pod.
+    NoShell,
     /// No controller would make another.
     Irreplaceable,
 }
@@ -19,14 +28,19 @@ pub enum RecycleDecision {
 /// A waiver is for a pod whose shell has stopped, so pass `waived: false` for one that may still run.
 pub fn decide(pod: &PodFacts, options: &Options, tier: Tier, waived: bool) -> RecycleDecision {
     let last_ready = pod.ready && pod.replicas.is_none_or(|replicas| replicas.ready <= 1);
+    let may_go_down = tier == Tier::Ground && options.recycle_last_pod;
     if !pod.controller.as_ref().is_some_and(|controller| controller.replaces_pods()) {
         RecycleDecision::Irreplaceable
     } else if waived && options.keep_pod {
         RecycleDecision::KeptOnRequest
     } else if waived {
         RecycleDecision::Waived
-    } else if last_ready && !(tier == Tier::Ground && options.recycle_last_pod) {
+    } else if last_ready && !may_go_down {
         RecycleDecision::LastReady
+    } else if pod.last_of_service.is_some() && !may_go_down {
+        RecycleDecision::LastServing
+    } else if pod.protected_by.is_some() {
+        RecycleDecision::Protected
     } else {
         RecycleDecision::Recycle
     }
@@ -40,6 +54,9 @@ impl RecycleDecision {
             RecycleDecision::Waived => Some("the approver waived the recycle"),
             RecycleDecision::KeptOnRequest => Some("the request asked to keep it"),
             RecycleDecision::LastReady => Some("it is its workload's last ready pod"),
+            RecycleDecision::LastServing => Some("it is the last ready pod of one of its Services"),
+            RecycleDecision::Protected => Some("a PodDisruptionBudget protects it"),
+            RecycleDecision::NoShell => Some("no shell ran in it"),
             RecycleDecision::Irreplaceable => Some("no controller is known to replace it"),
         }
     }
@@ -64,6 +81,8 @@ mod tests {
         let (plain, asked) = (Options::default(), Options { recycle_last_pod: true, ..Options::default() });
         let mut of_a_job = replica(true, 2);
         of_a_job.controller.as_mut().unwrap().kind = "Job".into();
+        let serving = || PodFacts { last_of_service: Some("api".into()), ..replica(true, 2) };
+        let protected = || PodFacts { protected_by: Some("quorum".into()), ..replica(true, 2) };
         for (pod, options, tier, waived, expected) in [
             (replica(true, 2), plain, Tier::Flight, false, RecycleDecision::Recycle),
             (replica(true, 2), plain, Tier::Flight, true, RecycleDecision::Waived),
@@ -78,6 +97,10 @@ mod tests {
                 false,
                 RecycleDecision::Irreplaceable,
             ),
+            (serving(), asked, Tier::Flight, false, RecycleDecision::LastServing),
+            (serving(), asked, Tier::Ground, false, RecycleDecision::Recycle),
+            (protected(), asked, Tier::Ground, false, RecycleDecision::Protected),
+            (protected(), plain, Tier::Flight, true, RecycleDecision::Waived),
             (of_a_job, asked, Tier::Ground, false, RecycleDecision::Irreplaceable),
         ] {
             assert_eq!(decide(&pod, &options, tier, waived), expected);

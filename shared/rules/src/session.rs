@@ -125,6 +125,11 @@ impl Session {
         self.approval.as_ref().map(|approval| &approval.by)
     }
 
+    /// Whether it ever had a shell. The supervisor starts none before the session is active.
+    pub fn had_shell(&self) -> bool {
+        self.active_at.is_some() && self.end_reason != Some(EndReason::FailedToStart)
+    }
+
     pub(crate) fn last_invited_name(&self) -> &str {
         self.invited.last().map_or("", |person| &person.name)
     }
@@ -233,6 +238,9 @@ pub struct Cleanup {
     pub critical: bool,
     /// The pod lives on with the debug container in its spec.
     pub pod_left: bool,
+    /// A disruption budget kept the pod, and Tower recycles it once the budget allows.
+    #[serde(default)]
+    pub recycle_later: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

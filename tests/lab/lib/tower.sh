@@ -8,7 +8,9 @@ install_policies() {
   flock 8
   for cluster in "${clusters[@]}"; do
     values=$state/$cluster/policies-values.json
-    sort -u "$state/debug-images" | jq -Rn --arg tier "${cluster_tier[$cluster]}" --arg name "gateway-$cluster" \
+    # The one that is missing is for tests of a pull that fails.
+    { sort -u "$state/debug-images"; printf '%s/missing@sha256:%064d\n' "$registry" 0; } |
+      jq -Rn --arg tier "${cluster_tier[$cluster]}" --arg name "gateway-$cluster" \
       --arg image "$(fact .gateway_image)" \
       '{$tier, gateway: {serviceAccount: {namespace: "tower", $name}}, debugImages: [inputs], reaper: {$image}}' > "$values"
     helm --kubeconfig "$state/$cluster/admin.conf" upgrade --install tower-policies "$root/policies" \

@@ -71,6 +71,53 @@ fn a_pending_pod_says_why() {
     }
 }
 
+/// A pod of the app `api` in a colour of a blue-green release.
+fn coloured(colour: &str, status: &str) -> Pod {
+    pod_with(&[status], json!({ "metadata": { "labels": { "app": "api", "colour": colour } } }))
+}
+
+#[test]
+fn a_services_only_ready_pod_is_known_whatever_its_workload_has() {
+    let service = |name, selector| parse(json!({ "metadata": { "name": name }, "spec": { "selector": selector } }));
+    let services = vec![
+        service("all", json!({ "app": "api" })),
+        service("external", json!({})),
+        service("active", json!({ "colour": "blue" })),
+    ];
+    let pods = vec![coloured("blue", "ready"), coloured("blue", "crash-looping"), coloured("green", "ready")];
+    let last: Vec<_> = all_facts(&NamespaceSnapshot { pods, services, ..snapshot() })
+        .into_iter()
+        .map(|pod| pod.last_of_service)
+        .collect();
+    assert_eq!(last, [Some("active".into()), None, None]);
+}
+
+#[test]
+fn a_budget_protects_a_pod_as_it_would_from_an_eviction() {
+    // Of two ready pods and one that is not. Expected: whether a ready one, and the other, is protected.
+    for (desired, allowed, observed, policy, expected) in [
+        (2, 0, 1, None, [true, false]),
+        (1, 1, 1, None, [false, false]),
+        (3, 0, 1, None, [true, true]),
+        (3, 0, 1, Some("AlwaysAllow"), [true, false]),
+        // The status still counts a pod that has gone, already counts an eviction, or is of an earlier spec.
+        (2, 1, 1, None, [true, false]),
+        (1, 0, 1, None, [true, false]),
+        (1, 1, 0, None, [true, true]),
+    ] {
+        let budget = parse(json!({
+            "metadata": { "name": "quorum", "generation": 1 },
+            "spec": { "selector": { "matchLabels": { "colour": "blue" } }, "unhealthyPodEvictionPolicy": policy },
+            "status": { "observedGeneration": observed, "desiredHealthy": desired, "disruptionsAllowed": allowed },
+        }));
+        let pods = [("blue", "ready"), ("blue", "ready"), ("blue", "crash-looping"), ("green", "ready")];
+        let pods = pods.map(|(colour, status)| coloured(colour, status)).into();
+        let seen = all_facts(&NamespaceSnapshot { pods, budgets: vec![budget], ..snapshot() });
+        assert_eq!([1, 2].map(|at| seen[at].protected_by.is_some()), expected, "{desired} {allowed} {observed}");
+        assert_eq!(seen[3].protected_by, None);
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 32, ..seeded() })]
 

@@ -6,7 +6,7 @@ use super::{Statement, listed, output_cap, size};
 use crate::{
     download,
     pod::{ContainerFacts, GapKind, PodFacts, VolumeFacts, VolumeKind},
-    recycle::{self, RecycleDecision},
+    recycle::{self, RECYCLE_LATER_HOURS, RecycleDecision},
     request::{Mode, Options},
     tier::Tier,
 };
@@ -161,21 +161,7 @@ impl Description<'_> {
         if pod.host_ipc {
             self.warn("The pod uses its node's IPC, so that /dev/shm is the node's.");
         }
-        let replicas = pod.replicas.map(|of| format!(" Ready replicas: {} of {}.", of.ready, of.total));
-        let replicas = replicas.unwrap_or_default();
-        let decision = recycle::decide(pod, self.options, tier, self.options.keep_pod && tier == Tier::Ground);
-        let last_ready = recycle::decide(pod, &Options::default(), tier, false) == RecycleDecision::LastReady;
-        match decision.reason_to_keep() {
-            Some(reason) => self.say(format!(
-                "As things stand the pod is not restarted at the end, because {reason}. The stopped debug container \
-                 stays in its spec.{replicas}"
-            )),
-            None if last_ready => self.warn(format!(
-                "The pod restarts at the end although it is the last ready one, so the app is down until its \
-                 replacement is ready.{replicas}"
-            )),
-            None => self.warn(format!("The pod restarts at the end: it is deleted and replaced.{replicas}")),
-        }
+        self.recycling(tier);
         if self.options.keep_pod && tier == Tier::Flight {
             self.warn(
                 "The requester asks to keep the pod. If the approver agrees, it is not restarted, and the stopped \
@@ -190,6 +176,29 @@ impl Description<'_> {
                 size(cap),
                 size(cap / 2)
             ));
+        }
+    }
+
+    fn recycling(&mut self, tier: Tier) {
+        let pod = self.pod;
+        let replicas = pod.replicas.map(|of| format!(" Ready replicas: {} of {}.", of.ready, of.total));
+        let replicas = replicas.unwrap_or_default();
+        let decision = recycle::decide(pod, self.options, tier, self.options.keep_pod && tier == Tier::Ground);
+        let unasked = recycle::decide(pod, &Options::default(), tier, false);
+        match (decision.reason_to_keep(), &pod.protected_by) {
+            (_, Some(budget)) if decision == RecycleDecision::Protected => self.warn(format!(
+                "As things stand the PodDisruptionBudget {budget} does not let the pod restart at the end. Tower \
+                 restarts it later, if the budget allows that within {RECYCLE_LATER_HOURS} hours.{replicas}"
+            )),
+            (Some(reason), _) => self.say(format!(
+                "As things stand the pod is not restarted at the end, because {reason}. The stopped debug container \
+                 stays in its spec.{replicas}"
+            )),
+            _ if matches!(unasked, RecycleDecision::LastReady | RecycleDecision::LastServing) => self.warn(format!(
+                "The pod restarts at the end although it is the last ready one, so the app is down until its \
+                 replacement is ready.{replicas}"
+            )),
+            _ => self.warn(format!("The pod restarts at the end: it is deleted and replaced.{replicas}")),
         }
     }
 
