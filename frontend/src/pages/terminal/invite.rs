@@ -41,7 +41,8 @@ fn form(session: Memo<Session>) -> AnyView {
             });
         let list = move || {
             let options = people.get().into_iter().map(|person| (person.key(), summary::name_and_email(&person)));
-            Field::new("Owner", chosen).select([Default::default()].into_iter().chain(options).collect())
+            let options: Vec<_> = [(String::new(), "Choose…".to_owned())].into_iter().chain(options).collect();
+            (options.len() > 1).then(|| Field::new("Owner", chosen).select(options)).into_any()
         };
         let send = Callback::new(move |()| {
             if why_off.get_untracked().is_none() {
