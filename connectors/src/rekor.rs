@@ -70,7 +70,12 @@ pub struct Rekor {
 
 impl Rekor {
     pub fn new(url: Url, version: Version) -> Result<Self, Error> {
-        Ok(Self { client: http::client(TIMEOUT, None)?, url, version })
+        Self::trusting(url, version, None)
+    }
+
+    /// `ca_pem` replaces the system's roots.
+    pub fn trusting(url: Url, version: Version, ca_pem: Option<&[u8]>) -> Result<Self, Error> {
+        Ok(Self { client: http::client(TIMEOUT, ca_pem)?, url, version })
     }
 
     /// Logs `signature`, which `key` made over the file whose SHA-256 is `digest`.

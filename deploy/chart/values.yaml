@@ -10,6 +10,10 @@ config: ""
 secrets: []
 configMaps: []
 
+# For each audience, a token of the pod's ServiceAccount that the kubelet renews, as a file beside tower.toml.
+# For example `dev.token: tower-dev`, for a cluster that trusts this one's tokens.
+projectedTokens: {}
+
 # More environment variables, as in a container's spec.
 env: []
 

@@ -4,6 +4,7 @@ mod argocd;
 mod attach;
 mod checks;
 mod connection;
+mod credentials;
 mod environments;
 mod error;
 mod grant;
@@ -61,6 +62,7 @@ pub struct Cluster {
     pub name: String,
     pub tier: Tier,
     client: Client,
+    kubeconfig: Option<Arc<credentials::KubeconfigFile>>,
     argocd: Option<ArgoCd>,
     labels: Labels,
     installation: String,
@@ -72,10 +74,12 @@ pub struct Cluster {
 
 impl Cluster {
     async fn new(config: &ClusterConfig, labels: &Labels, installation: &str) -> anyhow::Result<Self> {
+        let (client, kubeconfig) = connection::connect(config).await?;
         Ok(Self {
             name: config.name.clone(),
             tier: config.tier,
-            client: connection::connect(config).await?,
+            client,
+            kubeconfig,
             argocd: config.argocd.as_ref().map(argocd::connect).transpose().context("argocd")?,
             labels: labels.clone(),
             installation: installation.to_owned(),

@@ -1,6 +1,9 @@
 // `ca_file`: services whose certificates a private authority signed.
+import { once } from "node:events";
+import { connect } from "node:net";
+import { createServer } from "node:tls";
 import { expect, test } from "@playwright/test";
-import { Client, lab, startGateway, tower } from "../support/index.js";
+import { Client, lab, makeApp, recordSession, signIn, startGateway, tower } from "../support/index.js";
 import { expectProblem, finding, openStage } from "./oversight/stage.js";
 import * as standIns from "./oversight/stand-ins.js";
 
@@ -8,6 +11,17 @@ const { BACKSTAGE_TOKEN, SLACK_PATH, WEBHOOK_SECRET, StandIn, privateAuthority, 
 
 let authority, another;
 test.beforeAll(async () => ([authority, another] = await Promise.all([privateAuthority(), privateAuthority()])));
+
+/** Puts TLS in front of one of the lab's plain services. */
+async function behindTls(target, tls) {
+  const { hostname, port } = new URL(target);
+  const server = createServer(tls, (near) => {
+    const far = connect(Number(port), hostname);
+    for (const [from, to] of [[near, far], [far, near]]) from.on("error", () => to.destroy()).pipe(to);
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  return { server: server.unref(), url: `https://127.0.0.1:${server.address().port}` };
+}
 
 test("the channels and the catalog are called only with their own authority's file", async () => {
   const { tls } = authority;
@@ -75,6 +89,28 @@ test("a sign-in goes to the identity provider only with its own authority's file
   provider.close();
 });
 
+test("the bucket and the transparency log are called only with their own authority's file", async () => {
+  const [bucket, log] = await Promise.all([lab.store.endpoint, lab.log.url].map((url) => behindTls(url, authority.tls)));
+  const trusting = (forBucket, forLog) => ({
+    store: { endpoint: bucket.url, ca_file: forBucket.file },
+    evidence: { log: { url: log.url, ca_file: forLog.file } },
+  });
+  const gateway = await startGateway(trusting(another, another));
+  const [owner, app] = await Promise.all([signIn(gateway, "owner"), makeApp()]);
+  const refused = await owner.post("sessions", { ...app.target, minutes: 15, reason: "Look at it" });
+  expect([refused.status, refused.body.detail]).toEqual([503, expect.stringContaining("invalid peer certificate")]);
+
+  await gateway.restart(trusting(authority, another));
+  const { id } = await recordSession(owner, app.target, "echo hello");
+  const recording = () => expect.poll(async () => (await owner.get(`sessions/${id}`)).body.recording);
+  await recording().toMatchObject({ complete: true, problem: expect.stringContaining("invalid peer certificate") });
+  await gateway.restart(trusting(authority, authority));
+  await recording().toMatchObject({ anchor: "anchored" });
+  await gateway.stop();
+  await app.remove();
+  [bucket, log].forEach(({ server }) => server.close());
+});
+
 test("a file that is missing or holds no certificate stops the start, and its table is named", async () => {
   const service = await StandIn.start(() => ({ status: 200 }), authority.tls);
   const { url } = service;
@@ -85,6 +121,8 @@ test("a file that is missing or holds no certificate stops the start, and its ta
     for (const [overrides, table] of [
       [{ oidc: { ca_file } }, "oidc: "],
       [{ cluster: { dev: { argocd: { ca_file } } } }, "argocd: "],
+      [{ store: { ca_file } }, "store: ca_file: "],
+      [{ evidence: { log: { ca_file } } }, "evidence: log"],
       [{ catalog: { backstage: { url, ca_file } } }, "catalog: backstage: "],
       [{ notifications: { slack: { url, ca_file } } }, "notifications: slack: "],
     ]) {

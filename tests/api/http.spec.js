@@ -53,6 +53,13 @@ test("one group as a string counts, groups left out are explained, and an unveri
   expect((await overage.get(new URL("/groups-fetched", gateway.config.oidc.issuer).href)).text).toBe("0");
 });
 
+test("the claims that Auth0, Cognito, Entra and Okta send all sign in, with a verified address", async () => {
+  for (const account of ["auth0", "cognito", "entra", "okta"]) {
+    const { actor } = (await (await signIn(gateway, account)).get("me")).body;
+    expect([actor.person.email, actor.teams]).toEqual([`${account}@example.com`, ["shop-team"]]);
+  }
+});
+
 test("with the identity provider down, those who are signed in carry on", async () => {
   const own = await startGateway();
   const client = await signIn(own, "owner");

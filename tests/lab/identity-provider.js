@@ -22,6 +22,10 @@ const AWKWARD = new Map(
     "owner-alias": { groups: TEAM, email: "OWNER@Example.com" },
     "admin-alias": { groups: ["tower-admins"], email: "ADMIN@Example.com" },
     unverified: { groups: TEAM, email: "owner@example.com", email_verified: false },
+    auth0: { groups: TEAM, updated_at: "2030-01-31T12:00:00.000Z" },
+    cognito: { groups: TEAM, email_verified: "true" },
+    entra: { groups: TEAM, email_verified: undefined, xms_edov: "1" },
+    okta: { groups: TEAM, verifiedInUserinfoOnly: true },
     "single-group": { groups: "shop-team" },
     overage: { _claim_names: { groups: "src1" }, _claim_sources: { src1: { endpoint: `${process.argv[2]}/groups` } } },
   }),
@@ -55,14 +59,15 @@ const provider = new Provider(issuer.origin, {
   clients: [
     { client_id: "tower", client_secret: process.env.CLIENT_SECRET, redirect_uris: ["http://localhost/auth/callback"] },
   ],
-  claims: { openid: ["sub"], email: ["email", "email_verified"], profile: ["name"], groups: ["groups"] },
+  claims: { openid: ["sub"], email: ["email", "email_verified", "xms_edov"], profile: ["name", "updated_at"], groups: ["groups"] },
   conformIdTokenClaims: false,
   cookies: { keys: [randomUUID()] },
   expiresWithSession: () => false,
   features: { devInteractions: { enabled: false } },
   findAccount(_, id) {
     const claims = claimsOf(id);
-    return claims && { accountId: id, claims: () => claims };
+    const inToken = claims && "verifiedInUserinfoOnly" in claims ? { ...claims, email_verified: undefined } : claims;
+    return claims && inToken && { accountId: id, claims: (use) => (use === "id_token" ? inToken : claims) };
   },
   jwks: { keys: [{ ...privateKey.export({ format: "jwk" }), kid: randomUUID() }] },
   pkce: { required: () => true },

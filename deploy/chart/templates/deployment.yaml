@@ -112,6 +112,9 @@ spec:
               {{- range .Values.secrets }}
               - secret: { name: {{ . | quote }} }
               {{- end }}
+              {{- range $path, $audience := .Values.projectedTokens }}
+              - serviceAccountToken: { path: {{ $path | quote }}, audience: {{ $audience | quote }} }
+              {{- end }}
         - { name: tmp, emptyDir: {} }
         {{- if not $postgres }}
         - name: data

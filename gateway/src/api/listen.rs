@@ -14,8 +14,8 @@ use tokio_util::{io::InspectReader, task::TaskTracker};
 
 use crate::app::App;
 
-/// Also how long an idle connection is kept. It is longer than the usual proxies keep theirs.
-const HEADER_TIMEOUT: Duration = Duration::from_secs(75);
+/// Also how long an idle connection is kept. A proxy must be the one to close it, and Google's keeps one for 600 s.
+const HEADER_TIMEOUT: Duration = Duration::from_secs(620);
 const MAX_HEADER_BYTES: usize = 128 * 1024;
 const FULL: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nretry-after: 1\r\nconnection: close\r\n\
     content-type: application/problem+json\r\n\r\n\

@@ -104,13 +104,26 @@ impl Provider {
             all_claims(&token.to_string()).ok_or_else(|| Refusal::forbidden("The ID token is damaged."))?;
         // Some providers put only the subject in the token, and the rest behind userinfo.
         let lacking = [self.config.groups_claim.as_str(), "email"].iter().any(|name| !claims.contains_key(*name));
-        if lacking && let Ok(request) = client.user_info(tokens.access_token().clone(), Some(subject)) {
-            let more = request.request_async::<OtherClaims, _, CoreGenderClaim>(&call).await.map_err(refused)?;
-            if let Ok(Value::Object(more)) = serde_json::to_value(more) {
-                sign_in::fill_in(&mut claims, more);
+        if (lacking || !sign_in::states_verification(&claims))
+            && let Ok(request) = client.user_info(tokens.access_token().clone(), Some(subject))
+        {
+            match request.request_async::<OtherClaims, _, CoreGenderClaim>(&call).await {
+                Ok(more) => sign_in::fill_in(
+                    &mut claims,
+                    serde_json::to_value(more).and_then(serde_json::from_value).map_err(refused)?,
+                ),
+                Err(error) if lacking => return Err(refused(error).into()),
+                Err(error) => tracing::warn!(%error, "could not ask userinfo whether an address is verified"),
             }
         }
-        Ok(sign_in::read_claims(&claims, &self.config.groups_claim)?)
+        let (person, groups) = sign_in::read_claims(&claims, &self.config.groups_claim)?;
+        if person.email.is_none() {
+            tracing::warn!(
+                person = person.key(),
+                "signed in with no verified address, so another account of theirs counts as someone else"
+            );
+        }
+        Ok((person, groups))
     }
 
     /// Asked at each sign-in, so Tower starts while the provider is down and follows its keys as they rotate.

@@ -67,8 +67,9 @@ pub struct ArgoCdConfig {
 pub struct StoreConfig {
     /// Left out for AWS itself.
     pub endpoint: Option<Url>,
-    #[serde(default = "default_region")]
-    pub region: String,
+    region: Option<String>,
+    /// A PEM file, for an endpoint whose certificate a private authority signed.
+    pub ca_file: Option<FilePath>,
     pub bucket: String,
     #[serde(default)]
     pub prefix: String,
@@ -79,8 +80,13 @@ pub struct StoreConfig {
     pub default_credentials: bool,
 }
 
-fn default_region() -> String {
-    "us-east-1".into()
+impl StoreConfig {
+    /// The config's region or, for AWS itself, the one in the variables that AWS's own tools read.
+    pub fn region(&self, variable: impl Fn(&str) -> Option<String>) -> String {
+        let from_variables =
+            ["AWS_REGION", "AWS_DEFAULT_REGION"].into_iter().filter_map(variable).find(|set| !set.is_empty());
+        self.region.clone().or(from_variables.filter(|_| self.endpoint.is_none())).unwrap_or_else(|| "us-east-1".into())
+    }
 }
 
 #[derive(Debug, Deserialize)]
@@ -101,6 +107,7 @@ pub struct TransparencyLogConfig {
     pub version: rekor::Version,
     /// Pins the log's key. A key fetched from the log itself would prove nothing.
     pub trusted_root: FilePath,
+    pub ca_file: Option<FilePath>,
 }
 
 #[derive(Default, Deserialize)]
@@ -155,4 +162,22 @@ pub struct BackstageCatalogConfig {
     pub url: Secret,
     pub token: Option<Secret>,
     pub ca_file: Option<FilePath>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_region_is_the_configs_then_on_aws_the_environments() {
+        let region = |lines: &str, set: &str| {
+            let store: StoreConfig = toml::from_str(&format!("bucket = 'recordings'\n{lines}")).unwrap();
+            store.region(|name| (name == set).then(|| "eu-west-1".into()))
+        };
+        assert_eq!(region("", "AWS_REGION"), "eu-west-1");
+        assert_eq!(region("", "AWS_DEFAULT_REGION"), "eu-west-1");
+        assert_eq!(region("", "none"), "us-east-1");
+        assert_eq!(region("region = 'ap-south-1'", "AWS_REGION"), "ap-south-1");
+        assert_eq!(region("endpoint = 'https://minio.example.com'", "AWS_REGION"), "us-east-1");
+    }
 }

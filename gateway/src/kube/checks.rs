@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::anyhow;
-use futures::future::try_join_all;
+use futures::future::{OptionFuture, try_join_all};
 use k8s_openapi::api::{
     admissionregistration::v1::{ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding},
     apps::v1::Deployment,
@@ -22,6 +22,7 @@ use tower_shared::{
     health::{
         Diagnosis, Finding,
         backstop::{self, Backstop},
+        credential,
         policies::{self, Expected, Installed},
         proof::{self, Unproven},
         rights::{self, Right},
@@ -41,7 +42,12 @@ const NAMESPACES_SEARCHED: usize = 50;
 impl Cluster {
     /// The doctor's findings on this cluster.
     pub async fn diagnose(&self, config: &Config, now: Time) -> Vec<Finding> {
-        diagnose(self, config, now).await
+        let mut findings = diagnose(self, config, now).await;
+        if let Some(validity) = OptionFuture::from(self.kubeconfig.as_ref().map(|file| file.validity())).await.flatten()
+        {
+            findings.push(credential::diagnose(validity, now).of(&area(self), "Credential"));
+        }
+        findings
     }
 
     /// Has the cluster refuse a self-approved grant in this namespace. The error follows "but", and says why it did not.
@@ -53,8 +59,12 @@ impl Cluster {
     }
 }
 
+fn area(cluster: &Cluster) -> String {
+    format!("Cluster {}", cluster.name)
+}
+
 async fn diagnose(cluster: &Cluster, config: &Config, now: Time) -> Vec<Finding> {
-    let area = format!("Cluster {}", cluster.name);
+    let area = area(cluster);
     let client = &cluster.client();
     // The gateway remembers its name, so only the version shows that the cluster answers now.
     let greeting = async { Ok((client.apiserver_version().await?.git_version, cluster.identity().await?)) };

@@ -3,6 +3,7 @@
 use std::{
     future::{Ready, ready},
     path::Path,
+    sync::Arc,
     time::Duration,
 };
 
@@ -19,18 +20,29 @@ use kube::{
 };
 use tower::{BoxError, ServiceBuilder, retry::Policy};
 
+use super::credentials::KubeconfigFile;
 use crate::config::ClusterConfig;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// Finds the connections that a load balancer has dropped without a word.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
-pub async fn connect(cluster: &ClusterConfig) -> anyhow::Result<Client> {
-    let config = match &cluster.kubeconfig {
-        Some(path) => read_kubeconfig(path, cluster.context.clone()).await?,
+/// The client, and the kubeconfig that it follows. In a pod without one, kube itself follows the token's file.
+pub async fn connect(cluster: &ClusterConfig) -> anyhow::Result<(Client, Option<Arc<KubeconfigFile>>)> {
+    match &cluster.kubeconfig {
+        Some(path) => {
+            let file = KubeconfigFile::open(path.to_path_buf(), cluster.context.clone()).await?;
+            Ok((file.client(), Some(file)))
+        }
         None if cluster.context.is_some() => bail!("context: needs a kubeconfig to choose from"),
-        None => Config::incluster().context("kubeconfig: is needed when Tower does not run in a pod")?,
-    };
+        None => {
+            let config = Config::incluster().context("kubeconfig: is needed when Tower does not run in a pod")?;
+            Ok((client_for(config)?, None))
+        }
+    }
+}
+
+pub fn client_for(config: Config) -> anyhow::Result<Client> {
     if config.proxy_url.is_some() { Client::try_from(config) } else { client_without_nagle(&config) }
         .context("kubeconfig")
 }

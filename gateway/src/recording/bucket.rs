@@ -1,14 +1,17 @@
 //! The locked bucket. Tower only ever puts an object, or reads the very version that it put.
 
 use std::error::Error;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
+use anyhow::Context;
 use aws_sdk_s3::config::retry::RetryConfig;
 use aws_sdk_s3::config::timeout::TimeoutConfig;
-use aws_sdk_s3::config::{BehaviorVersion, Credentials, Region, ResponseChecksumValidation};
+use aws_sdk_s3::config::{BehaviorVersion, Credentials, Region, ResponseChecksumValidation, SharedHttpClient};
 use aws_sdk_s3::error::{ProvideErrorMetadata, SdkError};
 use aws_sdk_s3::primitives::ByteStream;
 use aws_sdk_s3::types::{ChecksumMode, ObjectLockMode};
+use aws_smithy_http_client::tls::{Provider, TlsContext, TrustStore, rustls_provider::CryptoMode};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
@@ -16,7 +19,7 @@ use tokio::sync::Mutex;
 use tower_shared::evidence::{Digest, Lock};
 use tower_shared::time::Time;
 
-use crate::config::StoreConfig;
+use crate::config::{StoreConfig, read_text};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 /// A call gets this long, and a second more for each MiB that it moves.
@@ -90,7 +93,7 @@ impl Bucket {
     /// Makes no call, so a bucket that is unreachable does not stop the gateway from starting.
     pub async fn new(config: &StoreConfig) -> anyhow::Result<Self> {
         anyhow::ensure!(!config.bucket.is_empty(), "bucket: must not be empty");
-        let region = Region::new(config.region.clone());
+        let region = Region::new(config.region(|name| std::env::var(name).ok()));
         let builder = match (&config.access_key, &config.secret_key, config.default_credentials) {
             (Some(access), Some(secret), false) => aws_sdk_s3::Config::builder()
                 .behavior_version(BehaviorVersion::latest())
@@ -109,6 +112,9 @@ impl Bucket {
         if let Some(endpoint) = &config.endpoint {
             anyhow::ensure!(matches!(endpoint.scheme(), "http" | "https"), "endpoint: must be an http(s) URL");
             builder = builder.endpoint_url(endpoint.as_str().trim_end_matches('/')).force_path_style(true);
+        }
+        if let Some(file) = &config.ca_file {
+            builder = builder.http_client(client_trusting(file).context("ca_file")?);
         }
         let prefix = config.prefix.split('/').filter(|part| !part.is_empty()).map(|part| format!("{part}/")).collect();
         Ok(Self {
@@ -202,6 +208,16 @@ impl Bucket {
     fn key(&self, path: &str) -> String {
         format!("{}{path}", self.prefix)
     }
+}
+
+/// A client that trusts the authorities in this file, and no others.
+fn client_trusting(ca_file: &Path) -> anyhow::Result<SharedHttpClient> {
+    let pem = read_text(ca_file)?;
+    // The SDK reads the certificates only at its first call, and panics on a bad one.
+    tower_connectors::http::client(CALL_TIMEOUT, Some(pem.as_bytes()))?;
+    let tls = TlsContext::builder().with_trust_store(TrustStore::empty().with_pem_certificate(pem)).build()?;
+    let builder = aws_smithy_http_client::Builder::new().tls_provider(Provider::Rustls(CryptoMode::AwsLc));
+    Ok(builder.tls_context(tls).build_https())
 }
 
 pub struct ObjectReader {

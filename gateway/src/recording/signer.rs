@@ -76,6 +76,8 @@ impl TransparencyLog {
             anyhow::Ok(text)
         };
         let trusted_root = read().with_context(|| format!("log.trusted_root: {}", config.trusted_root.display()))?;
-        Ok(Self { rekor: Rekor::new(config.url.clone(), config.version)?, work: Notify::new(), trusted_root })
+        let roots = config.ca_file.as_deref().map(read_text).transpose().context("log.ca_file")?;
+        let rekor = Rekor::trusting(config.url.clone(), config.version, roots.as_deref().map(str::as_bytes));
+        Ok(Self { rekor: rekor.context("log")?, work: Notify::new(), trusted_root })
     }
 }

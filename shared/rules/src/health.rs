@@ -1,5 +1,6 @@
 //! The doctor's report, and the judgement behind its findings. The gateway only gathers the facts.
 
+pub mod credential;
 pub mod sealing;
 
 use std::fmt;

@@ -17,9 +17,7 @@ pub fn read_claims(claims: &Map<String, Value>, groups_claim: &str) -> Result<(P
     let text = |name: &str| claims.get(name).and_then(Value::as_str).filter(plain);
     let required = |name| text(name).ok_or_else(|| Refusal::forbidden(format!("The token has no usable `{name}`.")));
     let (issuer, subject) = (required("iss")?, required("sub")?);
-    // Cognito says it with a string.
-    let verified =
-        VERIFIED_CLAIMS.iter().any(|name| claims.get(*name).is_some_and(|value| *value == true || *value == "true"));
+    let verified = VERIFIED_CLAIMS.iter().any(|name| claims.get(*name).is_some_and(is_true));
     let name = ["name", "preferred_username", "email"].into_iter().find_map(text).unwrap_or(subject);
     let person = Person {
         issuer: issuer.to_owned(),
@@ -47,6 +45,16 @@ pub fn read_claims(claims: &Map<String, Value>, groups_claim: &str) -> Result<(P
         }
     };
     Ok((person, groups))
+}
+
+/// Cognito says it with `"true"`, and Entra with `"1"`.
+fn is_true(claim: &Value) -> bool {
+    *claim == true || *claim == 1 || claim.as_str().is_some_and(|text| text == "1" || text.eq_ignore_ascii_case("true"))
+}
+
+/// Whether the claims say, one way or the other, if their address is verified. Okta says it only in userinfo.
+pub fn states_verification(claims: &Map<String, Value>) -> bool {
+    VERIFIED_CLAIMS.iter().any(|name| claims.contains_key(*name))
 }
 
 /// Adds from userinfo what the token left out.
@@ -106,6 +114,8 @@ mod tests {
         let email = |verified| read(json!({"email": "a@example.test", "email_verified": verified})).unwrap().0.email;
         assert_eq!(email(json!(true)).as_deref(), Some("a@example.test"));
         assert_eq!((email(json!(false)), email(json!("false")), email(Value::Null)), (None, None, None));
+        assert!([json!("true"), json!("True"), json!("1"), json!(1)].into_iter().all(|yes| email(yes).is_some()));
+        assert!([json!("0"), json!(0), json!("")].into_iter().all(|no| email(no).is_none()));
     }
 
     #[test]
