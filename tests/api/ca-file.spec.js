@@ -17,7 +17,11 @@ async function behindTls(target, tls) {
   const { hostname, port } = new URL(target);
   const server = createServer(tls, (near) => {
     const far = connect(Number(port), hostname);
-    for (const [from, to] of [[near, far], [far, near]]) from.on("error", () => to.destroy()).pipe(to);
+    for (const [from, to] of [
+      [near, far],
+      [far, near],
+    ])
+      from.on("error", () => to.destroy()).pipe(to);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   return { server: server.unref(), url: `https://127.0.0.1:${server.address().port}` };
@@ -90,7 +94,9 @@ test("a sign-in goes to the identity provider only with its own authority's file
 });
 
 test("the bucket and the transparency log are called only with their own authority's file", async () => {
-  const [bucket, log] = await Promise.all([lab.store.endpoint, lab.log.url].map((url) => behindTls(url, authority.tls)));
+  const [bucket, log] = await Promise.all(
+    [lab.store.endpoint, lab.log.url].map((url) => behindTls(url, authority.tls)),
+  );
   const trusting = (forBucket, forLog) => ({
     store: { endpoint: bucket.url, ca_file: forBucket.file },
     evidence: { log: { url: log.url, ca_file: forLog.file } },

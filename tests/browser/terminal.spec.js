@@ -1,5 +1,5 @@
 // The live terminal in a real browser.
-import { sha256, signIn, until } from "../support/index.js";
+import { sha256, signIn, tcpProxy, until } from "../support/index.js";
 import { expect, test } from "./screens/people.js";
 import { button, enter, fillRequest, prompt, run, screen, sendRequest, sessionStatus } from "./screens/steps.js";
 
@@ -112,6 +112,37 @@ test("the terminal does what a terminal should, and comes back as it stood", asy
     await page.reload();
     await page.waitForURL(`/sessions/${id}`);
   });
+});
+
+test("no key is lost or doubled when a load balancer cuts the socket, or the gateway restarts", async ({
+  gateway,
+  newApp,
+  visit,
+}) => {
+  const balancer = await tcpProxy(gateway.url);
+  gateway.url = `http://localhost:${balancer.port}`;
+  await gateway.restart({ public_url: gateway.url });
+  const { page } = await openShell({ newApp, visit });
+  const reconnected = () => expect(page.getByText("The connection dropped.")).toHaveCount(0);
+  await page.keyboard.type("echo 0");
+
+  // These keys are sent, and never arrive.
+  balancer.stall();
+  await page.keyboard.type("123");
+  balancer.cut();
+  await expect(page.getByText("What you type is kept for 15 seconds.")).toBeVisible();
+  await page.keyboard.type("456");
+  balancer.restore();
+  await reconnected();
+
+  // These arrive, and the socket is cut before or after they are confirmed.
+  await page.keyboard.type("789");
+  await gateway.stop();
+  await page.keyboard.type("abc");
+  await gateway.start();
+  await page.keyboard.type(" | tr 0 =\n");
+  await expect(screen(page).getByText(/^=/)).toHaveText("=123456789abc");
+  balancer.close();
 });
 
 test.describe(() => {

@@ -47,8 +47,11 @@ test("the doctor warns of a token or a certificate that expires soon, and not of
   writeFileSync(tokenFile, forADay);
   expect(await finding({ tokenFile })).toMatch(/ok +Credential: It is valid until 20/);
 
-  const make = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 3 -keyout key -out cert -subj /CN=tower";
+  const make =
+    "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 3 -keyout key -out cert -subj /CN=tower";
   await run("openssl", make.split(" "), { cwd: folder });
   const [cert, key] = ["cert", "key"].map((name) => readFileSync(join(folder, name), "base64"));
-  expect(await finding({ "client-certificate-data": cert, "client-key-data": key })).toMatch(/warning +Credential: It expires/);
+  expect(await finding({ "client-certificate-data": cert, "client-key-data": key })).toMatch(
+    /warning +Credential: It expires/,
+  );
 });

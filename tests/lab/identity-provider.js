@@ -59,7 +59,12 @@ const provider = new Provider(issuer.origin, {
   clients: [
     { client_id: "tower", client_secret: process.env.CLIENT_SECRET, redirect_uris: ["http://localhost/auth/callback"] },
   ],
-  claims: { openid: ["sub"], email: ["email", "email_verified", "xms_edov"], profile: ["name", "updated_at"], groups: ["groups"] },
+  claims: {
+    openid: ["sub"],
+    email: ["email", "email_verified", "xms_edov"],
+    profile: ["name", "updated_at"],
+    groups: ["groups"],
+  },
   conformIdTokenClaims: false,
   cookies: { keys: [randomUUID()] },
   expiresWithSession: () => false,

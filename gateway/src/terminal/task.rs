@@ -59,6 +59,8 @@ pub struct SessionTask {
     /// Writes the audit entry for putting off the idle limit, and gives the command that it is for.
     pub(super) idle_audit: JoinSet<db::Result<u64>>,
     download: CurrentDownload,
+    /// The socket that was last told how much input the shell has taken, and that count.
+    input_told: Option<(u64, u64)>,
     has_gap: bool,
     was_complete: bool,
     attach: Attach,
@@ -97,6 +99,7 @@ impl SessionTask {
             exit: None,
             idle_audit: JoinSet::new(),
             download: CurrentDownload::default(),
+            input_told: None,
             has_gap: false,
             was_complete: keys.complete,
             attach: Attach::after(Duration::ZERO, &context, &session),
@@ -175,6 +178,7 @@ impl SessionTask {
             ViewerEvent::Join(viewer) => {
                 self.publish_status();
                 self.viewers.join(viewer);
+                self.publish_input_counts();
             }
             ViewerEvent::Input(id, bytes) if Some(id) == requester => match self.driver.type_in(&bytes) {
                 Ok(()) => self.limits.hear(&bytes, self.context.db.now()),
@@ -219,6 +223,9 @@ impl SessionTask {
         if self.recorder.reached.last_event >= report.latest {
             self.viewers.caught_up(report.size);
         }
+        if self.input_told.is_none() {
+            self.publish_input_counts();
+        }
         self.limits.logged_bytes = report.logged;
         self.exit = self.exit.or(report.exit);
     }
@@ -256,6 +263,15 @@ impl SessionTask {
         self.limits.follow_command(self.driver.foreground(), now);
         self.limits.store_failure.clone_from(&self.recorder.failure);
         self.publish_status();
+        self.publish_input_counts();
+    }
+
+    fn publish_input_counts(&mut self) {
+        if let Some((socket, (accepted, typed))) = self.viewers.requester_id().zip(self.driver.input_counts())
+            && self.input_told.replace((socket, typed)) != Some((socket, typed))
+        {
+            self.viewers.tell_requester(FromGateway::Input { accepted, typed });
+        }
     }
 
     fn publish_status(&mut self) {
@@ -277,6 +293,7 @@ impl SessionTask {
             idle_ends_at: self.limits.idle_ends_at(self.context.db.now()),
             size_percent: self.limits.size_percent(),
             command_running: self.driver.foreground().is_some(),
+            counts_input: true,
             idle_postponed: self.limits.is_idle_postponed(),
         });
     }

@@ -3,10 +3,12 @@
 //! Binary frames are terminal bytes. Text frames are the JSON messages below. A client needs only input, resize and
 //! ack; it may ignore everything that the gateway says.
 
+mod pending_input;
 mod replay_buffer;
 mod session_limits;
 mod viewers;
 
+pub use pending_input::{KEYS_KEPT_SECONDS, PendingInput};
 pub use replay_buffer::ReplayBuffer;
 use serde::{Deserialize, Serialize};
 pub use session_limits::SessionLimits;
@@ -65,6 +67,12 @@ pub enum FromGateway {
         rows: u16,
     },
     Status(Status),
+    /// For the requester: how many bytes of input the gateway has `accepted`, and how many the shell has had, since
+    /// the shell started. The first one on a socket says where input goes on. See [`PendingInput`].
+    Input {
+        accepted: u64,
+        typed: u64,
+    },
     /// Why something that the requester asked for was not done. The socket stays open.
     Notice {
         message: String,
@@ -106,6 +114,9 @@ pub struct Status {
     /// The idle limit is put off until that command has ended.
     #[serde(default)]
     pub idle_postponed: bool,
+    /// The gateway sends [`FromGateway::Input`]. An older one does not.
+    #[serde(default)]
+    pub counts_input: bool,
 }
 
 /// Between the gateway and the shell.

@@ -185,6 +185,12 @@ impl Driver {
         Ok(())
     }
 
+    /// How many bytes of input have been accepted since the shell started, and how many of them it has taken.
+    /// Unknown until the first report.
+    pub fn input_counts(&self) -> Option<(u64, u64)> {
+        self.typed.map(|typed| (typed + self.input.len() as u64, typed))
+    }
+
     /// Takes bytes from the container's stdout. After an error the attach is of no more use.
     pub fn receive(&mut self, bytes: &[u8]) -> Result<Vec<Report>, WireError> {
         let link = self.link.as_mut().ok_or(WireError::NotLinked)?;

@@ -5,10 +5,10 @@ use std::{cell::Cell, rc::Rc};
 use futures::StreamExt;
 use gloo_net::websocket::{Message, futures::WebSocket};
 use leptos::prelude::*;
-use tower_shared::download;
 use tower_shared::terminal::{
-    FromBrowser, FromGateway, MAX_FRAME_BYTES, MAX_WAITING_INPUT, PROTOCOL, Role, Size, Status, TICKET_PREFIX, Ticket,
+    FromBrowser, FromGateway, MAX_FRAME_BYTES, PROTOCOL, PendingInput, Role, Size, Status, TICKET_PREFIX, Ticket,
 };
+use tower_shared::{download, time::Time};
 
 use crate::{
     api::{self, Failure},
@@ -41,13 +41,21 @@ pub struct ConnectionState {
     pub notice: RwSignal<Option<String>>,
     /// The path that `tower-send` last named, until it is fetched or dismissed.
     pub offered: RwSignal<Option<String>>,
-    /// Absent while disconnected. Keys are dropped then: they would reach a screen that the typist has not seen.
+    input: StoredValue<PendingInput>,
+    /// Absent while disconnected.
     socket: StoredValue<Option<Rc<Socket>>, LocalStorage>,
 }
 
 impl ConnectionState {
     fn socket(self) -> Option<Rc<Socket>> {
         self.socket.try_get_value().flatten()
+    }
+
+    /// Changes what is waiting for the shell, and sends whatever may go now.
+    fn update_input<T>(self, change: impl FnOnce(&mut PendingInput) -> T) -> Option<T> {
+        let (result, unsent) = self.input.try_update_value(|input| (change(input), input.take_unsent()))?;
+        self.socket().iter().for_each(|socket| socket.send_input(&unsent));
+        Some(result)
     }
 
     /// Puts off the idle limit until the command that is running ends.
@@ -78,10 +86,7 @@ impl Socket {
     }
 
     fn send_input(&self, bytes: &[u8]) {
-        let replies_to_replay = self.is_replaying() && bytes.starts_with(b"\x1b");
-        if !replies_to_replay {
-            bytes.chunks(MAX_FRAME_BYTES).for_each(|frame| drop(self.raw.send_with_u8_array(frame)));
-        }
+        bytes.chunks(MAX_FRAME_BYTES).for_each(|frame| drop(self.raw.send_with_u8_array(frame)));
     }
 
     fn send_size(&self, (cols, rows): (u16, u16)) {
@@ -114,9 +119,10 @@ impl Connection {
                 }
             });
             terminal.on_input(move |bytes| {
-                let refused = bytes.len() > MAX_WAITING_INPUT;
+                let replies_to_replay =
+                    bytes.starts_with(b"\x1b") && state.socket().is_some_and(|socket| socket.is_replaying());
+                let refused = !replies_to_replay && state.update_input(|input| input.push(&bytes)) == Some(false);
                 state.paste_refused.try_maybe_update(|was| (std::mem::replace(was, refused) != refused, ()));
-                state.socket().iter().filter(|_| !refused).for_each(|socket| socket.send_input(&bytes));
             });
             terminal.fit_to_parent(move |cols, rows| {
                 state.socket().iter().for_each(|socket| socket.send_size((cols, rows)))
@@ -130,6 +136,8 @@ impl Connection {
     /// Connects, and reconnects, until the session ends or the gateway says to stop.
     pub async fn run(&self) {
         self.state.phase.set(Phase::Connecting);
+        // What was typed while another tab had the terminal was not meant for this screen.
+        self.state.input.set_value(PendingInput::default());
         let mut failures = 0;
         loop {
             let last = match self.open().await {
@@ -137,6 +145,7 @@ impl Connection {
                 Err(failure) => failure.is_refusal().then_some(Phase::Stopped(failure.detail)),
             };
             failures = if self.state.socket.write_value().take().is_some() { 0 } else { failures + 1 };
+            self.state.update_input(|input| input.disconnected(now()));
             if let Some(last) = last {
                 self.state.phase.set(last);
                 return live::refresh();
@@ -195,7 +204,15 @@ impl Connection {
                 self.follow_size(cols, rows);
             }
             FromGateway::Size { cols, rows } => self.follow_size(cols, rows),
-            FromGateway::Status(status) => self.state.status.set(status),
+            FromGateway::Input { accepted, typed } => {
+                self.state.update_input(|input| input.update(accepted, typed, now()));
+            }
+            FromGateway::Status(status) => {
+                if !status.counts_input {
+                    self.state.update_input(|input| input.assume_typed(now()));
+                }
+                self.state.status.set(status);
+            }
             FromGateway::Notice { message } => self.state.notice.set(Some(message)),
             FromGateway::Ended { .. } => return Some(Phase::Ended),
             FromGateway::Replaced => return Some(Phase::Stopped("This terminal is now open in another tab.".into())),
@@ -212,4 +229,9 @@ impl Connection {
                 .write(&[], move || terminal.upgrade().iter().for_each(|terminal| terminal.resize(cols, rows)));
         }
     }
+}
+
+/// The browser's own clock, which is enough to measure a break.
+fn now() -> Time {
+    Time::from_millis(js_sys::Date::now() as i64)
 }

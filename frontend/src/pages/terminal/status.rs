@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use tower_shared::{
     request::Mode,
     session::{Session, State},
-    terminal::{Checkpoint, LinkState, MAX_WAITING_INPUT, Role},
+    terminal::{Checkpoint, KEYS_KEPT_SECONDS, LinkState, MAX_WAITING_INPUT, Role},
     time::Time,
 };
 
@@ -139,7 +139,7 @@ pub fn warnings(
         when(
             Memo::new(move |_| phase.get() == Phase::Reconnecting),
             Tone::Warn,
-            "The connection dropped. Reconnecting… Keys are ignored until then.".into(),
+            format!("The connection dropped. Reconnecting… What you type is kept for {KEYS_KEPT_SECONDS} seconds."),
         ),
         when(
             Memo::new(pod_link_is_down),
