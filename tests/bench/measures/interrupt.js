@@ -26,7 +26,7 @@ export async function interrupt(bench) {
   return [{ measure: "Ctrl-C to prompt under yes", unit: "ms", tower: times, peer, target: { ratioAtMost: 0.5 } }];
 }
 
-const prompt = (page) => page.locator(".xterm-rows", { hasText: "$" }).waitFor({ timeout: 120_000 });
+const prompt = (page) => page.locator(".xterm-rows", { hasText: /\$(?!TMPDIR)/ }).waitFor({ timeout: 120_000 });
 
 /** Timed in the page: from the key's own timestamp, which counts its wait for a busy tab, to the prompt's drawing. */
 async function once(page) {

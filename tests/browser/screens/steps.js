@@ -56,7 +56,8 @@ export const sessionStatus = (page) => page.getByRole("group", { name: "Session 
 
 /** Waits for the prompt, which no key is pressed for, for as long as a start may take. */
 export async function prompt(page) {
-  await expect(screen(page)).toContainText("$", { timeout: 120_000 });
+  // The greeting before it mentions $TMPDIR.
+  await expect(screen(page)).toContainText(/\$(?!TMPDIR)/, { timeout: 120_000 });
   await expect(page.locator(".console textarea")).toBeFocused();
 }
 
