@@ -90,6 +90,21 @@ test("an app that restarts under process access is named as the cause", async ()
   ]);
 });
 
+test("a live session without process access outlives a restart of the app, and its record notes that", async () => {
+  const crash = script("app", "until rm /dev/shm/stop/now 2>/dev/null; do sleep 0.2; done; exit 7", asUser);
+  await apply("dev", barePod(app.namespace, "survived", { containers: [crash] }));
+  await podWhere(app, "survived", ({ status }) => status.phase === "Running");
+  const { client, id, terminal } = await shell(gateway, { ...app.target, pod: "survived", mode: "live" });
+  await terminal.run("mkdir -m 777 /dev/shm/stop && touch /dev/shm/stop/now");
+  await podWhere(app, "survived", ({ status }) => status.containerStatuses[0].restartCount === 1);
+  terminal.type("exit\r");
+  const session = await cleanedUp(client, id);
+  expect(session.end_reason).toBe("shell_exited");
+  expect(session.cleanup.notes.map(({ text }) => text)).toContain(
+    "The app's containers have restarted once since the session began.",
+  );
+});
+
 test("a Job that ends under a live session is named as the cause", async () => {
   const wait = script("app", "until [ -e /dev/shm/stop ]; do sleep 0.2; done", asUser);
   const template = { spec: { restartPolicy: "Never", terminationGracePeriodSeconds: 1, containers: [wait] } };

@@ -148,6 +148,18 @@ async fn one_runs_at_a_time_beside_the_terminal_and_a_failure_breaks_the_respons
 }
 
 #[tokio::test]
+async fn one_that_is_moving_starts_the_idle_time_again() {
+    let app = TestApp::start_with(json!({ "times": { "idle": 100 } })).await;
+    let (id, supervisor) = app.active_session(json!({ "download": true })).await;
+    supervisor.put_file("/tmp/pipe", File::Pipe([PIPED, PIPED].concat()));
+    let mut terminal = Terminal::open(&app.owner, &id).await;
+    app.advance(90).await;
+    terminal.wait_until("the idle warning", |message| message["idle_ends_at"].is_string()).await;
+    let _download = app.owner.request(Method::GET, &route(&id, "/tmp/pipe")).send().await.unwrap();
+    terminal.wait_until("no warning", |message| message["type"] == "status" && message["idle_ends_at"].is_null()).await;
+}
+
+#[tokio::test]
 async fn one_that_the_browser_abandons_is_stopped_and_recorded() {
     let app = TestApp::start().await;
     let (id, supervisor, response) = download_under_way(&app).await;
