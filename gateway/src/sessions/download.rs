@@ -88,7 +88,7 @@ async fn open(
         Ok(file) => file,
         Err(error) => {
             // The answer says something about the path, and the recording does not show that it was asked.
-            let draft = Draft::refusal(&permit.actor().person, Action::Download.as_str(), error);
+            let draft = Draft::refusal(&permit.actor().person, Action::Download.as_str(), format!("{path}: {error}"));
             app.db.audit(draft.on(permit.session()).detail("path", path)).await?;
             return Err(error.into());
         }

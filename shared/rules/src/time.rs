@@ -43,38 +43,19 @@ pub struct NotATime;
 impl FromStr for Time {
     type Err = NotATime;
 
+    #[cfg(not(target_arch = "wasm32"))]
     fn from_str(text: &str) -> Result<Self, NotATime> {
-        // jiff's parser brings all of its error messages along, which would be a tenth of the browser's download.
-        let moment = if cfg!(target_arch = "wasm32") { parse_rfc3339(text) } else { text.parse().ok() };
-        moment.map(|moment| Self(moment.as_millisecond())).ok_or(NotATime)
+        text.parse::<jiff::Timestamp>().map(|moment| Self(moment.as_millisecond())).map_err(|_| NotATime)
     }
-}
 
-/// Reads `2030-01-31T12:00:00`, an optional fraction, and `Z` or an offset such as `+01:00`.
-fn parse_rfc3339(text: &str) -> Option<jiff::Timestamp> {
-    let has_shape = |text: &str, shape: &str| {
-        let fits = |(byte, wanted): (u8, u8)| if wanted == b'0' { byte.is_ascii_digit() } else { byte == wanted };
-        text.len() == shape.len() && text.bytes().zip(shape.bytes()).all(fits)
-    };
-    let (local, offset) = match text.strip_suffix('Z') {
-        Some(local) => (local, "+00:00"),
-        None => text.split_at_checked(text.len().checked_sub(6)?)?,
-    };
-    let (whole, fraction) = local.split_once('.').unwrap_or((local, "0"));
-    let nanoseconds = format!("{fraction:0<9}");
-    let well_formed = has_shape(whole, "0000-00-00T00:00:00")
-        && (!fraction.is_empty() && has_shape(&nanoseconds, "000000000"))
-        && (has_shape(offset, "+00:00") || has_shape(offset, "-00:00"));
-    if !well_formed {
-        return None;
+    /// jiff's parser brings all of its error messages along, which would be a tenth of the browser's download.
+    #[cfg(target_arch = "wasm32")]
+    fn from_str(text: &str) -> Result<Self, NotATime> {
+        let moment = ::time::OffsetDateTime::parse(text, &::time::format_description::well_known::Rfc3339);
+        moment
+            .map(|moment| Self(moment.unix_timestamp() * 1000 + i64::from(moment.millisecond())))
+            .map_err(|_| NotATime)
     }
-    let pair = |text: &str, at: usize| text[at..at + 2].parse::<i8>().ok();
-    let [month, day, hour, minute, second] = [5, 8, 11, 14, 17].map(|at| pair(whole, at));
-    let (year, nanoseconds) = (whole[..4].parse().ok()?, nanoseconds.parse().ok()?);
-    let local = jiff::civil::DateTime::new(year, month?, day?, hour?, minute?, second?, nanoseconds).ok()?;
-    let minutes = i32::from(pair(offset, 1)?) * 60 + i32::from(pair(offset, 4).filter(|&minutes| minutes < 60)?);
-    let seconds = if offset.starts_with('-') { -60 * minutes } else { 60 * minutes };
-    jiff::tz::Offset::from_seconds(seconds).ok()?.to_timestamp(local).ok()
 }
 
 impl Serialize for Time {
@@ -91,25 +72,7 @@ impl<'de> Deserialize<'de> for Time {
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
-
     use super::*;
-    use crate::fixtures::seeded;
-
-    proptest! {
-        #![proptest_config(seeded())]
-
-        #[test]
-        fn the_browsers_parser_agrees_with_jiff(
-            text in r"[0-9]{4}-[01][0-9]-[0-3][0-9]T[0-2][0-9]:[0-5][0-9]:[0-5][0-9](\.[0-9]{0,10})?(Z|[+-][0-2][0-9]:[0-6][0-9])",
-            at in 0..20usize,
-            noise in "[é+x-]",
-        ) {
-            prop_assert_eq!(parse_rfc3339(&text), text.parse().ok());
-            let damaged = format!("{}{noise}{}", &text[..at], &text[at..]);
-            prop_assert_eq!(parse_rfc3339(&damaged), None);
-        }
-    }
 
     #[test]
     fn a_time_keeps_its_milliseconds_through_text() {

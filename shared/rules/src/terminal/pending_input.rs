@@ -99,7 +99,7 @@ mod tests {
         #[test]
         fn the_shell_gets_each_key_once_whatever_breaks(steps in prop::collection::vec((0..6u8, 0..5usize), 0..60)) {
             let mut input = PendingInput::default();
-            let (mut pressed, mut shell) = (Vec::new(), Vec::new());
+            let (mut pressed, mut shell) = (Vec::<u8>::new(), Vec::<u8>::new());
             let (mut network, mut gateway) = (VecDeque::new(), VecDeque::new());
             for (step, count) in steps.into_iter().chain([(3, 0), (1, usize::MAX), (2, usize::MAX)]) {
                 match step {
