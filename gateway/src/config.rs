@@ -18,6 +18,7 @@ use tower_shared::{
     download,
     limits::{MAX_OPEN_PER_PERSON, MAX_RECORDING_BYTES, Times},
     person::RoleGroups,
+    plan::CopySettings,
     request::{self, check_name},
 };
 use url::Url;
@@ -81,6 +82,8 @@ pub struct DebugConfig {
     pub download: bool,
     #[serde(default)]
     pub toolboxes: BTreeMap<String, ToolboxConfig>,
+    #[serde(default)]
+    pub copy: CopySettings,
 }
 
 fn default_download() -> bool {
@@ -194,6 +197,7 @@ impl Config {
                 "{key}.description: is empty"
             );
         }
+        self.debug.copy.validate().map_err(|refusal| anyhow!("debug.copy.{refusal}"))?;
         ensure!(!self.clusters.is_empty(), "clusters: list at least one");
         for (index, cluster) in self.clusters.iter().enumerate() {
             check_name("name", &cluster.name).map_err(|refusal| anyhow!("clusters[{index}].{refusal}"))?;

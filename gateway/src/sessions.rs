@@ -8,6 +8,7 @@ mod cleanup;
 pub(crate) mod download;
 mod error;
 mod finalize;
+mod init_containers;
 pub(crate) mod invite;
 mod jobs;
 mod launch;

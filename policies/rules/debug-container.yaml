@@ -156,9 +156,10 @@ validations:
       c.securityContext.?seLinuxOptions.?type.orValue('container_t') == 'container_t' &&
       c.securityContext.?procMount.orValue('Default') == 'Default')
 
-  - message: a debug container has no envFrom and no valueFrom
+  - message: a debug container has no envFrom, and takes values only from its pod's own fields and resources
     expression: >-
-      variables.added.all(c, size(c.?envFrom.orValue([])) == 0 && c.?env.orValue([]).all(e, !has(e.valueFrom)))
+      variables.added.all(c, size(c.?envFrom.orValue([])) == 0 && c.?env.orValue([]).all(e,
+      !has(e.valueFrom) || has(e.valueFrom.fieldRef) || has(e.valueFrom.resourceFieldRef)))
 
   - message: a debug container has no hooks and no probes, which would run unrecorded
     expression: >-

@@ -1,6 +1,6 @@
 // A live session must not cost an app the pods that it needs.
 import { expect, test } from "@playwright/test";
-import { apply, kubeGet, kubectl, lab, leftovers, readyPods } from "../support/index.js";
+import { apply, kubeGet, lab, leftovers, readyPods } from "../support/index.js";
 import { IDLE, notes, podWhere, script, shell, stage, start } from "./modes/stage.js";
 
 /** The lab approves this image, and its registry does not have it. */

@@ -235,20 +235,13 @@ test("a copy is covered by the policies that it can be, and is neither served no
 });
 
 test("a copy that cannot start says why in the cluster's words, and leaves nothing", async () => {
-  const [app, full, nowhere, hasty] = await Promise.all([
-    make.app({
-      objects: [
-        { apiVersion: "v1", kind: "Secret", metadata: { name: "database" }, stringData: { password: "sample" } },
-      ],
-      podSpec: { initContainers: [script("migrate", "true", { envFrom: [{ secretRef: { name: "database" } }] })] },
-    }),
+  const [full, nowhere, hasty] = await Promise.all([
     make.app(),
     make.app({ podSpec: { nodeSelector: { disk: "none" } }, wait: false }),
     make.gateway({ times: { start_timeout: 15 } }),
   ]);
   const listPods = async () => (await kubeGet(nowhere.cluster, ["pods", "-n", nowhere.namespace])).items[0];
   nowhere.target.pod = (await until("the pod that no node takes", listPods)).metadata.name;
-  await kubectl(app.cluster, ["delete", "secret", "database", "-n", app.namespace]);
   await fillQuota(full, 1);
   const fails = async ({ target }, words, through = gateway) => {
     const { client, id } = await start(through, target);
@@ -257,7 +250,6 @@ test("a copy that cannot start says why in the cluster's words, and leaves nothi
     expect(session.end_detail).toContain(words);
   };
   await Promise.all([
-    fails(app, 'CreateContainerConfigError: secret "database" not found'),
     fails(full, "exceeded quota: full"),
     fails(nowhere, "The shell had not started after 15 seconds. Unschedulable: 0/1 nodes are available", hasty),
   ]);

@@ -8,7 +8,7 @@ use kube::{
 use serde_json::json;
 use tower_shared::{
     names,
-    plan::{self, Footprint, NamespaceSnapshot, Shell},
+    plan::{self, CopyContext, CopySettings, Footprint, NamespaceSnapshot, Shell},
     request::Mode,
     session::Session,
 };
@@ -17,9 +17,14 @@ use super::{Cluster, Error, call, grant::once_granted};
 
 impl Cluster {
     /// Needs the grant, and is safe to call again. The container is not running yet when it returns.
-    pub async fn launch(&self, session: &Session, shell_args: Vec<String>) -> Result<(), Error> {
+    pub async fn launch(
+        &self,
+        session: &Session,
+        shell_args: Vec<String>,
+        settings: &CopySettings,
+    ) -> Result<(), Error> {
         let attempt = match session.options.mode {
-            Mode::Copy => self.create_copy(session, &shell_args).await,
+            Mode::Copy => self.create_copy(session, &shell_args, settings).await,
             Mode::Live => self.add_container(session, &shell_args).await,
         };
         let admitted = match attempt {
@@ -47,13 +52,21 @@ impl Cluster {
         Ok(pod.filter(|pod| pod.uid().as_ref() == Some(&session.target.uid)))
     }
 
-    async fn create_copy(&self, session: &Session, shell_args: &[String]) -> Result<Pod, Error> {
-        let source = self.target_pod(session).await?;
+    async fn create_copy(
+        &self,
+        session: &Session,
+        shell_args: &[String],
+        settings: &CopySettings,
+    ) -> Result<Pod, Error> {
+        let (source, room) = tokio::try_join!(self.target_pod(session), self.room(&session.namespace))?;
         let source = source.ok_or_else(|| target_gone(session))?;
         if !plan::facts(&source, &NamespaceSnapshot::default()).has_images_of(&session.target) {
             return Err(Error::Unsuitable("The pod's images changed while the session was starting.".into()));
         }
-        let copy = |footprint| plan::copy(&source, session, &self.installation, shell_args, footprint);
+        let (installation, room) = (&self.installation, &room);
+        let copy = |footprint| {
+            plan::copy_with(&source, session, CopyContext { installation, shell_args, footprint, settings, room })
+        };
         match self.create_pod(session, copy(Footprint::Stated)).await {
             Err(error) if breaks_a_limit_range(&error) => {
                 self.create_pod(session, copy(Footprint::NamespaceDefault)).await
@@ -93,7 +106,7 @@ fn target_gone(session: &Session) -> Error {
     Error::NotFound(format!("The pod {} went away while the session was starting.", session.target.name))
 }
 
-/// Tower may not read LimitRanges, so it learns of one by being refused.
+/// Under the policies chart of release 0.1.0 Tower may not read LimitRanges, so it learns of one by being refused.
 fn breaks_a_limit_range(error: &Error) -> bool {
     let Error::Refused { code: 403, message, .. } = error else { return false };
     [" per Container is ", " per Pod is "].iter().any(|words| message.contains(words))

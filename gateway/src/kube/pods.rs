@@ -19,7 +19,7 @@ use tower_shared::{
     api::SessionPods,
     lifecycle, names,
     permit::{AppPermit, Permit, ReadLogs, Start},
-    plan::{self, Claimants, NamespaceSnapshot},
+    plan::{self, Claimants, NamespaceSnapshot, Room},
     pod::{PodFacts, SpecialPod, Stage},
     request::Mode,
 };
@@ -106,6 +106,15 @@ impl Cluster {
         Ok(NamespaceSnapshot { pods, services, budgets, ..NamespaceSnapshot::default() })
     }
 
+    /// The quotas and limit ranges of a namespace, as they are now.
+    pub(super) async fn room(&self, namespace: &str) -> Result<Room, Error> {
+        let (quotas, limit_ranges) = try_join!(
+            list_if_allowed("list quotas", self.api(namespace)),
+            list_if_allowed("list limit ranges", self.api(namespace)),
+        )?;
+        Ok(Room { quotas, limit_ranges })
+    }
+
     pub(super) async fn pod(&self, namespace: &str, name: &str) -> Result<Option<Pod>, Error> {
         call("read the pod", self.api(namespace).get_opt(name)).await
     }
@@ -121,10 +130,11 @@ impl Cluster {
         namespace: &str,
         policies: impl Future<Output = Result<Vec<NetworkPolicy>, Error>>,
     ) -> Result<NamespaceSnapshot, Error> {
-        let (metadata, availability, claims, policies) = try_join!(
+        let (metadata, availability, room, claims, policies) = try_join!(
             biased;
             self.namespace(namespace),
             self.availability(namespace),
+            self.room(namespace),
             list("list volume claims", self.api(namespace)),
             policies,
         )?;
@@ -134,6 +144,7 @@ impl Cluster {
             version_label: self.labels.version.clone(),
             claims,
             policies,
+            room,
             ..availability
         };
         if plan::needs_claimants(&around) {

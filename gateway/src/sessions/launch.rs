@@ -34,7 +34,7 @@ pub async fn launch(app: &App, cluster: &Cluster, session: &Session, ended: &Can
         let mut outcome = cluster.grant(session).await;
         if outcome.is_ok() {
             too_late().map_or(Ok(()), Err)?;
-            outcome = cluster.launch(session, supervisor_args(app, session, key)).await;
+            outcome = cluster.launch(session, supervisor_args(app, session, key), &app.config.debug.copy).await;
         }
         let Err(error) = outcome else { return Ok(()) };
         let wait = tokio::time::sleep(waits.next().unwrap_or(SERVICE_WAIT));

@@ -21,7 +21,7 @@ use tower_shared::{
 };
 
 use super::{
-    Error, download,
+    Error, download, init_containers,
     launch::launch,
     steps::{StepTx, advance},
 };
@@ -129,15 +129,18 @@ impl Run<'_> {
     }
 
     /// Serves the terminal until there is an ending, and gives it. `None` when it is on the record already.
-    async fn serve(&self, cluster: &Cluster, task: &mut SessionTask) -> Result<Option<Ending>, Error> {
+    async fn serve(&self, cluster: &Arc<Cluster>, task: &mut SessionTask) -> Result<Option<Ending>, Error> {
         enum Wake {
             Ended,
             Active(bool),
             Cluster(Ending),
+            Initialized(Result<(), Ending>),
             TimeIsUp,
         }
         let mut cluster_endings = pin!(cluster.watch_endings(self.session));
         let mut activation = pin!(self.activate().fuse());
+        // Until this is over the copy may be replaced, so the pod's changes are no ending.
+        let (mut initialization, mut is_initialized) = (pin!(self.get_past_init_containers(cluster)), false);
         let mut out_of_time = pin!(self.out_of_time().fuse());
         let (mut signals, mut cause_due) = (Signals::default(), None);
         while self.session.state != State::Ended && !self.ended.is_cancelled() {
@@ -157,18 +160,28 @@ impl Run<'_> {
                 tokio::select! {
                     () = self.ended.cancelled() => Wake::Ended,
                     is_active = &mut activation, if may_start => Wake::Active(is_active),
-                    Some(ending) = cluster_endings.next() => Wake::Cluster(ending),
+                    outcome = &mut initialization, if !is_initialized => Wake::Initialized(outcome),
+                    Some(ending) = cluster_endings.next(), if is_initialized => Wake::Cluster(ending),
                     () = &mut out_of_time => Wake::TimeIsUp,
                 }
             };
             match task.turn(wake).await? {
                 Some(Wake::Active(true)) => task.start_shell(),
                 Some(Wake::Cluster(ending)) => signals.cluster = Some(ending),
+                Some(Wake::Initialized(outcome)) => (is_initialized, signals.cluster) = (true, outcome.err()),
                 Some(Wake::TimeIsUp) => signals.limit = Some(Ending::time_is_up()),
                 Some(Wake::Ended | Wake::Active(false)) | None => {}
             }
         }
         Ok(None)
+    }
+
+    /// A task of its own, for the same reason as in `activate`.
+    async fn get_past_init_containers(&self, cluster: &Arc<Cluster>) -> Result<(), Ending> {
+        let (app, cluster, session, ended) =
+            (self.app.clone(), cluster.clone(), self.session.clone(), self.ended.clone());
+        let task = tokio::spawn(async move { init_containers::get_past(&app, &cluster, session, &ended).await });
+        AbortOnDropHandle::new(task).await.unwrap_or(Ok(()))
     }
 
     /// Marks the session active, and says whether it is. A shell never starts before the record says so.

@@ -1,6 +1,6 @@
 //! Judges what the cluster's admission made of a session's pod.
 
-use k8s_openapi::api::core::v1::{Pod, PodSpec, VolumeMount};
+use k8s_openapi::api::core::v1::{EnvVar, Pod, PodSpec, VolumeMount};
 use tower_rules::{
     download,
     exposure::size,
@@ -19,6 +19,8 @@ use super::{
 
 /// The policy clause of release 0.1.0 that refuses process access in a copy.
 const RELEASED_SHARING_CLAUSE: &str = "a copy does not share its process namespace";
+/// The clause of that release that refuses even a variable from the pod's own fields.
+const RELEASED_VARIABLE_CLAUSE: &str = "a debug container has no envFrom and no valueFrom";
 const IMAGE_CLAUSE: &str = "a debug container runs an approved image";
 
 /// Says what an operator has to change, when the API server's refusal means that the policies chart is behind the
@@ -28,6 +30,13 @@ pub fn explain_refusal(session: &Session, message: &str) -> Option<String> {
         return Some(format!(
             "Process access in a copy needs an upgrade of the policies chart on the cluster {}. Until then, request \
              without it or use live mode.",
+            session.cluster
+        ));
+    }
+    if message.contains(RELEASED_VARIABLE_CLAUSE) {
+        return Some(format!(
+            "A webhook gave the debug container a variable with envFrom or valueFrom. If it only reads the pod's own \
+             fields, an upgrade of the policies chart on the cluster {} admits it.",
             session.cluster
         ));
     }
@@ -57,7 +66,7 @@ pub fn check_admitted(pod: &Pod, session: &Session) -> Result<(), Refusal> {
     if env_from.iter().flatten().next().is_some() {
         return refuse("gave the debug container a Secret or ConfigMap as its environment".into());
     }
-    if let Some(env) = env.iter().flatten().find(|env| env.value_from.is_some() || names_a_credential(&env.name)) {
+    if let Some(env) = env.iter().flatten().find(|env| may_be_a_credential(env)) {
         return refuse(format!("gave the debug container the variable {}", env.name));
     }
     let (planned, now) = (mounts(session), facts(pod, &NamespaceSnapshot::default()));
@@ -97,7 +106,7 @@ pub fn check_admitted(pod: &Pod, session: &Session) -> Result<(), Refusal> {
 }
 
 /// Refuses a copy whose ephemeral-storage limit is too low for the downloads that the requester was promised. That
-/// happens where a LimitRange has replaced Tower's figures.
+/// happens where a quota or a limit range has too little room.
 fn check_room_for_downloads(spec: &PodSpec, copy: &PodFacts, session: &Session) -> Result<(), Refusal> {
     let debug = spec.containers.iter().find(|own| own.name == names::container(&session.id));
     let own = debug.and_then(|own| own.resources.as_ref()?.limits.as_ref()?.get("ephemeral-storage"));
@@ -109,6 +118,14 @@ fn check_room_for_downloads(spec: &PodSpec, copy: &PodFacts, session: &Session) 
             size(limit)
         ))),
         _ => Ok(()),
+    }
+}
+
+/// Whether a variable may hold a credential. One that reads the pod's own fields or resources holds none.
+fn may_be_a_credential(variable: &EnvVar) -> bool {
+    match &variable.value_from {
+        Some(source) => source.field_ref.is_none() && source.resource_field_ref.is_none(),
+        None => names_a_credential(&variable.name),
     }
 }
 

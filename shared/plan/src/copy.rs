@@ -2,23 +2,18 @@
 //!
 //! The spec is built up from nothing, so a field that Kubernetes adds later is left out until someone decides on it.
 
-use std::collections::BTreeMap;
-
-use k8s_openapi::{
-    api::core::v1::{
-        Affinity, Container, Pod, PodReadinessGate, PodSecurityContext, PodSpec, PodStatus, ResourceRequirements,
-        Volume,
-    },
-    apimachinery::pkg::api::resource::Quantity,
+use k8s_openapi::api::core::v1::{
+    Affinity, Container, LocalObjectReference, Pod, PodReadinessGate, PodSecurityContext, PodSpec, PodStatus, Volume,
 };
 
 use super::{
+    CopySettings, Room,
     container::{debug_container, granted_volumes},
     facts::status_of,
-    held, is_sidecar, metadata, privileges, volumes,
+    held, is_sidecar, metadata, privileges, resources, volumes,
 };
 use tower_rules::{
-    download, names,
+    names,
     pod::{Stage, VolumeKind},
     session::Session,
     tier::Tier,
@@ -29,19 +24,36 @@ use tower_rules::{
 pub enum Footprint {
     /// As a ResourceQuota demands.
     Stated,
-    /// For a namespace whose LimitRange refuses Tower's figures, and has defaults of its own.
+    /// For a namespace whose LimitRange Tower may not read, and that refuses its figures.
     NamespaceDefault,
 }
 
-/// `source` is the pod that `session.target` describes.
+/// What a copy is made with, besides its source and its session.
+#[derive(Clone, Copy, Debug)]
+pub struct CopyContext<'a> {
+    pub installation: &'a str,
+    pub shell_args: &'a [String],
+    pub footprint: Footprint,
+    pub settings: &'a CopySettings,
+    pub room: &'a Room,
+}
+
+/// [`copy_with`] with the default settings, in a namespace that has no quota and no limit range.
 pub fn copy(source: &Pod, session: &Session, installation: &str, shell_args: &[String], footprint: Footprint) -> Pod {
+    let (settings, room) = (&CopySettings::default(), &Room::default());
+    copy_with(source, session, CopyContext { installation, shell_args, footprint, settings, room })
+}
+
+/// `source` is the pod that `session.target` describes.
+pub fn copy_with(source: &Pod, session: &Session, context: CopyContext) -> Pod {
+    let CopyContext { installation, shell_args, footprint, settings, room } = context;
     let (no_spec, no_status) = (PodSpec::default(), PodStatus::default());
     let (from, status) = (source.spec.as_ref().unwrap_or(&no_spec), source.status.as_ref().unwrap_or(&no_status));
-    let mut spec = base_spec(from, session);
+    let mut spec = base_spec(from, session, settings);
     if !session.options.hold {
         add_app(&mut spec, from, status, session);
     } else if session.options.process_access {
-        let resources = (footprint == Footprint::Stated).then(|| resources_for_waiting(session));
+        let resources = (footprint == Footprint::Stated).then(|| resources::for_waiting(session, room));
         spec.init_containers = Some(vec![held::installer(session, resources.clone())]);
         spec.containers.extend(held::waiting_app(from, session, resources));
         spec.containers.iter_mut().for_each(|container| pin_image(container, status));
@@ -50,13 +62,17 @@ pub fn copy(source: &Pod, session: &Session, installation: &str, shell_args: &[S
     add_volumes(&mut spec, from, session);
 
     let mut debug = debug_container(session, shell_args);
-    debug.resources = (footprint == Footprint::Stated).then(|| resources_for_shell(session));
+    if footprint == Footprint::Stated {
+        spec.resources = from.resources.clone().filter(|_| !session.options.hold);
+        debug.resources = Some(resources::for_shell(&spec, session, settings, room));
+        spec.resources.iter_mut().for_each(|of_pod| resources::add_to_pod(of_pod, &debug));
+    }
     // Containers start in order. A sound app should be up before the prompt is, and a broken one must not delay it.
     // With process access the app is what the shell is there for.
     let place = if session.target.ready || session.options.process_access { spec.containers.len() } else { 0 };
     spec.containers.insert(place, debug);
 
-    let mut metadata = metadata::for_copy(&source.metadata, session, installation);
+    let mut metadata = metadata::for_copy(&source.metadata, session, installation, settings);
     metadata::preserve_downward_values(&source.metadata, &mut spec, metadata.annotations.get_or_insert_default());
     Pod { metadata, spec: Some(spec), status: None }
 }
@@ -64,8 +80,8 @@ pub fn copy(source: &Pod, session: &Session, installation: &str, shell_args: &[S
 /// What every copy has: the source's network settings and choice of nodes.
 ///
 /// Left out are its priority, which could preempt other pods; its place among other pods, which it already takes;
-/// its scheduler and gates; its host name; and the pod's own resources and overhead, which no longer add up.
-fn base_spec(from: &PodSpec, session: &Session) -> PodSpec {
+/// its scheduler and gates; its subdomain, which would put the copy in DNS; and its overhead, which admission adds.
+fn base_spec(from: &PodSpec, session: &Session, settings: &CopySettings) -> PodSpec {
     let node_affinity = from.affinity.as_ref().and_then(|affinity| affinity.node_affinity.clone());
     let host_network = session.target.host_network && session.tier == Tier::Ground;
     // On the node's network, ClusterFirst means the node's own resolver.
@@ -75,16 +91,23 @@ fn base_spec(from: &PodSpec, session: &Session) -> PodSpec {
     };
     // Never met, so that a Service made later for one of the kept labels sends no traffic either.
     let never_ready = PodReadinessGate { condition_type: format!("{}serves-traffic", names::KEY_PREFIX) };
+    let mut pull_secrets = from.image_pull_secrets.clone().unwrap_or_default();
+    for name in &settings.image_pull_secrets {
+        pull_secrets.retain(|secret| secret.name != *name);
+        pull_secrets.push(LocalObjectReference { name: name.clone() });
+    }
     PodSpec {
         active_deadline_seconds: Some(session.ttl_seconds.into()),
         // A restart would bring the supervisor back after its session.
         restart_policy: Some("Never".into()),
         termination_grace_period_seconds: Some(1),
-        readiness_gates: (!session.target.copy_labels.is_empty()).then(|| vec![never_ready]),
+        readiness_gates: (!session.target.copy_labels.is_empty() || !settings.labels.is_empty())
+            .then(|| vec![never_ready]),
         service_account_name: from.service_account_name.clone(),
         // The app's containers bring the token volume that they were given.
         automount_service_account_token: Some(false),
-        image_pull_secrets: from.image_pull_secrets.clone(),
+        image_pull_secrets: Some(pull_secrets).filter(|secrets| !secrets.is_empty()),
+        hostname: from.hostname.clone(),
         security_context: from.security_context.as_ref().map(confined),
         host_users: from.host_users,
         runtime_class_name: from.runtime_class_name.clone(),
@@ -205,27 +228,4 @@ fn add_volumes(spec: &mut PodSpec, from: &PodSpec, session: &Session) {
     let own = [volumes::empty(names::NO_TOKEN_VOLUME), volumes::in_memory(names::TMP_VOLUME)].into_iter().chain(bin);
     spec.volumes =
         Some(kept.into_iter().map(|(volume, kind)| volumes::for_copy(volume, kind, held)).chain(own).collect());
-}
-
-fn resources_for_shell(session: &Session) -> ResourceRequirements {
-    // The pod's limit is the sum of its containers', and this one's log holds the recording and the downloads.
-    let storage = download::copy_storage_limit(session).map(|bytes| format!("{}Mi", bytes.div_ceil(1 << 20)));
-    let storage = storage.as_deref().map(|limit| ("ephemeral-storage", "1Mi", limit));
-    resources([("cpu", "50m", "1"), ("memory", "32Mi", "256Mi")].into_iter().chain(storage))
-}
-
-/// For the held app's container and the init container that installs its program.
-fn resources_for_waiting(session: &Session) -> ResourceRequirements {
-    let storage = session.target.ephemeral_storage_limit.map(|_| ("ephemeral-storage", "1Mi", "16Mi"));
-    resources([("cpu", "10m", "200m"), ("memory", "16Mi", "128Mi")].into_iter().chain(storage))
-}
-
-/// Each amount is a resource, its request and its limit.
-fn resources<'a>(amounts: impl Iterator<Item = (&'a str, &'a str, &'a str)>) -> ResourceRequirements {
-    let (mut requests, mut limits) = (BTreeMap::new(), BTreeMap::new());
-    for (resource, request, limit) in amounts {
-        requests.insert(resource.to_owned(), Quantity(request.into()));
-        limits.insert(resource.to_owned(), Quantity(limit.into()));
-    }
-    ResourceRequirements { requests: Some(requests), limits: Some(limits), claims: None }
 }

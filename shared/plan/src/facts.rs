@@ -22,7 +22,13 @@ use tower_rules::{
 };
 
 use self::availability::Availability;
-use super::{Claimants, all_containers, is_sidecar, labels::CopyLabels, privileges, quantity, volumes};
+use super::{
+    Claimants, all_containers, is_sidecar,
+    labels::CopyLabels,
+    privileges, quantity,
+    resources::{self, Room},
+    volumes,
+};
 
 const DEFAULT_CONTAINER: &str = "kubectl.kubernetes.io/default-container";
 
@@ -43,6 +49,7 @@ pub struct NamespaceSnapshot {
     pub events: Vec<Event>,
     pub services: Vec<Service>,
     pub budgets: Vec<PodDisruptionBudget>,
+    pub room: Room,
 }
 
 /// The facts of one pod. This reads the whole snapshot, so use [`all_facts`] for a list.
@@ -66,6 +73,8 @@ struct Index<'a> {
     events: HashMap<&'a str, Vec<&'a Event>>,
     copy_labels: CopyLabels<'a>,
     availability: Availability<'a>,
+    room: &'a Room,
+    no_room_for_held_copy: Option<String>,
 }
 
 impl<'a> Index<'a> {
@@ -93,6 +102,8 @@ impl<'a> Index<'a> {
             events,
             copy_labels: CopyLabels::new(snapshot),
             availability: Availability::new(snapshot),
+            room: &snapshot.room,
+            no_room_for_held_copy: resources::shortage(&snapshot.room, &PodSpec::default()),
         }
     }
 }
@@ -149,6 +160,9 @@ fn read(pod: &Pod, index: &mut Index) -> PodFacts {
         volumes,
         copy_labels,
         policy_gaps,
+        no_room_for_held_copy: index.no_room_for_held_copy.clone(),
+        no_room_for_running_copy: resources::shortage(index.room, spec),
+        hostname: spec.hostname.clone(),
     }
 }
 

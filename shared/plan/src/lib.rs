@@ -11,6 +11,8 @@ mod labels;
 mod metadata;
 mod privileges;
 mod quantity;
+mod resources;
+mod settings;
 mod status;
 mod tracking;
 pub mod ttl;
@@ -18,13 +20,15 @@ mod volumes;
 
 pub use admission::{check_admitted, explain_refusal};
 pub use container::ephemeral_container;
-pub use copy::{Footprint, copy};
+pub use copy::{CopyContext, Footprint, copy, copy_with};
 pub use facts::{NamespaceSnapshot, all_facts, facts};
 pub(crate) use grant::binding;
 pub use grant::{Issuer, cleanup_grant, grant, orphan_grant};
 use k8s_openapi::api::core::v1::{Container, PodSpec};
 pub use labels::{Claimants, needs_claimants};
-pub use status::{Shell, ending, is_debug_pod, is_last_debugged_by, shell, why_waiting};
+pub use resources::Room;
+pub use settings::CopySettings;
+pub use status::{InitProgress, Shell, ending, init_progress, is_debug_pod, is_last_debugged_by, shell, why_waiting};
 pub use tracking::argo_application;
 
 /// Init containers and sidecars, then the ordinary ones.

@@ -7,15 +7,18 @@ use k8s_openapi::{
     apimachinery::pkg::apis::meta::v1::ObjectMeta,
 };
 
-use super::{container::literal, grant, labels::is_towers};
+use super::{CopySettings, container::literal, grant, labels::is_towers};
 use tower_rules::{names, session::Session};
 
 type Map = BTreeMap<String, String>;
 
 /// A running copy has the injected containers already, and a held one should have none.
-const NO_INJECTION_LABELS: [(&str, &str); 2] =
-    [("sidecar.istio.io/inject", "false"), ("kuma.io/sidecar-injection", "disabled")];
-const NO_INJECTION_ANNOTATIONS: [(&str, &str); 8] = [
+const NO_INJECTION_LABELS: [(&str, &str); 3] = [
+    ("sidecar.istio.io/inject", "false"),
+    ("kuma.io/sidecar-injection", "disabled"),
+    ("admission.datadoghq.com/enabled", "false"),
+];
+const NO_INJECTION_ANNOTATIONS: [(&str, &str); 9] = [
     ("sidecar.istio.io/inject", "false"),
     ("linkerd.io/inject", "disabled"),
     ("openservicemesh.io/sidecar-injection", "disabled"),
@@ -24,7 +27,13 @@ const NO_INJECTION_ANNOTATIONS: [(&str, &str); 8] = [
     ("vault.hashicorp.com/agent-inject", "false"),
     ("dapr.io/enabled", "false"),
     ("sidecar.opentelemetry.io/inject", "false"),
+    ("dynatrace.com/inject", "false"),
 ];
+/// OpenTelemetry's operator falls back to the namespace's annotation for each of these that a pod leaves out.
+const INSTRUMENTATIONS: [&str; 8] = ["apache-httpd", "dotnet", "go", "java", "nginx", "nodejs", "python", "sdk"];
+/// These keep Karpenter and the cluster autoscaler from removing the copy's node during the session.
+const NO_DISRUPTION_ANNOTATIONS: [(&str, &str); 2] =
+    [("karpenter.sh/do-not-disrupt", "true"), ("cluster-autoscaler.kubernetes.io/safe-to-evict", "false")];
 /// Each tells a cloud's identity webhook which containers to leave alone, as a list with this separator.
 const NO_CREDENTIAL_ANNOTATIONS: [(&str, &str); 2] =
     [("eks.amazonaws.com/skip-containers", ","), ("azure.workload.identity/skip-containers", ";")];
@@ -69,11 +78,13 @@ pub fn towers_labels(id: &str, installation: &str, ttl_seconds: u32) -> Map {
     fixed.chain(grant::labels(id, installation, ttl_seconds)).collect()
 }
 
-pub fn for_copy(source: &ObjectMeta, session: &Session, installation: &str) -> ObjectMeta {
+pub fn for_copy(source: &ObjectMeta, session: &Session, installation: &str, settings: &CopySettings) -> ObjectMeta {
     let mut labels = session.target.copy_labels.clone();
     labels.extend(towers_labels(&session.id, installation, session.ttl_seconds));
+    labels.extend(settings.labels.clone());
 
-    let mut annotations = Map::new();
+    // These come first, so that the source's fill only the room that is left.
+    let mut annotations = settings.annotations.clone();
     for (key, value) in source.annotations.iter().flatten() {
         let copied =
             !session.options.hold && !is_towers(key) && !NOT_COPIED.iter().any(|prefix| key.starts_with(prefix));
@@ -83,10 +94,17 @@ pub fn for_copy(source: &ObjectMeta, session: &Session, installation: &str) -> O
     }
     let mut without_credentials = vec![names::container(&session.id)];
     without_credentials.extend(session.options.has_held_container().then(|| names::INSTALL_CONTAINER.to_owned()));
-    annotations.extend(NO_INJECTION_ANNOTATIONS.map(owned));
+    annotations.extend(NO_INJECTION_ANNOTATIONS.into_iter().chain(NO_DISRUPTION_ANNOTATIONS).map(owned));
+    annotations.extend(
+        INSTRUMENTATIONS.map(|name| (format!("instrumentation.opentelemetry.io/inject-{name}"), "false".into())),
+    );
+    annotations.extend(settings.annotations.clone());
     for (key, separator) in NO_CREDENTIAL_ANNOTATIONS {
-        // The app's containers have what those webhooks add already, so the earlier list can go.
-        annotations.insert(key.to_owned(), without_credentials.join(separator));
+        // A container that the source kept from a credential must not get one in the copy.
+        let listed = source.annotations.iter().chain([&settings.annotations]).filter_map(|all| all.get(key));
+        let names: Vec<_> =
+            listed.chain(&without_credentials).map(String::as_str).filter(|name| !name.is_empty()).collect();
+        annotations.insert(key.to_owned(), names.join(separator));
     }
     annotations.insert(format!("{}source", names::KEY_PREFIX), session.target.name.clone());
     if session.options.process_access {

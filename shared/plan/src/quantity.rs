@@ -1,14 +1,18 @@
-//! Kubernetes quantities as byte counts.
+//! Kubernetes quantities as numbers.
 
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 
 /// Rounded down, and saturating.
 pub fn bytes(quantity: &Quantity) -> Option<u64> {
+    value(quantity).map(|value| value as u64)
+}
+
+pub fn value(quantity: &Quantity) -> Option<f64> {
     let binary = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"].into_iter().zip(1..).map(|(unit, n)| (unit, 1024f64.powi(n)));
     let decimal = ["k", "M", "G", "T", "P", "E"].into_iter().zip(1..).map(|(unit, n)| (unit, 1000f64.powi(n)));
     let mut units = binary.chain(decimal).chain([("m", 1e-3), ("u", 1e-6), ("n", 1e-9), ("", 1.0)]);
     let (number, scale) = units.find_map(|(unit, scale)| Some((quantity.0.strip_suffix(unit)?, scale)))?;
-    number.parse::<f64>().ok().map(|number| (number * scale) as u64)
+    number.parse::<f64>().ok().map(|number| number * scale).filter(|value| value.is_finite())
 }
 
 #[cfg(test)]

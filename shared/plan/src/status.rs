@@ -2,7 +2,7 @@
 
 mod app;
 
-use k8s_openapi::api::core::v1::{ContainerState, ContainerStateTerminated, Event, Pod};
+use k8s_openapi::api::core::v1::{ContainerState, ContainerStateTerminated, Event, Pod, PodStatus};
 
 use tower_rules::{
     ending::Ending,
@@ -94,22 +94,55 @@ pub fn ending(pod: Option<&Pod>, session: &Session) -> Option<Ending> {
         return Some(ending);
     }
     // In a copy, the shell waits for the app's init containers.
-    let inits = status
-        .init_container_statuses
-        .iter()
-        .flatten()
-        .filter(|_| !live && own.is_none_or(|own| own.running.is_none()));
-    for (name, state) in inits.filter_map(|init| Some((&init.name, init.state.as_ref()?))) {
-        let failed = state.terminated.as_ref().filter(|ended| ended.exit_code != 0).map(exit);
-        if let Some(trouble) = failed.or_else(|| Some(format!("cannot start. {}", fatal_waiting_reason(state)?))) {
-            let advice = "A copy with the app held runs no init container.";
-            return because(
-                EndReason::FailedToStart,
-                format!("In the copy, the init container {name} {trouble} {advice}"),
-            );
-        }
+    if let InitProgress::Failed { name, trouble } = init_progress(pod)
+        && !live
+        && own.is_none_or(|own| own.running.is_none())
+    {
+        let advice = "A copy with the app held runs no init container.";
+        return because(EndReason::FailedToStart, format!("In the copy, the init container {name} {trouble} {advice}"));
     }
     has_finished(pod).then(|| Ending::new(EndReason::PodGone, "The pod has finished."))
+}
+
+/// How far a pod has got with its init containers.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum InitProgress {
+    /// They hold nothing up: they are done, there are none, or the pod is over.
+    Done,
+    /// None runs just now, as while the pod waits for a node or an image.
+    Waiting,
+    Running {
+        name: String,
+    },
+    /// `trouble` follows the name in a sentence.
+    Failed {
+        name: String,
+        trouble: String,
+    },
+}
+
+pub fn init_progress(pod: &Pod) -> InitProgress {
+    let no_status = PodStatus::default();
+    let status = pod.status.as_ref().unwrap_or(&no_status);
+    let has_none = pod.spec.iter().flat_map(|spec| spec.init_containers.iter().flatten()).next().is_none();
+    let initialized = status.conditions.iter().flatten().any(|one| one.type_ == "Initialized" && one.status == "True");
+    if has_none || initialized || pod.metadata.deletion_timestamp.is_some() {
+        return InitProgress::Done;
+    }
+    let mut progress = if has_finished(pod) { InitProgress::Done } else { InitProgress::Waiting };
+    for (name, state) in
+        status.init_container_statuses.iter().flatten().filter_map(|init| Some((&init.name, init.state.as_ref()?)))
+    {
+        let failed = state.terminated.as_ref().filter(|ended| ended.exit_code != 0).map(exit);
+        if let Some(trouble) = failed.or_else(|| Some(format!("cannot start. {}", fatal_waiting_reason(state)?))) {
+            return InitProgress::Failed { name: name.clone(), trouble };
+        }
+        // Sidecars before it run too, so the last one that runs is the one that the pod waits for.
+        if state.running.is_some() && progress != InitProgress::Done {
+            progress = InitProgress::Running { name: name.clone() };
+        }
+    }
+    progress
 }
 
 /// The cluster's reason that the debug container is not running yet. `warnings` are the pod's.

@@ -4,6 +4,7 @@ mod admission;
 mod copies;
 mod pod_facts;
 mod process_access;
+mod room;
 mod statuses;
 
 use k8s_openapi::api::core::v1::Pod;

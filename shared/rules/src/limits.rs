@@ -1,4 +1,4 @@
-//! The times and sizes that bound a session. A config may tighten them and never loosen them.
+//! The times and sizes that bound a session. A config may tighten them, and loosen only the time to start.
 
 use serde::{Deserialize, Serialize};
 
@@ -10,6 +10,8 @@ pub const EXTENSION_MINUTES: u32 = 15;
 pub const MAX_TEXT_CHARS: usize = 2000;
 pub const MAX_RECORDING_BYTES: u64 = 256 * 1024 * 1024;
 pub const MAX_OPEN_PER_PERSON: u32 = 3;
+/// A new node can take this long, and the shortest session still has time left.
+const MAX_START_TIMEOUT: u32 = 600;
 pub const MAX_INVITED: usize = 10;
 
 /// All in seconds.
@@ -70,9 +72,13 @@ impl Times {
         ]
     }
 
-    /// Refuses a time of zero, or one that is longer than its default.
+    /// Refuses a time of zero, or one that is longer than its default. Only the time to start may be lengthened.
     pub fn validate(&self) -> Result<(), Refusal> {
-        for ((name, seconds), (_, most)) in self.named().into_iter().zip(Self::default().named()) {
+        if !(1..=MAX_START_TIMEOUT).contains(&self.start_timeout) {
+            return Err(Refusal::invalid("start_timeout", format!("must be 1 to {MAX_START_TIMEOUT} seconds")));
+        }
+        let longest = Self { start_timeout: MAX_START_TIMEOUT, ..Self::default() };
+        for ((name, seconds), (_, most)) in self.named().into_iter().zip(longest.named()) {
             if !(1..=most).contains(&seconds) {
                 return Err(Refusal::invalid(name, format!("must be 1 to {most} seconds; it may only be shortened")));
             }
@@ -102,6 +108,13 @@ mod tests {
             let refusal = Times { idle, ..Times::default() }.validate().unwrap_err();
             assert_eq!(refusal.to_string(), "idle: must be 1 to 600 seconds; it may only be shortened");
         }
+    }
+
+    #[test]
+    fn the_time_to_start_may_be_lengthened_to_ten_minutes() {
+        let validate = |start_timeout| Times { start_timeout, ..Times::default() }.validate();
+        assert_eq!(validate(600), Ok(()));
+        assert_eq!(validate(601).unwrap_err().to_string(), "start_timeout: must be 1 to 600 seconds");
     }
 
     #[test]

@@ -72,6 +72,12 @@ pub struct PodFacts {
     pub copy_labels: BTreeMap<String, String>,
     /// The NetworkPolicies that will treat a copy differently all the same.
     pub policy_gaps: Vec<PolicyGap>,
+    /// Why the namespace's quotas and limit ranges have no room for a held copy now.
+    pub no_room_for_held_copy: Option<String>,
+    /// The same for a copy in which the app runs.
+    pub no_room_for_running_copy: Option<String>,
+    /// The host name that its spec states, as a StatefulSet's pods do. Its copy has the same.
+    pub hostname: Option<String>,
 }
 
 /// A Kubernetes event about a pod.

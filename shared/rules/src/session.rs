@@ -70,6 +70,9 @@ pub struct Session {
     /// The latest that the session can end, even if extended. Set at Start.
     pub hard_deadline: Option<Time>,
     pub debug: Option<DebugTarget>,
+    /// What Tower had to change in the copy to get a shell.
+    #[serde(default)]
+    pub start_note: Option<String>,
     pub ended_at: Option<Time>,
     pub end_reason: Option<EndReason>,
     /// The cause in words, or the note of the person who denied or ended it.

@@ -216,12 +216,14 @@ const ofTheContainer = () => [
     admitted: { "the default AppArmor": secured({ appArmorProfile: { type: "RuntimeDefault" } }) },
   },
   {
-    clause: "no envFrom and no valueFrom",
+    clause: "has no envFrom, and takes values only from",
     refused: {
       envFrom: live({ envFrom: [{ secretRef: { name: "database" } }] }),
       valueFrom: live({ env: [{ name: "A", valueFrom: { secretKeyRef: { name: "database", key: "password" } } }] }),
+      "a ConfigMap's value": live({ env: [{ name: "A", valueFrom: { configMapKeyRef: { name: "a", key: "a" } } }] }),
     },
     admitted: {
+      "the pod's name": copyDebug({ env: [{ name: "A", valueFrom: { fieldRef: { fieldPath: "metadata.name" } } }] }),
       "a literal": live({ env: [{ name: "TERM", value: "xterm" }] }),
       "the app's own, in a copy": copyApp({ envFrom: [{ secretRef: { name: "database" } }] }),
     },

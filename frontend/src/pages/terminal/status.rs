@@ -115,6 +115,7 @@ pub fn warnings(
         session.with(|session| session.state == State::Starting)
             && status.with(|status| status.link == LinkState::Starting)
     };
+    let start_note = Memo::new(move |_| session.with(|session| session.start_note.clone()));
     let pod_link_is_down = move |_: Option<&bool>| {
         phase.get() == Phase::Open && status.with(|status| status.link == LinkState::Reconnecting)
     };
@@ -136,6 +137,7 @@ pub fn warnings(
     let notices = vec![
         ui::remount(move || notice.get(), refused),
         when(Memo::new(is_starting), Tone::Info, starting.into()),
+        ui::remount(move || start_note.get(), |note: String| ui::notice(Tone::Warn, ui::text(note))),
         when(
             Memo::new(move |_| phase.get() == Phase::Reconnecting),
             Tone::Warn,

@@ -153,7 +153,8 @@ pub fn diagnose_features(installed: &[Installed], toolbox_images: &[&str]) -> Op
     let logs = policy.value::<bool>("logs");
     if logs.is_none() {
         details.push(
-            "The policies chart is too old for logs, process access in a copy and disruption budgets.".to_owned(),
+            "The policies chart is too old for logs, process access in a copy, quotas and disruption budgets."
+                .to_owned(),
         );
         fixes.push("Upgrade the policies chart to this gateway's release.".to_owned());
     }
@@ -264,7 +265,7 @@ mod tests {
         assert_eq!(diagnosis.level, Level::Warning);
         assert_eq!(
             diagnosis.detail,
-            "The policies chart is too old for logs, process access in a copy and disruption budgets. No session can start with the \
+            "The policies chart is too old for logs, process access in a copy, quotas and disruption budgets. No session can start with the \
              toolbox image jvm@sha256:3."
         );
         assert!(diagnosis.fix.unwrap().ends_with("Add jvm@sha256:3 to the chart's debugImages."));

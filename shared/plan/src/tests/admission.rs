@@ -11,6 +11,8 @@ fn what_a_webhook_adds_to_the_debug_container_is_refused_by_name() {
     };
     let debug = |key: &str, item: Value| json!({ "containers": [{ "name": DEBUG, key: [item] }] });
     assert_eq!(after(debug("env", json!({ "name": "TZ", "value": "UTC" }))), Ok(()));
+    let own_name = json!({ "name": "POD", "valueFrom": { "fieldRef": { "fieldPath": "metadata.name" } } });
+    assert_eq!(after(debug("env", own_name)), Ok(()));
     for (addition, words) in [
         (debug("env", json!({ "name": "vault_token", "value": "s.1" })), "the variable vault_token"),
         (

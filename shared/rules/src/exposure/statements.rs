@@ -1,12 +1,12 @@
 //! The sentences that the requester and the approver read. Each must stay true of what `plan` builds.
 
 mod access;
+mod live;
 
-use super::{Statement, listed, output_cap, size};
+use super::{Statement, listed, size};
 use crate::{
     download,
     pod::{ContainerFacts, GapKind, PodFacts, VolumeFacts, VolumeKind},
-    recycle::{self, RECYCLE_LATER_HOURS, RecycleDecision},
     request::{Mode, Options},
     tier::Tier,
 };
@@ -35,6 +35,7 @@ pub fn describe_with(pod: &PodFacts, container: &str, options: &Options, tier: T
     }
     if options.mode == Mode::Copy {
         description.network_of_copy(tier);
+        description.room_for_copy();
     }
     if options.process_access {
         description.process_access();
@@ -102,6 +103,11 @@ impl Description<'_> {
             pod.service_account,
             secrets(" and with", &pod.secrets)
         ));
+        if let Some(name) = &pod.hostname {
+            self.warn(format!(
+                "The copy has the pod's host name, {name}, so the app may claim the pod's identity among its peers."
+            ));
+        }
         if let Some(init) = &pod.stuck_in_init {
             self.say(format!(
                 "The pod is stuck at {init}, so the copy runs that beside the shell and nothing after it."
@@ -116,6 +122,14 @@ impl Description<'_> {
         }
         if let Some(volumes) = named(&[VolumeKind::Unshareable]) {
             self.say(format!("No second pod can mount {volumes}, so the copy gets empty space instead."));
+        }
+    }
+
+    fn room_for_copy(&mut self) {
+        let (held, running) = (&self.pod.no_room_for_held_copy, &self.pod.no_room_for_running_copy);
+        if let Some(problem) = if self.options.hold { held } else { running } {
+            let way_out = if held.is_none() { "Hold the app, or use live mode." } else { "Live mode needs no room." };
+            self.warn(format!("As things stand the copy cannot start: {problem}. {way_out}"));
         }
     }
 
@@ -145,60 +159,6 @@ impl Description<'_> {
         }
         if let Some(policies) = extra {
             self.warn(format!("The NetworkPolicy {policies} selects the copy, and not the app."));
-        }
-    }
-
-    fn live(&mut self, tier: Tier) {
-        let pod = self.pod;
-        self.warn(format!(
-            "The shell runs inside {}, while the app keeps running. It shares the pod's localhost ports, /dev/shm \
-             and resource limits, so a heavy command can slow the app or run it out of memory.",
-            pod.name
-        ));
-        if pod.host_network {
-            self.warn("The pod uses its node's network, so the shell reaches the node's localhost ports.");
-        }
-        if pod.host_ipc {
-            self.warn("The pod uses its node's IPC, so that /dev/shm is the node's.");
-        }
-        self.recycling(tier);
-        if self.options.keep_pod && tier == Tier::Flight {
-            self.warn(
-                "The requester asks to keep the pod. If the approver agrees, it is not restarted, and the stopped \
-                 debug container stays in its spec.",
-            );
-        }
-        if let Some((cap, limit)) = output_cap(pod, self.options).zip(pod.ephemeral_storage_limit) {
-            self.say(format!(
-                "The session's log counts against the pod's ephemeral-storage limit of {}. So that the pod is not \
-                 evicted, the session ends when that log reaches {}: about {} of output, and less with much typing.",
-                size(limit),
-                size(cap),
-                size(cap / 2)
-            ));
-        }
-    }
-
-    fn recycling(&mut self, tier: Tier) {
-        let pod = self.pod;
-        let replicas = pod.replicas.map(|of| format!(" Ready replicas: {} of {}.", of.ready, of.total));
-        let replicas = replicas.unwrap_or_default();
-        let decision = recycle::decide(pod, self.options, tier, self.options.keep_pod && tier == Tier::Ground);
-        let unasked = recycle::decide(pod, &Options::default(), tier, false);
-        match (decision.reason_to_keep(), &pod.protected_by) {
-            (_, Some(budget)) if decision == RecycleDecision::Protected => self.warn(format!(
-                "As things stand the PodDisruptionBudget {budget} does not let the pod restart at the end. Tower \
-                 restarts it later, if the budget allows that within {RECYCLE_LATER_HOURS} hours.{replicas}"
-            )),
-            (Some(reason), _) => self.say(format!(
-                "As things stand the pod is not restarted at the end, because {reason}. The stopped debug container \
-                 stays in its spec.{replicas}"
-            )),
-            _ if matches!(unasked, RecycleDecision::LastReady | RecycleDecision::LastServing) => self.warn(format!(
-                "The pod restarts at the end although it is the last ready one, so the app is down until its \
-                 replacement is ready.{replicas}"
-            )),
-            _ => self.warn(format!("The pod restarts at the end: it is deleted and replaced.{replicas}")),
         }
     }
 

@@ -109,6 +109,7 @@ pub fn open_with(
         ttl_seconds: times.ttl_seconds(request.minutes),
         hard_deadline: None,
         debug: None,
+        start_note: None,
         ended_at: None,
         end_reason: None,
         end_detail: None,
