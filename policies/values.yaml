@@ -45,6 +45,9 @@ reaper:
     requests: { cpu: 10m, memory: 32Mi }
     limits: { memory: 256Mi }
 
+# Lets the shell and the reaper run as user 65532 on OpenShift, through the SCC nonroot-v2. Untried there.
+openshift: false
+
 # For clusters that run Kyverno.
 kyverno:
   # Lets Kyverno's cleanup controller delete grants and copies when their TTL is over.

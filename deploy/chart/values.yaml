@@ -17,6 +17,9 @@ projectedTokens: {}
 # More environment variables, as in a container's spec.
 env: []
 
+# Lets the gateway run as user 65532 on OpenShift, through the SCC nonroot-v2. Untried there.
+openshift: false
+
 # More than one needs PostgreSQL.
 replicas: 1
 

@@ -89,3 +89,13 @@ validations:
     expression: {{ ternary (printf "!(%s) || (%s)" .when .expression) .expression (hasKey . "when") | quote }}
   {{- end }}
 {{- end }}
+
+{{/* OpenShift's default constraint picks a pod's user itself. This one lets a pod name any but root. */}}
+{{- define "tower.openshiftRule" -}}
+{{- if .Values.openshift -}}
+- apiGroups: [security.openshift.io]
+  resources: [securitycontextconstraints]
+  resourceNames: [nonroot-v2]
+  verbs: [use]
+{{- end -}}
+{{- end -}}

@@ -13,6 +13,7 @@ rules:
     resources: [pods/attach]
     verbs: [get, create]
   {{- include "tower.logsRule" . | nindent 2 }}
+  {{- include "tower.openshiftRule" . | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -30,3 +31,4 @@ rules:
     resources: [pods/attach]
     verbs: [get, create]
   {{- include "tower.logsRule" . | nindent 2 }}
+  {{- include "tower.openshiftRule" . | nindent 2 }}

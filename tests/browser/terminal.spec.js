@@ -1,7 +1,7 @@
 // The live terminal in a real browser.
-import { sha256, signIn, tcpProxy, until } from "../support/index.js";
+import { kubeGet, sha256, signIn, tcpProxy, until } from "../support/index.js";
 import { expect, test } from "./screens/people.js";
-import { button, enter, fillRequest, prompt, run, screen, sendRequest, sessionStatus } from "./screens/steps.js";
+import { button, end, enter, fillRequest, prompt, run, screen, sendRequest, sessionStatus } from "./screens/steps.js";
 
 async function openShell({ newApp, visit }) {
   const app = await newApp();
@@ -112,6 +112,15 @@ test("the terminal does what a terminal should, and comes back as it stood", asy
     await page.reload();
     await page.waitForURL(`/sessions/${id}`);
   });
+});
+
+test("while a copy waits for a node, the page has the scheduler's words", async ({ newApp, visit }) => {
+  const app = await newApp({ podSpec: { nodeSelector: { disk: "none" } }, wait: false });
+  const pod = await until("the pod", async () => (await kubeGet(app.cluster, ["pods", "-n", app.namespace])).items[0]);
+  const page = await visit("owner", app.path);
+  await sendRequest(await fillRequest(page, pod.metadata.name), "Start session");
+  await expect(page.getByText(/^Starting the copy of the pod… Unschedulable: 0\/1 nodes are available/)).toBeVisible();
+  await end(page);
 });
 
 test("no key is lost or doubled when a load balancer cuts the socket, or the gateway restarts", async ({

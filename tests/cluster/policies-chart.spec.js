@@ -39,11 +39,20 @@ test("the signature policy fails open on Flight only, and Kyverno can stand in f
   expect(stdout).not.toContain("kind: CronJob");
 });
 
+/** The names of the chart's objects that hold `wanted`. */
+async function objectsWith(wanted, values) {
+  const documents = (await render(values)).stdout.split("\n---\n");
+  return documents.filter((text) => text.includes(wanted)).map((text) => text.match(/^ {2}name: (.*)/m)?.[1]);
+}
+
+test("with the OpenShift switch, the debug roles and the reaper may use the SCC nonroot-v2", async () => {
+  const roles = ["debug-copy", "debug-live", "reaper"].map((role) => `tower-breakglass-${role}`);
+  expect(await objectsWith("resourceNames: [nonroot-v2]", { openshift: true })).toEqual(roles);
+  expect(await objectsWith("nonroot-v2", {})).toEqual([]);
+});
+
 test("only the two debug roles can read logs, and none with logs off", async () => {
-  const readers = async (values) => {
-    const documents = (await render(values)).stdout.split("\n---\n");
-    return documents.filter((text) => text.includes("pods/log")).map((text) => text.match(/^ {2}name: (.*)/m)?.[1]);
-  };
+  const readers = (values) => objectsWith("pods/log", values);
   expect(await readers({})).toEqual(["tower-breakglass-debug-copy", "tower-breakglass-debug-live"]);
   expect(await readers({ logs: false })).toEqual([]);
   expect((await render({ logs: false }, "policies.yaml")).stdout).toMatch(/expression: "false"\s+name: logs/);

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "@playwright/test";
 import { parse } from "smol-toml";
 import { merge } from "../support/config.js";
-import { freePort, lab, root, run, scratchFolder, signIn, startGateway, tryRun } from "../support/index.js";
+import { freePort, kubectl, lab, root, run, scratchFolder, signIn, startGateway, tryRun } from "../support/index.js";
 import { CHART } from "./release.js";
 
 const EXAMPLE = readFileSync(join(root, "deploy/tower.example.toml"), "utf8");
@@ -54,6 +54,17 @@ test("the chart takes the example config, also as Windows saves it", async () =>
   expect(plain.stdout).toContain('host: "tower.example.com"');
   const fromWindows = await render(`\ufeff${EXAMPLE.replaceAll("\n", "\r\n")}`, "--set", "ingress.enabled=true");
   expect(fromWindows).toEqual(plain);
+});
+
+test("the API server takes the chart with projected tokens and the OpenShift switch", async () => {
+  const { stdout } = await render(EXAMPLE, "-n", "tower", "--set", "openshift=true,projectedTokens.dev=tower-dev");
+  const made = await kubectl("dev", ["apply", "--dry-run=server", "-o", "json", "-f", "-"], { input: stdout });
+  const object = (wanted) => JSON.parse(made).items.find(({ kind }) => kind === wanted);
+  expect(object("Deployment").spec.template.spec.volumes[0].projected.sources).toContainEqual({
+    serviceAccountToken: expect.objectContaining({ path: "dev", audience: "tower-dev" }),
+  });
+  expect(object("Role").rules).toMatchObject([{ resourceNames: ["nonroot-v2"], verbs: ["use"] }]);
+  expect(object("RoleBinding").subjects).toEqual([{ kind: "ServiceAccount", namespace: "tower", name: "tower" }]);
 });
 
 test("the chart refuses values that could not work, or that would expose a secret", async () => {

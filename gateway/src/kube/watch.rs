@@ -1,6 +1,6 @@
 //! Follows a session's pod and grant.
 
-use std::fmt::Debug;
+use std::{fmt::Debug, time::Duration};
 
 use futures::{Stream, StreamExt, future::ready};
 use k8s_openapi::api::{
@@ -32,6 +32,14 @@ impl Cluster {
                 ready(gone.then(|| Ending::new(EndReason::GrantGone, "The session's RoleBinding was deleted.")))
             });
         futures::stream::select(pod, grant)
+    }
+
+    /// [`Self::why_not_started`], asked once a second.
+    pub fn watch_start<'a>(&'a self, session: &'a Session) -> impl Stream<Item = Option<String>> + use<'a> {
+        futures::stream::repeat(()).then(move |()| async move {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            self.why_not_started(session).await
+        })
     }
 
     /// What the cluster says about a debug container that is not running yet.

@@ -57,7 +57,7 @@ async fn find_obstacle(app: &App, cluster: &Cluster, session: &Session) -> Optio
     let half = app.config.times.start_timeout / 2;
     let halfway = session.started_at?.plus_seconds(half);
     // On a node that came late, an init container still gets some time.
-    let patience = || Duration::from_secs(app.clock.now().seconds_until(halfway).max((half / 4).into()));
+    let time_left = || Duration::from_secs(app.clock.now().seconds_until(halfway).max((half / 4).into()));
     let mut changes = pin!(cluster.follow_pod(session));
     let (mut running, mut give_up) = (None, None);
     loop {
@@ -68,7 +68,7 @@ async fn find_obstacle(app: &App, cluster: &Cluster, session: &Session) -> Optio
                 InitProgress::Waiting => running = None,
                 InitProgress::Running { name } => {
                     running = Some(name);
-                    give_up.get_or_insert_with(|| Instant::now() + patience());
+                    give_up.get_or_insert_with(|| Instant::now() + time_left());
                 }
             },
             () = sleep_until(give_up.unwrap_or_else(Instant::now)), if running.is_some() => {

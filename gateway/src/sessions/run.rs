@@ -5,7 +5,10 @@
 
 use std::{pin::pin, sync::Arc, time::Duration};
 
-use futures::{FutureExt, StreamExt};
+use futures::{
+    FutureExt, StreamExt,
+    future::{Fuse, FusedFuture},
+};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::{
     sync::CancellationToken,
@@ -135,12 +138,14 @@ impl Run<'_> {
             Active(bool),
             Cluster(Ending),
             Initialized(Result<(), Ending>),
+            WaitingFor(Option<String>),
             TimeIsUp,
         }
         let mut cluster_endings = pin!(cluster.watch_endings(self.session));
         let mut activation = pin!(self.activate().fuse());
         // Until this is over the copy may be replaced, so the pod's changes are no ending.
-        let (mut initialization, mut is_initialized) = (pin!(self.get_past_init_containers(cluster)), false);
+        let mut initialization = pin!(self.get_past_init_containers(cluster).fuse());
+        let mut reasons_to_wait = pin!(cluster.watch_start(self.session));
         let mut out_of_time = pin!(self.out_of_time().fuse());
         let (mut signals, mut cause_due) = (Signals::default(), None);
         while self.session.state != State::Ended && !self.ended.is_cancelled() {
@@ -156,19 +161,26 @@ impl Run<'_> {
                 return Ok(Some(ending));
             }
             let may_start = task.is_ready_to_start() && cause_due.is_none();
+            let (is_starting, is_initialized) = (task.is_starting(), initialization.is_terminated());
             let wake = async {
                 tokio::select! {
                     () = self.ended.cancelled() => Wake::Ended,
                     is_active = &mut activation, if may_start => Wake::Active(is_active),
-                    outcome = &mut initialization, if !is_initialized => Wake::Initialized(outcome),
+                    outcome = &mut initialization => Wake::Initialized(outcome),
                     Some(ending) = cluster_endings.next(), if is_initialized => Wake::Cluster(ending),
+                    Some(words) = reasons_to_wait.next(), if is_starting => Wake::WaitingFor(words),
                     () = &mut out_of_time => Wake::TimeIsUp,
                 }
             };
             match task.turn(wake).await? {
-                Some(Wake::Active(true)) => task.start_shell(),
+                Some(Wake::Active(true)) => {
+                    // A copy with a shell in it is never replaced, however late its status is.
+                    initialization.set(Fuse::terminated());
+                    task.start_shell();
+                }
+                Some(Wake::WaitingFor(words)) => task.set_waiting_for(words),
                 Some(Wake::Cluster(ending)) => signals.cluster = Some(ending),
-                Some(Wake::Initialized(outcome)) => (is_initialized, signals.cluster) = (true, outcome.err()),
+                Some(Wake::Initialized(outcome)) => signals.cluster = outcome.err(),
                 Some(Wake::TimeIsUp) => signals.limit = Some(Ending::time_is_up()),
                 Some(Wake::Ended | Wake::Active(false)) | None => {}
             }

@@ -61,6 +61,7 @@ pub struct SessionTask {
     download: CurrentDownload,
     /// The socket that was last told how much input the shell has taken, and that count.
     input_told: Option<(u64, u64)>,
+    waiting_for: Option<String>,
     has_gap: bool,
     was_complete: bool,
     attach: Attach,
@@ -100,6 +101,7 @@ impl SessionTask {
             idle_audit: JoinSet::new(),
             download: CurrentDownload::default(),
             input_told: None,
+            waiting_for: None,
             has_gap: false,
             was_complete: keys.complete,
             attach: Attach::after(Duration::ZERO, &context, &session),
@@ -110,14 +112,25 @@ impl SessionTask {
         }
     }
 
+    pub fn is_starting(&self) -> bool {
+        self.phase == Phase::Starting
+    }
+
+    /// Tells the browsers what holds the debug container up.
+    pub fn set_waiting_for(&mut self, words: Option<String>) {
+        self.waiting_for = words;
+    }
+
     /// Whether the supervisor has answered, and waits for [`Self::start_shell`].
     pub fn is_ready_to_start(&self) -> bool {
-        self.phase == Phase::Starting && self.driver.is_linked()
+        self.is_starting() && self.driver.is_linked()
     }
 
     /// Call it only once the session is active on its record.
     pub fn start_shell(&mut self) {
         (self.phase, self.driver.wishes.start) = (Phase::Running, true);
+        // The last tick may still count the wait for a node as time out of reach.
+        (self.health, self.waiting_for) = (Health::Fine, None);
     }
 
     /// Adds to `signals` what the task itself has seen of an ending.
@@ -288,6 +301,7 @@ impl SessionTask {
         };
         self.viewers.set_status(Status {
             link,
+            waiting_for: self.waiting_for.clone(),
             watchers: self.viewers.watcher_names(),
             checkpoint,
             idle_ends_at: self.limits.idle_ends_at(self.context.db.now()),

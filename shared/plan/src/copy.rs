@@ -3,7 +3,8 @@
 //! The spec is built up from nothing, so a field that Kubernetes adds later is left out until someone decides on it.
 
 use k8s_openapi::api::core::v1::{
-    Affinity, Container, LocalObjectReference, Pod, PodReadinessGate, PodSecurityContext, PodSpec, PodStatus, Volume,
+    Affinity, Container, Lifecycle, LocalObjectReference, Pod, PodReadinessGate, PodSecurityContext, PodSpec,
+    PodStatus, Volume,
 };
 
 use super::{
@@ -14,10 +15,14 @@ use super::{
 };
 use tower_rules::{
     names,
-    pod::{Stage, VolumeKind},
+    pod::{Stage, VolumeKind, is_mesh_proxy},
     session::Session,
     tier::Tier,
 };
+
+/// Checks that Istio's CNI plugin has redirected the pod's traffic. The plugin skips a pod that opts out of injection,
+/// as every copy does, so in a copy this init container can only fail.
+const ISTIO_VALIDATION: &str = "istio-validation";
 
 /// Whether the debug container states its resources.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -146,6 +151,7 @@ fn add_app(spec: &mut PodSpec, from: &PodSpec, status: &PodStatus, session: &Ses
         Some(at) => inits.drain(at..).take(1).map(|init| Container { restart_policy: None, ..init }).collect(),
         None => from.containers.clone(),
     };
+    inits.retain(|init| init.name != ISTIO_VALIDATION);
     for container in inits.iter_mut().chain(&mut spec.containers) {
         strip_probes_and_hooks(container, session);
         pin_image(container, status);
@@ -163,9 +169,13 @@ fn add_app(spec: &mut PodSpec, from: &PodSpec, status: &PodStatus, session: &Ses
 fn strip_probes_and_hooks(container: &mut Container, session: &Session) {
     container.liveness_probe = None;
     container.readiness_probe = None;
-    container.startup_probe = None;
-    // A hook may register the app somewhere, or on the way out deregister the real one.
-    container.lifecycle = None;
+    // A hook may register the app somewhere, or on the way out deregister the real one. But a mesh's proxy holds the
+    // app back until it is ready: with its startup probe as a sidecar, or else with `postStart`.
+    let is_proxy = is_mesh_proxy(&container.name);
+    let holds_app_back = is_proxy && is_sidecar(container);
+    container.startup_probe.take_if(|_| !holds_app_back);
+    let post_start = container.lifecycle.take().and_then(|hooks| hooks.post_start).filter(|_| is_proxy);
+    container.lifecycle = post_start.map(|hook| Lifecycle { post_start: Some(hook), ..Lifecycle::default() });
     container.restart_policy_rules = None;
     // Only valid in a pod that restarts its containers.
     container.resize_policy = None;

@@ -5,7 +5,7 @@ mod volume;
 
 use std::collections::BTreeMap;
 
-pub use container::{ContainerFacts, ContainerState, Mount};
+pub use container::{ContainerFacts, ContainerState, Mount, is_mesh_proxy};
 use serde::{Deserialize, Serialize};
 pub use volume::{VolumeFacts, VolumeKind};
 

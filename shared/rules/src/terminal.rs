@@ -101,6 +101,9 @@ pub enum Role {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Status {
     pub link: LinkState,
+    /// While the session starts: what holds the debug container up, in the scheduler's or the kubelet's words.
+    #[serde(default)]
+    pub waiting_for: Option<String>,
     /// The names of those who are watching.
     pub watchers: Vec<String>,
     pub checkpoint: Checkpoint,

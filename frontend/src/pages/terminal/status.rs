@@ -111,10 +111,13 @@ pub fn warnings(
         Mode::Copy => "Starting the copy of the pod…",
         Mode::Live => "Adding the debug container to the pod…",
     };
-    let is_starting = move |_: Option<&bool>| {
-        session.with(|session| session.state == State::Starting)
-            && status.with(|status| status.link == LinkState::Starting)
-    };
+    let starting = Memo::new(move |_| {
+        let is_starting = session.with(|session| session.state == State::Starting);
+        status.with(|status| {
+            let waiting_for = status.waiting_for.as_deref().unwrap_or_default();
+            (is_starting && status.link == LinkState::Starting).then(|| format!("{starting} {waiting_for}"))
+        })
+    });
     let start_note = Memo::new(move |_| session.with(|session| session.start_note.clone()));
     let pod_link_is_down = move |_: Option<&bool>| {
         phase.get() == Phase::Open && status.with(|status| status.link == LinkState::Reconnecting)
@@ -136,7 +139,7 @@ pub fn warnings(
     };
     let notices = vec![
         ui::remount(move || notice.get(), refused),
-        when(Memo::new(is_starting), Tone::Info, starting.into()),
+        ui::remount(move || starting.get(), |words: String| ui::notice(Tone::Info, ui::text(words))),
         ui::remount(move || start_note.get(), |note: String| ui::notice(Tone::Warn, ui::text(note))),
         when(
             Memo::new(move |_| phase.get() == Phase::Reconnecting),

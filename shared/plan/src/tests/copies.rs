@@ -160,3 +160,30 @@ fn annotations_at_the_limit_still_leave_room_for_towers() {
     assert!(annotations.iter().map(|(key, value)| key.len() + value.len()).sum::<usize>() <= 256 * 1024);
     assert_eq!(annotations["tower-breakglass/source"], "api");
 }
+
+#[test]
+fn a_meshed_app_starts_after_its_proxy_and_istios_check_of_the_cni_plugin_is_left_out() {
+    let wait = json!({ "exec": { "command": ["pilot-agent", "wait"] } });
+    let container =
+        |name: &str| json!({ "name": name, "startupProbe": wait, "lifecycle": { "postStart": wait, "preStop": wait } });
+    let copy_of = |inits: Value, containers: Value| {
+        let status = json!({ "phase": "Running", "conditions": [{ "type": "Initialized", "status": "True" }] });
+        let pod: Pod =
+            parse(json!({ "spec": { "initContainers": inits, "containers": containers }, "status": status }));
+        json!(copy(&pod, &session_on(&pod, COPY, Tier::Ground), "one", &[], Footprint::Stated).spec)
+    };
+    let mut sidecar = container("istio-proxy");
+    sidecar["restartPolicy"] = json!("Always");
+    let native = copy_of(json!([{ "name": "istio-validation" }, sidecar]), json!([container("app")]));
+    let classic = copy_of(json!([{ "name": "istio-validation" }]), json!([container("istio-proxy"), container("app")]));
+    let kept = |list: &Value| {
+        let apps = list.as_array().unwrap().iter().filter(|one| !names::is_reserved(one["name"].as_str().unwrap()));
+        json!(apps.map(|one| [&one["name"], &one["startupProbe"], &one["lifecycle"]]).collect::<Vec<_>>())
+    };
+    assert_eq!(kept(&native["initContainers"]), json!([["istio-proxy", wait, { "postStart": wait }]]));
+    assert_eq!(kept(&classic["initContainers"]), json!([]));
+    assert_eq!(
+        kept(&classic["containers"]),
+        json!([["istio-proxy", null, { "postStart": wait }], ["app", null, null]])
+    );
+}

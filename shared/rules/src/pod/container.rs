@@ -7,6 +7,11 @@ use crate::time::Time;
 const MESH_PROXIES: [&str; 6] =
     ["istio-proxy", "linkerd-proxy", "kuma-sidecar", "consul-dataplane", "envoy", "envoy-sidecar"];
 
+/// Whether a service mesh gives its proxy this container name.
+pub fn is_mesh_proxy(name: &str) -> bool {
+    MESH_PROXIES.contains(&name)
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(default)]
@@ -70,7 +75,7 @@ impl ContainerFacts {
 
     /// Whether it has the name that a service mesh gives its proxy.
     pub fn is_mesh_proxy(&self) -> bool {
-        MESH_PROXIES.contains(&self.name.as_str())
+        is_mesh_proxy(&self.name)
     }
 
     /// Whether it is not running because it failed or cannot be started.
