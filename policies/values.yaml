@@ -8,6 +8,11 @@ gateway:
   serviceAccount:
     namespace: ""
     name: ""
+  # Where people open Tower. With it, a refused exec links to its pod there.
+  url: ""
+
+# This cluster's name in the gateway's config, for that link.
+clusterName: ""
 
 # The approved debug images, each pinned by digest and spelled as in the gateway's `debug.image` and
 # `debug.toolboxes`.
@@ -27,10 +32,21 @@ labels:
 # builtin renders ValidatingAdmissionPolicy. kyverno renders the same rules as ValidatingPolicy, on Ground only.
 engine: builtin
 
-# Who may still exec and attach in Flight namespaces, unrecorded. `tower doctor` lists them.
+# What happens to other people's exec and attach in Flight namespaces: "off", audit or deny. See docs/rollout.md.
+noExec:
+  mode: deny
+  # Namespaces that differ, as in `shop-prod: audit`.
+  namespaces: {}
+
+# Treats other people's ephemeral containers like their exec. Without it, `kubectl debug` is a way round Tower.
+denyEphemeralContainers: false
+
+# Who may still do these in Flight namespaces, unrecorded. `tower doctor` lists them.
 execExemptions:
   users: []
   groups: []
+  # In one namespace only, as in `shop-prod: {users: [backup]}`.
+  namespaces: {}
 
 # The backstop for clusters without Kyverno: a CronJob that runs `tower reap`.
 reaper:

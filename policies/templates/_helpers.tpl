@@ -71,6 +71,7 @@ object.metadata.?labels[?'cleanup.kyverno.io/ttl'].orValue('').matches('^[1-9][0
 {{/*
 The part of a policy's spec that both engines share, made from a file in rules/.
 A validation there may have a `when`: it then applies only to requests for which that is true.
+With `linksToPod`, its message ends with the pod's page in Tower, if the values say where that is.
 */}}
 {{- define "tower.spec" -}}
 {{- $rules := tpl (.root.Files.Get .path) .root | fromYaml }}
@@ -85,9 +86,21 @@ variables:
 validations:
   {{- range $rules.validations }}
   - message: {{ .message | quote }}
+    {{- if and .linksToPod $.root.Values.gateway.url }}
+    {{- $page := printf "%s: %s/env/%s/" .message (trimSuffix "/" $.root.Values.gateway.url) $.root.Values.clusterName }}
+    messageExpression: {{ printf "%s + request.namespace + '?pod=' + request.name" (toJson $page) | quote }}
+    {{- end }}
     reason: Forbidden
     expression: {{ ternary (printf "!(%s) || (%s)" .when .expression) .expression (hasKey . "when") | quote }}
   {{- end }}
+{{- with $rules.auditAnnotations }}
+auditAnnotations: {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}
+
+{{/* A mode of `no-exec`. YAML reads a bare `off` as false, and `--reuse-values` may leave it unset. */}}
+{{- define "tower.mode" -}}
+{{- eq (toString .) "false" | ternary "off" (. | default "deny") }}
 {{- end }}
 
 {{/* OpenShift's default constraint picks a pod's user itself. This one lets a pod name any but root. */}}

@@ -20,9 +20,14 @@
 {{- if and (eq .Values.engine "kyverno") (ne .Values.tier "ground") }}
 {{- fail "engine=kyverno is for Ground only: on Flight no webhook may stand between an engineer and an incident" }}
 {{- end }}
-{{- range .Values.execExemptions.groups }}
+{{- if and .Values.gateway.url (not .Values.clusterName) }}
+{{- fail "gateway.url needs clusterName: set it to this cluster's name in the gateway's config" }}
+{{- end }}
+{{- $groups := .Values.execExemptions.groups }}
+{{- range .Values.execExemptions.namespaces }}{{ $groups = concat $groups (.groups | default list) }}{{ end }}
+{{- range $groups }}
 {{- if has . (list "system:authenticated" "system:unauthenticated" "system:serviceaccounts") }}
-{{- fail (printf "execExemptions.groups: %q would exempt nearly everyone: name the users or a narrower group" .) }}
+{{- fail (printf "execExemptions: the group %q would exempt nearly everyone: name the users or a narrower group" .) }}
 {{- end }}
 {{- end }}
 {{- if not (or .Values.reaper.enabled .Values.kyverno.cleanup) }}

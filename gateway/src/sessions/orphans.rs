@@ -45,7 +45,7 @@ async fn remove_copy(app: &App, cluster: &Cluster, copy: &Pod, id: &str) -> Resu
     let namespace = copy.namespace().unwrap_or_default();
     let spare_grant = plan::orphan_grant(id, &namespace, cluster.issuer(&cluster.identity().await?));
     let granting = entry(cluster, "cluster.cleanup_grant", "made a grant for 5 minutes to delete the copy", copy);
-    let deleted = delete_pod(app, cluster, copy, &spare_grant, granting).await;
+    let deleted = delete_pod(app, cluster, copy, &spare_grant, granting.detail("grant", names::grant(id))).await;
     cluster.revoke(&namespace, id).await?;
     deleted?;
     Ok(app.db.audit(entry(cluster, "cluster.orphan_removed", "deleted the copy", copy)).await?)

@@ -1,6 +1,7 @@
 //! The doctor's judgement of a cluster, from the objects that the gateway has read.
 
 pub mod backstop;
+pub mod no_exec;
 pub mod policies;
 pub mod proof;
 pub mod rights;

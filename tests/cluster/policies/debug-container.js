@@ -137,7 +137,10 @@ const ofTheContainer = () => [
     admitted: {
       "live, under a grant alone": live({}, "api", { unbound: false }),
       "a bare pod": live({}, "bare"),
-      "someone else's kubectl debug": addTo("api", [appContainer({ name: "debugger", ...privileged })], engineer),
+      "someone else's kubectl debug": addTo("api", [appContainer({ name: "debugger", ...privileged })], {
+        ...engineer,
+        ...ground,
+      }),
     },
   },
   {

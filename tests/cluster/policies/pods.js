@@ -1,5 +1,5 @@
 import { REAPER } from "./api-server.js";
-import { DEBUG, ID, PROCESS_ACCESS } from "./objects.js";
+import { DEBUG, ID, PROCESS_ACCESS, appContainer, debugContainer } from "./objects.js";
 import { onPod } from "./world.js";
 
 const engineer = { user: "engineer" };
@@ -96,6 +96,9 @@ const connect = (path, options = {}, method = "POST") =>
 const exec = (options) => connect("exec?container=app&command=id&stdout=true", options);
 const attach = (container, options, method) => connect(`attach?container=${container}&stdout=true`, options, method);
 
+const addEphemeral = (container, options) =>
+  onPod("PATCH", "api/ephemeralcontainers", { spec: { ephemeralContainers: [container] } }, options);
+
 export const noExec = () => [
   {
     clause: "Tower never execs",
@@ -131,6 +134,19 @@ export const noExec = () => [
       "on Ground": exec({ ...engineer, at: "ground" }),
       "in a preview": exec({ ...engineer, at: "preview" }),
       "outside an app's namespace": exec({ ...engineer, at: "no-app" }),
+    },
+  },
+  {
+    clause: "ephemeral containers are off on Flight",
+    refused: {
+      "an engineer's kubectl debug": addEphemeral(appContainer({ name: "debugger" }), engineer),
+      "the cluster admin's": addEphemeral(appContainer({ name: "debugger" }), { user: undefined }),
+      "one that looks like Tower's": addEphemeral(debugContainer(), engineer),
+    },
+    admitted: {
+      "Tower's own": addEphemeral(debugContainer()),
+      "on Ground": addEphemeral(appContainer({ name: "debugger" }), { ...engineer, at: "ground" }),
+      "outside an app's namespace": addEphemeral(appContainer({ name: "debugger" }), { ...engineer, at: "no-app" }),
     },
   },
 ];

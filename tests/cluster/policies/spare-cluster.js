@@ -1,6 +1,6 @@
 // A real API server with no node and no controllers. Tests may take its policies away, which the lab's cannot spare.
 import { randomBytes } from "node:crypto";
-import { readFileSync, writeFileSync } from "node:fs";
+import { copyFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { merge } from "../../support/config.js";
 import { freePort, lab, root, run, scratchFolder, until } from "../../support/index.js";
@@ -36,6 +36,7 @@ export async function startSpareCluster() {
     return join(cwd, name);
   });
 
+  copyFileSync(join(root, "deploy/audit/policy.yaml"), join(cwd, "audit.yaml"));
   const start = (program, flags) => spawnServer(join(lab.bin, program), flags.split(/\s+/), { cwd, stdio: "ignore" });
   const servers = [
     start(
@@ -49,7 +50,7 @@ export async function startSpareCluster() {
       --endpoint-reconciler-type=none --service-cluster-ip-range=10.96.0.0/24 --authorization-mode=RBAC
       --token-auth-file=tokens.csv --tls-cert-file=tls.crt --tls-private-key-file=tls.key
       --service-account-issuer=https://spare --service-account-key-file=tls.crt
-      --service-account-signing-key-file=tls.key`,
+      --service-account-signing-key-file=tls.key --audit-policy-file=audit.yaml --audit-log-path=audit.log`,
     ),
   ];
   const api = apiServer({ kubeconfig, subject: GATEWAY });
@@ -60,6 +61,7 @@ export async function startSpareCluster() {
 
   return {
     api,
+    auditLog: join(cwd, "audit.log"),
     /** The `clusters` of a gateway that has only this one. */
     clusters: [{ name: "spare", tier: "flight", kubeconfig: gatewayKubeconfig }],
     /** Installs or upgrades the policies chart, which also undoes any damage to its objects. */

@@ -77,7 +77,8 @@ export async function makeWorld() {
 
   for (const [name, [, labels]] of Object.entries(PLACES)) {
     const { api, namespace } = place(name);
-    await api.namespace(namespace, labels);
+    // That one gets its labels below, once its pods have had other people's ephemeral containers.
+    await api.namespace(namespace, name === "flight" ? {} : labels);
     for (const object of name === "flight" ? flightPods() : [pod("api")]) await api.create(podsIn(namespace), object);
   }
 
@@ -86,6 +87,13 @@ export async function makeWorld() {
     const body = { spec: { ephemeralContainers: [container] } };
     await api.must({ method: "PATCH", path: `${podsIn(namespace)}/${name}/ephemeralcontainers`, body });
   }
+  await api.must({
+    method: "PATCH",
+    path: `/api/v1/namespaces/${namespace}`,
+    body: { metadata: { labels: APP_LABELS } },
+  });
+  const exec = { method: "POST", path: `${podsIn(namespace)}/api/exec?command=id&stdout=true` };
+  await until("the policies to know of the labels", async () => (await api.send(exec)).status === 403);
   for (const [name, role] of [
     ["tower-breakglass-standing", "tower-breakglass-debug-live"],
     ["tower-breakglass-lookalike", "view"],

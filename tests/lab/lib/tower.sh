@@ -11,8 +11,9 @@ install_policies() {
     # The one that is missing is for tests of a pull that fails.
     { sort -u "$state/debug-images"; printf '%s/missing@sha256:%064d\n' "$registry" 0; } |
       jq -Rn --arg tier "${cluster_tier[$cluster]}" --arg name "gateway-$cluster" \
-      --arg image "$(fact .gateway_image)" \
-      '{$tier, gateway: {serviceAccount: {namespace: "tower", $name}}, debugImages: [inputs], reaper: {$image}}' > "$values"
+      --arg image "$(fact .gateway_image)" --arg clusterName "$cluster" --arg url "http://localhost:$gateway_port" \
+      '{$tier, $clusterName, gateway: {serviceAccount: {namespace: "tower", $name}, $url}, debugImages: [inputs],
+        reaper: {$image}, denyEphemeralContainers: true}' > "$values"
     helm --kubeconfig "$state/$cluster/admin.conf" upgrade --install tower-policies "$root/policies" \
       --namespace tower --values "$values" --history-max 2 --force-conflicts > /dev/null
     publish_text ".clusters.$cluster.policies_values" "$values"

@@ -19,7 +19,7 @@ pub const NAMES: [&str; 5] = [
     NO_EXEC,
 ];
 const DEBUG_CONTAINER: &str = "tower-breakglass-debug-container";
-const NO_EXEC: &str = "tower-breakglass-no-exec";
+pub(super) const NO_EXEC: &str = "tower-breakglass-no-exec";
 /// The one that only Kyverno can enforce.
 pub const SIGNATURE: &str = "tower-breakglass-debug-image";
 
@@ -47,7 +47,7 @@ pub struct Expected<'a> {
 
 impl Installed {
     /// The chart writes its values into each policy as variables whose CEL is also JSON.
-    fn value<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+    pub(super) fn value<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
         let variables = self.policy.as_ref()?.spec.as_ref()?.variables.as_ref()?;
         serde_json::from_str(&variables.iter().find(|variable| variable.name == name)?.expression).ok()
     }
@@ -128,9 +128,14 @@ pub fn diagnose(installed: &[Installed], expected: &Expected) -> Diagnosis {
 /// `None` when `no-exec` is not installed, which [`diagnose`] reports.
 pub fn diagnose_exemptions(installed: &[Installed]) -> Option<Diagnosis> {
     let policy = installed.iter().find(|policy| policy.name == NO_EXEC)?;
-    let (users, groups): (Vec<String>, Vec<String>) = (policy.value("exemptUsers")?, policy.value("exemptGroups")?);
-    let users = users.iter().map(|user| format!("user {user}"));
-    let exempt: Vec<String> = users.chain(groups.iter().map(|group| format!("group {group}"))).collect();
+    let mut exempt = Vec::new();
+    for (kind, variable) in [("user", "exemptUsers"), ("group", "exemptGroups")] {
+        exempt.extend(policy.value::<Vec<String>>(variable)?.iter().map(|name| format!("{kind} {name}")));
+        let scoped: BTreeMap<String, Vec<String>> = policy.value(&format!("{variable}ByNamespace")).unwrap_or_default();
+        for (namespace, names) in scoped {
+            exempt.extend(names.iter().map(|name| format!("{kind} {name} in {namespace}")));
+        }
+    }
     Some(if exempt.is_empty() {
         Diagnosis::ok("Nobody is exempt from the ban on exec and attach in Flight namespaces.")
     } else {
