@@ -1,7 +1,10 @@
 // The live terminal in a real browser.
-import { kubeGet, sha256, signIn, tcpProxy, until } from "../support/index.js";
+import { fillQuota } from "../cluster/modes/stage.js";
+import { kubeGet, kubectl, sha256, signIn, tcpProxy, until } from "../support/index.js";
+import { audit } from "./screens/audit.js";
 import { expect, test } from "./screens/people.js";
-import { button, end, enter, fillRequest, prompt, run, screen, sendRequest, sessionStatus } from "./screens/steps.js";
+import { button, end, enter, fillRequest, link, prompt, run } from "./screens/steps.js";
+import { screen, sendRequest, sessionStatus } from "./screens/steps.js";
 
 async function openShell({ newApp, visit }) {
   const app = await newApp();
@@ -121,6 +124,28 @@ test("while a copy waits for a node, the page has the scheduler's words", async 
   await sendRequest(await fillRequest(page, pod.metadata.name), "Start session");
   await expect(page.getByText(/^Starting the copy of the pod… Unschedulable: 0\/1 nodes are available/)).toBeVisible();
   await end(page);
+});
+
+test("an approved start that gave no shell is tried again with one click", async ({ gateway, newApp, visit }) => {
+  const app = await newApp({ cluster: "prod" });
+  await fillQuota(app, app.pods.length);
+  const page = await visit("owner", app.path);
+  const failed = await sendRequest(await fillRequest(page, app.pod), "Request approval");
+  await (await signIn(gateway, "teammate")).act(failed, "approve");
+  await button(page, "Start session").click();
+  await expect(page.getByRole("status").filter({ hasText: "failed to start" })).toContainText("exceeded quota");
+  await expect(button(page, "Start again")).toBeEnabled();
+  await audit(page, "start-again");
+
+  await kubectl(app.cluster, ["delete", "quota", "full", "-n", app.namespace]);
+  await button(page, "Start again").click();
+  await prompt(page);
+  expect(await run(page, "id -u")).toBe("65532");
+  await end(page);
+  await link(page, "Open the record").click();
+  await link(page, "It gave no shell").click();
+  await expect(page).toHaveURL(`/sessions/${failed}`);
+  await expect(link(page, "Open the next try")).toBeVisible();
 });
 
 test("no key is lost or doubled when a load balancer cuts the socket, or the gateway restarts", async ({

@@ -8,7 +8,7 @@ use tower_shared::{
     session::{EndReason, Session, State},
 };
 
-use super::{request, summary};
+use super::{request, retry, summary};
 use crate::{
     ui::{self, Button, Call, Field, Icon},
     urls, viewer,
@@ -56,7 +56,7 @@ fn confirmation(session: Memo<Session>, label: &'static str, dismiss: Callback<(
     ui::dialog("confirm", format!("{label}?"), ().into_any(), dismiss, ui::form("stack card-body", send, parts))
 }
 
-/// Says why it ended, once it has.
+/// Says why it ended, once it has, and offers to start again if the approval is unspent.
 pub fn notice(session: Memo<Session>) -> AnyView {
     let ending = Memo::new(move |_| {
         session.with(|session| Some((session.end_reason?, describe_ending(session)?, session.end_detail.clone())))
@@ -67,7 +67,7 @@ pub fn notice(session: Memo<Session>) -> AnyView {
             ui::notice(summary::end_tone(Some(reason)), body.into_any())
         })
     };
-    view! { <div class="ending" role="status">{notice}</div> }.into_any()
+    (view! { <div class="ending" role="status">{notice}</div> }, retry::view(session)).into_any()
 }
 
 fn describe_ending(session: &Session) -> Option<String> {

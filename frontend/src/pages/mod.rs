@@ -11,6 +11,7 @@ mod home;
 mod inbox;
 mod pod_status;
 mod request;
+mod retry;
 mod session;
 mod summary;
 mod terminal;

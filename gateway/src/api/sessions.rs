@@ -103,6 +103,8 @@ async fn deny_session(
 }
 
 /// Starts an approved session. If its pod is gone, `pod` names a sibling.
+///
+/// After a start that gave no shell, it answers with a new session under the same approval.
 #[utoipa::path(post, path = "/api/v1/sessions/{id}/start", params(("id" = String, Path)),
     request_body = ActionBody, responses((status = 200, body = SessionView)))]
 async fn start_session(
@@ -111,8 +113,7 @@ async fn start_session(
     Path(id): Path<String>,
     Json(body): Json<ActionBody>,
 ) -> Answer {
-    let permit = authorize::session(&app, &by, &id).await?;
-    Ok(Json(views::one(&app, run_detached(sessions::start(app.clone(), permit, body.pod)).await?).await?))
+    Ok(Json(views::one(&app, run_detached(sessions::start(app.clone(), by, id, body.pod)).await?).await?))
 }
 
 /// Adds 15 minutes, once, less the last one, which is for cleaning up.

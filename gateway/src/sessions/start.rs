@@ -9,7 +9,7 @@ use tower_shared::{
     ending::Ending,
     lifecycle::{self, OpenContext, Opening, Step},
     names,
-    permit::{Permit, Start},
+    permit::Start,
     person::Actor,
     pod::PodFacts,
     request::{Request, check_name},
@@ -75,10 +75,17 @@ pub async fn request(app: App, actor: Actor, request: Request) -> Result<Session
     started
 }
 
-/// Starts an approved session. After a failure it is still approved, so the requester can try again.
-pub async fn start(app: App, permit: Permit<Start>, sibling: Option<String>) -> Result<Session, Error> {
+/// Starts an approved session. After a refusal it is still approved, so the requester can try again.
+///
+/// For a session whose start gave no shell, it opens another under the same approval, and starts that.
+pub async fn start(app: App, by: Actor, mut id: String, sibling: Option<String>) -> Result<Session, Error> {
     sibling.as_deref().map(|pod| check_name("pod", pod)).transpose()?;
-    read_target_and_start(&app, permit.actor().clone(), permit.session().clone(), sibling).await
+    let session = app.db.session(&id).await?;
+    if lifecycle::left_approval_unspent(&session) && access::may(&by, &session, Action::Start).is_ok() {
+        id = StepTx::begin(&app).await?.retry(&id, new_id(), &by).await?.id;
+    }
+    let permit = authorize::session::<Start>(&app, &by, &id).await?;
+    read_target_and_start(&app, by, permit.session().clone(), sibling).await
 }
 
 /// Names the app without asking the cluster where it can, so that an attempt on a dead cluster is heard too.

@@ -64,6 +64,15 @@ impl<'a> StepTx<'a> {
         Ok(session)
     }
 
+    /// Opens the session `next_id` under the unspent approval of the session `id`.
+    pub async fn retry(mut self, id: &str, next_id: String, by: &Actor) -> Result<Session, Error> {
+        let mut failed = self.tx.session(id).await?;
+        let (next, event) = lifecycle::retry(&mut failed, next_id, by, &self.app.config.times, self.app.clock.now())?;
+        self.tx.save_session(&failed).await?;
+        self.open(&next, event).await?;
+        Ok(next)
+    }
+
     async fn check_capacity(&mut self, session: &Session) -> Result<(), Error> {
         let others = self.tx.sessions_in_progress().await?;
         Ok(lifecycle::check_capacity(session, &others, self.app.config.limits.open_per_person, self.app.clock.now())?)

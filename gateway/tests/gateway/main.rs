@@ -22,6 +22,7 @@ mod notifications;
 mod openapi;
 mod pruning;
 mod recordings;
+mod retries;
 mod reviews;
 mod roles;
 mod workloads;

@@ -22,6 +22,8 @@ pub enum EventKind {
     Denied,
     /// The request went unanswered, or the approval lapsed.
     Expired,
+    /// Opened under the approval of a start that gave no shell.
+    Retried,
     Starting,
     Active,
     Extended,

@@ -4,10 +4,12 @@
 //! holds from its first millisecond, whether or not a sweep has come by.
 
 mod opening;
+mod retry;
 mod start;
 mod timers;
 
 pub use opening::{OpenContext, Opening, check_capacity, open, open_with};
+pub use retry::{check_retry, left_approval_unspent, retry};
 pub use start::{check_target, choose_target};
 pub use timers::next_timer;
 

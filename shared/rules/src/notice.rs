@@ -104,7 +104,7 @@ impl NoticeKind {
             PodLeft => Self::PodLeft,
             CleanupAlert => Self::CleanupAlert,
             Invited => Self::Invited,
-            Opened | Starting | Active | Extended | Ended | CleanedUp => return None,
+            Opened | Retried | Starting | Active | Extended | Ended | CleanedUp => return None,
         })
     }
 

@@ -59,6 +59,12 @@ pub struct Session {
     pub requester: Person,
     pub requested_at: Time,
     pub approval: Option<Approval>,
+    /// The session whose approval this one took over, after its start gave no shell.
+    #[serde(default)]
+    pub retry_of: Option<String>,
+    /// The session that took over this one's approval.
+    #[serde(default)]
+    pub retried_as: Option<String>,
     /// When the request expires, the approval lapses or the session's time is up, according to the state.
     pub deadline: Time,
     pub started_at: Option<Time>,

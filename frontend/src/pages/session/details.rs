@@ -6,6 +6,7 @@ use tower_shared::{exposure, request::Options, session::Session};
 use crate::{
     pages::{downloads, summary},
     ui::{self, Icon, time},
+    urls,
 };
 
 pub fn request(session: Memo<Session>) -> AnyView {
@@ -42,7 +43,8 @@ fn terms(session: &Session) -> AnyView {
         ("Invited", (!session.invited.is_empty()).then(|| summary::names(&session.invited))),
     ];
     let rows = rows.into_iter().filter_map(|(name, words)| Some((name, ui::text(words?))));
-    ui::facts(rows.chain([("Approval", approval(session))]).collect())
+    let earlier = session.retry_of.iter().map(|id| ("Earlier try", ui::link(urls::session(id), "It gave no shell")));
+    ui::facts(rows.chain([("Approval", approval(session))]).chain(earlier).collect())
 }
 
 pub fn downloads(session: Memo<Session>) -> AnyView {

@@ -146,6 +146,9 @@ impl Draft {
             }
             EventKind::Expired if session.approval.is_some() => step("expired", Info, "The approval lapsed"),
             EventKind::Expired => step("expired", Info, "The request expired"),
+            EventKind::Retried => request("retried", Info, "tried again, under the same approval, to reach")
+                .optional_detail("retry_of", session.retry_of.as_ref())
+                .optional_detail("approver", session.approver().map(Person::key)),
             EventKind::Starting => step("starting", Info, &format!("{who} started the session")).target(session),
             EventKind::Active => step("active", Info, "The shell opened"),
             EventKind::Extended => {

@@ -102,6 +102,8 @@ pub fn open_with(
         requester: by.person.clone(),
         requested_at: now,
         approval: None,
+        retry_of: None,
+        retried_as: None,
         deadline: now.plus_seconds(wait),
         started_at: None,
         active_at: None,

@@ -1,4 +1,5 @@
 mod options;
+mod retries;
 
 use proptest::prelude::*;
 

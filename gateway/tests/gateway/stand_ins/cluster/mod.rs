@@ -83,6 +83,10 @@ impl Cluster {
         self.state().old_debug_image = true;
     }
 
+    pub fn upgrade_debug_image(&self) {
+        self.state().old_debug_image = false;
+    }
+
     /// As when the chart leaves `pods/log` out of the grant's role.
     pub fn turn_logs_off(&self) {
         self.state().logs_off = true;

@@ -1,0 +1,53 @@
+//! Starting again after an approved start that gave no shell. The record and the terminal both offer it.
+
+use leptos::prelude::*;
+use leptos_router::{NavigateOptions, hooks::use_navigate};
+use tower_shared::{
+    api::{ActionBody, SessionView},
+    lifecycle,
+    session::Session,
+};
+
+use crate::{
+    api::{self, Failure},
+    clock,
+    ui::{self, Button, Call, Icon},
+    urls, viewer,
+};
+
+/// The button while the approval is unspent, and then a link to the session that has taken it over.
+pub fn view(session: Memo<Session>) -> AnyView {
+    let call = Call::default();
+    let next = Memo::new(move |_| session.with(|session| session.retried_as.clone()));
+    let is_offered = move || {
+        next.with(Option::is_none)
+            && session.with(|session| viewer::is(&session.requester) && lifecycle::left_approval_unspent(session))
+    };
+    let navigate = use_navigate();
+    // It outlives the button, which a live update can remove before the answer arrives.
+    let open_terminal = Callback::new(move |id: String| navigate(&urls::terminal(&id), NavigateOptions::default()));
+    let link = |id: String| ui::row(vec![ui::link_button("", urls::session(&id), None, "Open the next try")]);
+    vec![
+        ui::show(is_offered, move || button(session, call, open_terminal)),
+        ui::remount(move || next.get(), link),
+        call.problem(),
+    ]
+    .into_any()
+}
+
+fn button(session: Memo<Session>, call: Call, open_terminal: Callback<String>) -> AnyView {
+    let why_off = Memo::new(move |_| {
+        let me = viewer::me();
+        let checked = session.with(|session| lifecycle::check_retry(&me.actor, session, &me.times, clock::now()));
+        checked.err().map(|refusal| Failure::from(refusal).detail)
+    });
+    let start = move || {
+        let path = session.with_untracked(|session| urls::session_action(&session.id, "start"));
+        call.post(path, &ActionBody::default(), move |answer| match api::parse::<SessionView>(answer) {
+            Ok(next) => open_terminal.run(next.session.id),
+            Err(failure) => call.fail(failure),
+        });
+    };
+    let button = Button::new("Start again").style("primary").icon(Icon::Terminal).off_when(why_off).during(call);
+    ui::row(vec![button.on_click(start), ui::hint("No shell opened, so this needs no new approval.")])
+}

@@ -1,0 +1,49 @@
+//! Starting again under the approval of a start that gave no shell.
+
+use futures::future::join_all;
+use serde_json::json;
+
+use crate::support::{MINUTE, TestApp, assert_includes, column, text};
+
+/// An approved session whose debug image was too old for it, and has been upgraded since.
+async fn failed_start(app: &TestApp) -> String {
+    let id = app.request(&app.owner, json!({ "download": true })).await;
+    app.teammate.step(&id, "approve").await;
+    app.prod.use_old_debug_image();
+    app.owner.step(&id, "start").await;
+    assert_includes(&app.owner.finalized(&id).await, json!({ "end_reason": "failed_to_start" }));
+    app.prod.upgrade_debug_image();
+    id
+}
+
+#[tokio::test]
+async fn of_several_retries_one_gets_a_shell_under_the_same_approval() {
+    let app = TestApp::start().await;
+    let failed = failed_start(&app).await;
+    let not_yours = "Only the requester can start, extend or type in a session.";
+    app.teammate.assert_refused(&failed, "start", json!({}), 403, not_yours).await;
+
+    let mut replies = join_all((0..5).map(|_| app.owner.try_step(&failed, "start", json!({})))).await;
+    replies.sort_by_key(|reply| reply.status);
+    assert_eq!(replies.iter().map(|reply| reply.status).collect::<Vec<_>>(), [200, 409, 409, 409, 409]);
+    let id = text(&replies[0].body["id"]);
+    app.shell_of(id).await;
+
+    let before = app.owner.session(&failed).await;
+    assert_includes(&before, json!({ "state": "ended", "retried_as": id }));
+    assert_includes(&app.owner.end(id).await, json!({ "retry_of": failed, "approval": before["approval"] }));
+    let entries = app.owner.audited(id, "session.").await;
+    assert_eq!(column(&entries, "action")[..2], ["session.retried", "session.starting"]);
+    assert_eq!(entries[0]["details"]["retry_of"], failed);
+    app.owner.assert_refused(id, "start", json!({}), 409, "This session has ended.").await;
+}
+
+#[tokio::test]
+async fn a_failed_start_does_not_lengthen_its_approval() {
+    let app = TestApp::start().await;
+    let failed = failed_start(&app).await;
+    app.advance(10 * MINUTE).await;
+    let lapsed = "The approval lapsed before the session was started.";
+    app.owner.assert_refused(&failed, "start", json!({}), 409, lapsed).await;
+    assert_eq!(app.count("sessions").await, 1);
+}
