@@ -125,7 +125,7 @@ test("the audit rule finds the grants that Tower's log does not explain, and no 
   expect(await unexplained(earlier)).toEqual([`first/${name}`]);
 
   const make = (namespace, name, query = "") => {
-    const body = grant(api.gateway, { metadata: { name } });
+    const body = grant(api.gateway, { metadata: { name }, subjects: [{ kind: "User", name: api.gateway }] });
     return api.must({ method: "POST", path: bindingsIn(namespace) + query, body, user: api.gateway });
   };
   await make("first", "tower-breakglass-madeup234567", "?fieldManager=dryRun=All");

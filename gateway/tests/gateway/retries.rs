@@ -5,14 +5,14 @@ use serde_json::json;
 
 use crate::support::{MINUTE, TestApp, assert_includes, column, text};
 
-/// An approved session whose debug image was too old for it, and has been upgraded since.
+/// An approved session whose debug image could not be pulled. The registry is back afterwards.
 async fn failed_start(app: &TestApp) -> String {
-    let id = app.request(&app.owner, json!({ "download": true })).await;
+    let id = app.request(&app.owner, json!({})).await;
     app.teammate.step(&id, "approve").await;
-    app.prod.use_old_debug_image();
+    app.prod.fail_image_pulls(true);
     app.owner.step(&id, "start").await;
     assert_includes(&app.owner.finalized(&id).await, json!({ "end_reason": "failed_to_start" }));
-    app.prod.upgrade_debug_image();
+    app.prod.fail_image_pulls(false);
     id
 }
 

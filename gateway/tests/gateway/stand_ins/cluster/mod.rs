@@ -49,6 +49,7 @@ struct State {
     /// Whether new supervisors are those of release 0.1.0, which have no optional feature.
     old_debug_image: bool,
     logs_off: bool,
+    pulls_fail: bool,
 }
 
 impl Cluster {
@@ -83,8 +84,8 @@ impl Cluster {
         self.state().old_debug_image = true;
     }
 
-    pub fn upgrade_debug_image(&self) {
-        self.state().old_debug_image = false;
+    pub fn fail_image_pulls(&self, fail: bool) {
+        self.state().pulls_fail = fail;
     }
 
     /// As when the chart leaves `pods/log` out of the grant's role.
@@ -175,6 +176,9 @@ impl Cluster {
     /// Runs the pod's newest debug container, and reports its exit.
     fn run_debug_container(&self, pod: &Value) {
         let (name, (_, debug)) = (text(&pod["metadata"]["name"]).to_owned(), debug_container(pod).unwrap());
+        if self.state().pulls_fail {
+            return self.report_debug_container(&name, json!({ "waiting": { "reason": "ErrImagePull" } }));
+        }
         let features = if self.state().old_debug_image { Features::NONE } else { Features::ALL };
         let supervisor = Supervisor::new(items(&debug["args"]).map(|arg| text(arg).to_owned()), features);
         self.report_debug_container(&name, json!({ "running": {} }));
