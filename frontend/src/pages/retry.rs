@@ -11,7 +11,7 @@ use tower_shared::{
 use crate::{
     api::{self, Failure},
     clock,
-    ui::{self, Button, Call, Icon},
+    ui::{self, Button, Call, Icon, Tone},
     urls, viewer,
 };
 
@@ -49,5 +49,8 @@ fn button(session: Memo<Session>, call: Call, open_terminal: Callback<String>) -
         });
     };
     let button = Button::new("Start again").style("primary").icon(Icon::Terminal).off_when(why_off).during(call);
-    ui::row(vec![button.on_click(start), ui::hint("No shell opened, so this needs no new approval.")])
+    ui::notice(
+        Tone::Info,
+        ui::row(vec![ui::text("No shell opened, so the approval is not spent."), button.on_click(start)]),
+    )
 }
