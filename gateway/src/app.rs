@@ -1,10 +1,14 @@
 //! Everything that a running gateway holds.
 
-use std::{ops::Deref, sync::Arc};
+use std::{
+    collections::HashMap,
+    ops::Deref,
+    sync::{Arc, Mutex},
+};
 
 use anyhow::Context;
 use tokio_util::sync::CancellationToken;
-use tower_shared::health::Report;
+use tower_shared::{api::Environment, health::Report};
 
 use crate::{
     auth::{People, Provider},
@@ -37,6 +41,8 @@ pub struct Parts {
     pub(crate) catalog: Arc<Catalog>,
     pub(crate) notifier: Arc<Notifier>,
     pub(crate) provider: Provider,
+    /// By cluster and namespace, each environment as it was when this replica last gave its sessions their owners.
+    pub(crate) followed_owners: Mutex<HashMap<(String, String), Environment>>,
     /// What the clusters and the bucket last told the doctor. All readers share it.
     pub(crate) health_cache: TtlCache<Report, 30>,
     pub(crate) rate_limit: RateLimit,
@@ -63,6 +69,7 @@ impl App {
             notifier: Arc::new(notifier.with_context(|| config.place_of("notifications"))?),
             provider: Provider::new(&config.oidc, &config.public_url).with_context(|| config.place_of("oidc"))?,
             terminals: Terminals::default(),
+            followed_owners: Mutex::default(),
             health_cache: TtlCache::default(),
             rate_limit: RateLimit::new(config.limits.requests_per_second),
             metrics: Metrics::default(),

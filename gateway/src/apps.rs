@@ -17,11 +17,11 @@ use crate::{app::App, kube::Error};
 const LIST_TIMEOUT: Duration = Duration::from_secs(3);
 const MAX_WORKLOADS: usize = 50;
 
-/// Replaces the team of the namespace's label with the one that owns the app.
+/// Replaces the owners that the namespace's labels name with those of the config or the catalog, if either has any.
 pub fn with_owner(app: &App, environment: Environment) -> Environment {
-    let configured = app.config.apps.get(&environment.app).map(|config| config.owner.clone());
+    let configured = app.config.apps.get(&environment.app);
     let cataloged = app.catalog.owner_of(&environment.app, &environment.namespace);
-    Environment { team: ownership::owner(configured, cataloged, environment.team), ..environment }
+    ownership::resolve(environment, configured, cataloged)
 }
 
 /// Every environment. A cluster that does not answer counts as it was last read, so that it hides no other.
@@ -74,7 +74,7 @@ pub async fn search_workloads(app: &App, actor: &Actor, text: &str) -> Result<Ve
     let text = text.trim().to_lowercase();
     let mut visible = BTreeMap::<String, BTreeMap<String, Environment>>::new();
     for environment in environments(app).await? {
-        if access::may_see_app(actor, environment.team.as_deref()).is_ok() {
+        if access::sees_environment(actor, &environment) {
             visible.entry(environment.cluster.clone()).or_default().insert(environment.namespace.clone(), environment);
         }
     }
@@ -94,8 +94,9 @@ pub async fn search_workloads(app: &App, actor: &Actor, text: &str) -> Result<Ve
             Err(error) => failure = Some(error),
         }
     }
+    found.retain(|one| access::sees_pods(actor, &one.environment.resource_of(&one.name)));
     found.sort_by_key(|one| {
-        (one.name != text, !actor.owns(one.environment.team.as_deref()), !one.name.starts_with(&text))
+        (one.name != text, !actor.owns_any(&one.environment.resource_of(&one.name).teams), !one.name.starts_with(&text))
     });
     found.truncate(MAX_WORKLOADS);
     failure.filter(|_| found.is_empty()).map_or(Ok(found), Err)

@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 use tower_shared::{
     catalog::{Directory, Entity, EntityRef},
     health::{Diagnosis, Finding, some_of},
+    ownership::Cataloged,
     person::Person,
     time::Time,
 };
@@ -119,8 +120,8 @@ impl Catalog {
         self.state.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    pub fn owner_of(&self, app: &str, namespace: &str) -> Option<String> {
-        self.state().directory.owner_of(app, namespace)
+    pub fn owner_of(&self, app: &str, namespace: &str) -> Cataloged {
+        self.state().directory.lookup(app, namespace)
     }
 
     pub fn teams_of(&self, person: &Person) -> Vec<String> {

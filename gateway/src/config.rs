@@ -1,5 +1,6 @@
 //! The TOML config.
 
+mod flight_ticket;
 mod service;
 mod tables;
 mod values;
@@ -13,17 +14,21 @@ use std::{
 
 use anyhow::{Context, anyhow, bail, ensure};
 use serde::Deserialize;
+pub use tower_shared::ownership::AppOwners as AppConfig;
 use tower_shared::{
     api::{DebugSettings, Toolbox},
     download,
     limits::{MAX_OPEN_PER_PERSON, MAX_RECORDING_BYTES, Times},
+    ownership::OwnerLabels,
     person::RoleGroups,
     plan::CopySettings,
     request::{self, check_name},
+    rights,
 };
 use url::Url;
 
 pub use self::{
+    flight_ticket::FlightTicket,
     service::Service,
     tables::*,
     values::{FilePath, Secret, read_text},
@@ -43,6 +48,9 @@ pub struct Config {
     pub oidc: OidcConfig,
     #[serde(default)]
     pub roles: RoleGroups,
+    #[serde(default)]
+    pub rights: Vec<rights::Rule>,
+    pub flight_ticket: Option<FlightTicket>,
     #[serde(default)]
     pub teams: BTreeMap<String, Vec<String>>,
     #[serde(default)]
@@ -65,12 +73,6 @@ pub struct Config {
 
 fn default_listen() -> SocketAddr {
     ([127, 0, 0, 1], 8080).into()
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct AppConfig {
-    pub owner: String,
 }
 
 #[derive(Deserialize)]
@@ -105,9 +107,17 @@ pub struct Labels {
     pub app: String,
     pub env: String,
     pub owner: String,
+    pub co_owner: String,
+    pub workload_owner_prefix: String,
     pub tier: String,
     pub preview: String,
     pub version: String,
+}
+
+impl Labels {
+    pub fn of_owners(&self) -> OwnerLabels<'_> {
+        OwnerLabels { owner: &self.owner, co_owner: &self.co_owner, workload_prefix: &self.workload_owner_prefix }
+    }
 }
 
 impl Default for Labels {
@@ -116,6 +126,8 @@ impl Default for Labels {
             app: "tower-breakglass/app".into(),
             env: "tower-breakglass/env".into(),
             owner: "tower-breakglass/owner".into(),
+            co_owner: "tower-breakglass/co-owner".into(),
+            workload_owner_prefix: "owner.tower-breakglass".into(),
             tier: "tower-breakglass/tier".into(),
             preview: "tower-breakglass/preview".into(),
             version: "app.kubernetes.io/version".into(),
@@ -186,6 +198,12 @@ impl Config {
             ["sqlite:", "postgres://", "postgresql://"].iter().any(|scheme| database.starts_with(scheme)),
             "database: must start with sqlite:// or postgres://"
         );
+        for (index, rule) in self.rights.iter().enumerate() {
+            rule.validate().map_err(|refusal| anyhow!("rights[{index}].{refusal}"))?;
+        }
+        for (name, owners) in &self.apps {
+            owners.validate().map_err(|refusal| anyhow!("apps.{name}.{refusal}"))?;
+        }
         check_pinned("debug.image", &self.debug.image)?;
         for (name, toolbox) in &self.debug.toolboxes {
             let key = format!("debug.toolboxes.{name}");

@@ -9,6 +9,7 @@ mod history;
 mod leases;
 mod notices;
 mod outbox;
+mod owners;
 mod people;
 mod prune;
 mod recycled_pods;

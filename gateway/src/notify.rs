@@ -42,9 +42,10 @@ impl Notifier {
     /// Files the event's notice, if it has one, so that it stands or falls with the step.
     pub async fn enqueue(&self, tx: &mut Tx<'_>, session: &Session, event: &Event, known: &[Actor]) -> db::Result<()> {
         let Some(notice) = Notice::of_event(session, event) else { return Ok(()) };
-        let team = session.team.as_deref();
-        let listed = team.map(|team| self.people.catalog_members(team)).unwrap_or_default();
-        let is_other_owner = |actor: &Actor| actor.owns(team) && actor.person.is_someone_else_than(&session.requester);
+        let teams = session.teams();
+        let listed: Vec<_> = teams.iter().flat_map(|team| self.people.catalog_members(team)).collect();
+        let is_other_owner =
+            |actor: &Actor| actor.owns_any(&teams) && actor.person.is_someone_else_than(&session.requester);
         let audience = Audience::of(notice.kind, session, known.iter().chain(&listed).any(is_other_owner));
         let id = tx.add_notice(&notice, audience).await?;
         let wait = if notice.kind == NoticeKind::GlassBroken { ANNOUNCE_HEAD_START_SECONDS } else { 0 };

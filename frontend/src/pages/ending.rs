@@ -100,7 +100,9 @@ fn describe_ending(session: &Session) -> Option<String> {
 pub fn debug_again(session: Memo<Session>) -> AnyView {
     let offered = move || {
         session.with(|session| {
-            let may_request = access::may_request(&viewer::me().actor, session.team.as_deref(), false).is_ok();
+            let may_request = [false, session.glass_broken]
+                .into_iter()
+                .any(|glass| access::may_open(&viewer::me().actor, &session.resource(), glass).is_ok());
             session.state == State::Ended && viewer::is(&session.requester) && may_request
         })
     };

@@ -3,8 +3,8 @@
 use axum::extract::{Path, State};
 use serde::Deserialize;
 use tower_shared::{
+    access,
     api::{AppSummary, EnvironmentDetail, Workload},
-    ownership,
     permit::AppPermit,
     person::Actor,
     request::check_name,
@@ -57,8 +57,9 @@ async fn get_environment(
 ) -> Result<Json<EnvironmentDetail>, Problem> {
     check_name("namespace", &namespace)?;
     let environment = apps::environment(&app, &cluster, &namespace).await?;
-    let permit = authorize::app(&app, &actor, &environment.app, environment.team.as_deref()).await?;
-    let pods = app.clusters.get(&cluster)?.pods(&permit, &namespace).await?;
+    let permit = authorize::app(&app, &actor, &environment.app, std::slice::from_ref(&environment)).await?;
+    let mut pods = app.clusters.get(&cluster)?.pods(&permit, &namespace).await?;
+    pods.retain(|pod| access::sees_pods(&actor, &environment.resource_of_pod(pod)));
     let sessions = views::latest_in(&app, &actor, &cluster, &namespace).await?;
     Ok(Json(EnvironmentDetail { environment, pods, sessions }))
 }
@@ -85,8 +86,8 @@ async fn search_workloads(
     Ok(Json(apps::search_workloads(&app, &actor, &search).await?))
 }
 
-/// 404 when there is no such app, and an audited 403 when its past is not the caller's to see.
+/// 404 when there is no such app, and an audited 403 when no part of it is the caller's to see.
 pub async fn authorize_whole_app(app: &App, actor: &Actor, name: &str) -> Result<AppPermit, Problem> {
     let environments = apps::find(app, name).await?.environments;
-    Ok(authorize::app(app, actor, name, ownership::owner_of_all(&environments)).await?)
+    Ok(authorize::app(app, actor, name, &environments).await?)
 }

@@ -69,6 +69,7 @@ async fn get_me(State(app): State<App>, SignedIn(actor): SignedIn) -> Json<Me> {
         times: app.config.times,
         image: app.config.debug.image.clone(),
         debug: app.config.debug_settings(),
+        flight_ticket: app.config.flight_ticket.as_ref().map(|required| required.rule.clone()),
         now: app.clock.now(),
     })
 }

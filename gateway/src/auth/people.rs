@@ -8,6 +8,7 @@ use std::{
 use tokio::sync::Mutex;
 use tower_shared::{
     person::{Actor, Person, RoleGroups},
+    rights,
     session::Session,
     time::Time,
 };
@@ -26,6 +27,7 @@ pub struct People {
     db: Db,
     catalog: Arc<Catalog>,
     roles: RoleGroups,
+    rights: Vec<rights::Rule>,
     teams: BTreeMap<String, Vec<String>>,
     /// Everyone who has signed in, as of a revision of the database.
     cache: Mutex<Option<(i64, Arc<Vec<KnownPerson>>)>>,
@@ -33,7 +35,14 @@ pub struct People {
 
 impl People {
     pub(crate) fn new(config: &Config, db: Db, catalog: Arc<Catalog>) -> Self {
-        Self { db, catalog, roles: config.roles.clone(), teams: config.teams.clone(), cache: Mutex::default() }
+        Self {
+            db,
+            catalog,
+            roles: config.roles.clone(),
+            rights: config.rights.clone(),
+            teams: config.teams.clone(),
+            cache: Mutex::default(),
+        }
     }
 
     /// Gives the token for the cookie.
@@ -74,15 +83,14 @@ impl People {
     /// [`Self::known`], and those whom the catalog lists in these sessions' teams.
     pub async fn known_around(&self, sessions: &[Session]) -> db::Result<Vec<Actor>> {
         let mut known = self.known().await?;
-        let teams: BTreeSet<&str> = sessions.iter().filter_map(|session| session.team.as_deref()).collect();
+        let teams: BTreeSet<&str> = sessions.iter().flat_map(Session::teams).collect();
         known.extend(teams.into_iter().flat_map(|team| self.catalog_members(team)));
         Ok(known)
     }
 
     /// Those whom the catalog lists in a team. They may never have signed in, so they have no role.
     pub fn catalog_members(&self, team: &str) -> Vec<Actor> {
-        let member =
-            |person| Actor { person, teams: vec![team.into()], admin: false, fallback_reviewer: false, auditor: false };
+        let member = |person| Actor { teams: vec![team.into()], ..Actor::without_roles(person) };
         self.catalog.members_of(team).into_iter().map(member).collect()
     }
 
@@ -90,6 +98,7 @@ impl People {
     fn actor(&self, known: &KnownPerson) -> Actor {
         let mut actor = self.roles.actor(known.person.clone(), &known.groups, &self.teams);
         actor.teams.extend(self.catalog.teams_of(&known.person));
+        actor.rights = self.rights.iter().flat_map(|rule| rule.held_by(&known.groups)).collect();
         actor
     }
 }

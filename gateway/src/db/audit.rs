@@ -7,7 +7,7 @@ use tower_shared::{
     permit::{AppPermit, AuditPermit, Permit, See},
 };
 
-use super::{Db, Result, Tx, from_json, to_json, unwritable};
+use super::{Db, Result, Tx, from_json, sessions::decode_all, to_json, unwritable};
 
 const ACTIVITY_ENTRIES: i64 = 50;
 /// How many plays, downloads and refusals a timeline shows.
@@ -92,15 +92,21 @@ impl Db {
     /// The latest steps of an app's sessions, newest first.
     pub async fn activity(&self, permit: &AppPermit) -> Result<Vec<Entry>> {
         let rows: Vec<(String, Option<String>)> = sqlx::query_as(
-            "SELECT body, (SELECT team FROM sessions WHERE id = session_id) FROM audit \
+            "SELECT body, (SELECT body FROM sessions WHERE id = session_id) FROM audit \
              WHERE app = $1 AND is_step = 1 ORDER BY seq DESC LIMIT $2",
         )
         .bind(permit.app())
         .bind(ACTIVITY_ENTRIES)
         .fetch_all(&self.pool)
         .await?;
-        let visible = rows.into_iter().filter(|(_, team)| permit.covers(team.as_deref()));
-        decode(visible.map(|(body, _)| body).collect())
+        let mut visible = Vec::new();
+        for (entry, session) in rows {
+            // An entry of no session is a change of owners, and anyone may see who owns an app.
+            if decode_all(Vec::from_iter(session))?.iter().all(|session| permit.covers(session)) {
+                visible.push(entry);
+            }
+        }
+        decode(visible)
     }
 }
 

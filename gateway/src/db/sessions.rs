@@ -2,7 +2,6 @@
 
 use sqlx::AnyConnection;
 use tower_shared::{
-    api::Environment,
     session::{Session, State},
     time::Time,
 };
@@ -66,16 +65,6 @@ impl Db {
         Ok(query.bind(by.millis()).fetch_all(&self.pool).await?)
     }
 
-    /// The environment's sessions that [`Session::follow`] may change. One whose app is unknown has no team.
-    pub async fn sessions_with_stale_owner(&self, environment: &Environment) -> Result<Vec<String>> {
-        let query = sqlx::query_scalar(
-            "SELECT id FROM sessions WHERE cluster = $1 AND namespace = $2 \
-             AND (app = $3 AND COALESCE(team, '') <> $4 OR glass_broken = 1 AND team IS NULL)",
-        );
-        let query = query.bind(&environment.cluster).bind(&environment.namespace).bind(&environment.app);
-        Ok(query.bind(environment.team.as_deref().unwrap_or_default()).fetch_all(&self.pool).await?)
-    }
-
     /// [`Tx::update_session`] in a transaction of its own.
     pub async fn update_session(&self, id: &str, change: impl FnOnce(&mut Session)) -> Result<Session> {
         let mut tx = self.write().await?;
@@ -133,7 +122,7 @@ impl Tx<'_> {
     .bind(i64::from(session.state != State::Ended || session.is_unsettled()))
     .execute(self.conn())
         .await?;
-        Ok(())
+        self.save_co_owners(session).await
     }
 
     pub async fn set_next_timer(&mut self, id: &str, at: Option<Time>) -> Result<()> {

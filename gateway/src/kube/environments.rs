@@ -25,7 +25,7 @@ impl Cache {
 }
 
 impl Cluster {
-    /// At most a few seconds old. `team` is what the namespace's label says.
+    /// At most a few seconds old. The owners are those that the namespace's labels name.
     pub async fn environments(&self) -> Result<Vec<Environment>, Error> {
         let read = async {
             let labelled = ListParams::default().labels(&format!("{},{}", self.labels.app, self.labels.env));
@@ -67,14 +67,13 @@ impl Cluster {
     fn as_environment(&self, namespace: &ObjectMeta) -> Option<Environment> {
         let label = |key: &String| namespace.labels.as_ref()?.get(key).map(String::as_str);
         let name = |key| label(key).filter(|value| !value.is_empty()).map(str::to_owned);
-        Some(Environment {
-            cluster: self.name.clone(),
-            namespace: namespace.name.clone()?,
+        let environment = Environment {
             app: name(&self.labels.app)?,
             env: name(&self.labels.env)?,
             tier: Tier::of_namespace(self.tier, label(&self.labels.preview), label(&self.labels.tier)),
-            team: name(&self.labels.owner),
-        })
+            ..Environment::unread(&self.name, namespace.name.as_ref()?)
+        };
+        Some(environment.with_labelled_owners(namespace.labels.as_ref()?, self.labels.of_owners()))
     }
 
     /// The same words whether or not the namespace exists, which is nobody's business here.

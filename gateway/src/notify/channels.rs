@@ -88,9 +88,9 @@ async fn recipients(notifier: &Notifier, audience: &Audience) -> Result<Recipien
     let known = notifier.people.known().await;
     let known = known.map_err(|error| Undelivered::ForNow { detail: error.to_string(), retry_after: None })?;
     let people = known.iter().filter(|actor| audience.includes(actor)).map(|actor| &actor.person);
-    let team = audience.team.as_deref().and_then(|team| EntityRef::of_team(team).ok());
+    let teams = audience.teams().into_iter().filter_map(|team| EntityRef::of_team(team).ok());
     let users = people.chain(&audience.person).flat_map(|person| notifier.catalog.users_of(person));
-    let include: BTreeSet<EntityRef> = users.chain(team).collect();
+    let include: BTreeSet<EntityRef> = users.chain(teams).collect();
     if include.is_empty() {
         return Err(Undelivered::ForGood("the catalog has no user with the recipient's e-mail address".into()));
     }

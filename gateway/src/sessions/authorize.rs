@@ -1,6 +1,7 @@
 //! Gives permits, and audits each attempt by someone who lacks the right.
 
 use tower_shared::{
+    api::Environment,
     audit::Draft,
     permit::{AppPermit, AuditPermit, Permit, Right},
     person::Actor,
@@ -20,9 +21,9 @@ pub async fn session<R: Right>(app: &App, actor: &Actor, id: &str) -> Result<Per
     }
 }
 
-/// `team` is the team that owns the app `name`.
-pub async fn app(app: &App, actor: &Actor, name: &str, team: Option<&str>) -> Result<AppPermit, Error> {
-    match AppPermit::new(actor, name, team) {
+/// `environments` are those of the app `name` that are asked about.
+pub async fn app(app: &App, actor: &Actor, name: &str, environments: &[Environment]) -> Result<AppPermit, Error> {
+    match AppPermit::new(actor, name, environments) {
         Ok(permit) => Ok(permit),
         Err(refusal) => Err(refuse(app, actor, "see_app", None, refusal).await),
     }

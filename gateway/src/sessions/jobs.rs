@@ -1,13 +1,13 @@
 //! What a gateway does at intervals. Every replica does all of it, and each change still happens once.
 
-use std::{collections::HashMap, convert::Infallible, fmt::Debug, time::Duration};
+use std::{convert::Infallible, fmt::Debug, time::Duration};
 
 use futures::future::join_all;
 use tokio::time::sleep;
-use tower_shared::{api::Environment, lifecycle::Step, time::Time};
+use tower_shared::{lifecycle::Step, time::Time};
 
-use super::{orphans::remove_orphans, recycle_later::recycle_kept_pods, steps::advance};
-use crate::{app::App, apps, db};
+use super::{orphans::remove_orphans, owners::follow_owners, recycle_later::recycle_kept_pods, steps::advance};
+use crate::app::App;
 
 const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(1);
 const TIMER_INTERVAL: Duration = Duration::from_millis(500);
@@ -37,7 +37,14 @@ pub async fn run_periodic_jobs(app: App) {
         })
     });
     let orphans = join_all(orphans);
-    let jobs = async { tokio::join!(timers, orphans, every(PRUNE_INTERVAL, || prune(app)), follow_owners(app)) };
+    let jobs = async {
+        tokio::join!(
+            timers,
+            orphans,
+            every(PRUNE_INTERVAL, || prune(app)),
+            every(OWNER_INTERVAL, || follow_owners(app))
+        )
+    };
     app.shutdown.run_until_cancelled(jobs).await;
 }
 
@@ -71,33 +78,4 @@ async fn fire_timers_due(app: &App, by: Time) {
 pub async fn prune(app: &App) {
     app.rate_limit.forget_quiet_callers();
     report("prune the database", app.db.prune().await);
-}
-
-/// Gives sessions to their app's new owner. Reading the namespaces also keeps their names at hand for the announcement
-/// of a broken glass.
-async fn follow_owners(app: &App) {
-    let mut followed: HashMap<(String, String), Environment> = HashMap::new();
-    loop {
-        for environment in apps::environments(app).await.unwrap_or_default() {
-            let key = (environment.cluster.clone(), environment.namespace.clone());
-            if followed.get(&key) != Some(&environment) {
-                match update_owner(app, &environment).await {
-                    Ok(()) => drop(followed.insert(key, environment)),
-                    failure => report("follow an app's new owner", failure),
-                }
-            }
-        }
-        sleep(OWNER_INTERVAL).await;
-    }
-}
-
-async fn update_owner(app: &App, environment: &Environment) -> db::Result<()> {
-    for batch in app.db.sessions_with_stale_owner(environment).await?.chunks(20) {
-        let mut tx = app.db.write().await?;
-        for id in batch {
-            tx.update_session(id, |session| session.follow(environment)).await?;
-        }
-        tx.commit().await?;
-    }
-    Ok(())
 }

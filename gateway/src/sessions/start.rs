@@ -18,7 +18,7 @@ use tower_shared::{
 };
 
 use super::{
-    Error, authorize,
+    Error, authorize, owners,
     steps::{StepTx, advance},
 };
 use crate::{
@@ -46,14 +46,23 @@ pub async fn request(app: App, actor: Actor, request: Request) -> Result<Session
     let app_unknown = environment.is_none();
     let environment = environment.unwrap_or_else(|| Environment::unread(&request.cluster, &request.namespace));
     let environment = apps::with_owner(&app, environment);
+    // With the glass broken the namespace has not been read yet.
+    if !request.glass_broken {
+        owners::follow(&app, &environment).await?;
+    }
     // Before any error about the pod, which would tell a stranger which pods there are.
-    if let Err(refusal) = access::may_request(&actor, environment.team.as_deref(), request.glass_broken) {
+    let allowed = match &target {
+        Some(Ok(pod)) => access::may_open(&actor, &environment.resource_of_pod(pod), request.glass_broken),
+        _ => access::may_open_in(&actor, &environment, request.glass_broken),
+    };
+    if let Err(refusal) = allowed {
         let attempt = if request.glass_broken { "break_glass" } else { "request" };
         let draft = Draft::refusal(&actor.person, attempt, &refusal).in_app(&environment.app);
         let draft = draft.detail("cluster", &request.cluster).detail("namespace", &request.namespace);
         return Err(authorize::refuse_with(&app, refusal, draft).await);
     }
     let target = target.transpose().map_err(Error::about("pod"))?;
+    app.config.flight_ticket.iter().try_for_each(|required| required.check(&request, environment.tier))?;
     let image = &app.config.debug.image;
     let opening = Opening { id: new_id(), request, by: &actor, environment, target: target.clone(), image };
     let context = OpenContext { settings: &app.config.debug_settings(), app_unknown };
@@ -111,11 +120,18 @@ async fn read_target_and_start(
     let (environment, asked_for) =
         tokio::join!(cluster.environment(namespace), cluster.inspect(namespace, &session.target.name));
     let environment = apps::with_owner(app, environment?);
-    if session.app_unknown {
-        session = app.db.update_session(&session.id, |session| session.follow(&environment)).await?;
+    owners::follow(app, &environment).await?;
+    // With the glass broken, this is the first sight of the pod, and so of the workload whose owners review it.
+    let resource = environment.resource_of_pod(asked_for.as_ref().unwrap_or(&session.target));
+    if session.app_unknown || (session.app == environment.app && session.teams() != resource.teams) {
+        let take_owners = |session: &mut Session| {
+            session.follow(&environment);
+            session.set_teams(&resource.teams);
+        };
+        session = app.db.update_session(&session.id, take_owners).await?;
     }
     let session = &session;
-    if let Err(refusal) = access::may_request(&actor, environment.team.as_deref(), session.glass_broken) {
+    if let Err(refusal) = access::may_open(&actor, &resource, session.glass_broken) {
         return Err(authorize::refuse(app, &actor, Action::Start.as_str(), Some(session), refusal).await);
     }
     let asked_for = match asked_for {

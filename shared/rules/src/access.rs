@@ -1,10 +1,21 @@
 //! Who may do what. Whether a session's state allows it is [`crate::lifecycle`]'s question.
 
+mod scope;
+
+pub use scope::{Reach, Scope};
+
 use crate::{
+    api::Environment,
+    ownership::Resource,
     person::{Actor, Person},
     refusal::Refusal,
+    rights::Right,
     session::Session,
 };
+
+const NO_REQUEST: &str = "Only the app's owners and admins can request access.";
+const NO_GLASS: &str = "Only admins can break the glass.";
+const NO_APP: &str = "Only the app's owners, admins and auditors can see this.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
@@ -53,15 +64,70 @@ fn require(allowed: bool, otherwise: &str) -> Result<(), Refusal> {
     if allowed { Ok(()) } else { Err(Refusal::forbidden(otherwise)) }
 }
 
-/// `team` is the team that owns the app.
-pub fn may_request(actor: &Actor, team: Option<&str>, glass_broken: bool) -> Result<(), Refusal> {
-    require(actor.admin || actor.owns(team), "Only the app's owners and admins can request access.")?;
-    require(actor.admin || !glass_broken, "Only admins can break the glass.")
+/// Whether they have a right, through a role, as an owner, or from the config's `[[rights]]`.
+pub fn has(actor: &Actor, right: Right, resource: &Resource<'_>) -> bool {
+    let by_default = match right {
+        Right::Request | Right::Approve => actor.owns_any(&resource.teams),
+        Right::Review => actor.owns_any(&resource.teams) || actor.fallback_reviewer,
+        Right::BreakGlass | Right::PlaySensitive => false,
+    };
+    actor.admin || by_default || is_given(actor, resource, |held| held == right)
 }
 
-/// Whether they may see an app's pods and activity.
+fn is_given(actor: &Actor, resource: &Resource<'_>, wanted: impl Fn(Right) -> bool) -> bool {
+    actor.rights.iter().any(|held| wanted(held.right) && held.covers(resource.app, resource.tier))
+}
+
+/// Someone who has the right elsewhere is also told that it does not reach this far.
+fn require_right(actor: &Actor, right: Right, resource: &Resource<'_>, otherwise: &str) -> Result<(), Refusal> {
+    let allowed = has(actor, right, resource);
+    if allowed || actor.rights.iter().all(|held| held.right != right) {
+        return require(allowed, otherwise);
+    }
+    let (verb, app, tier) = (right.verb(), resource.app, resource.tier.title());
+    Err(Refusal::forbidden(format!("{otherwise} Your right to {verb} does not cover {app} on {tier}.")))
+}
+
+/// Whether they may open a session: by a request, or by breaking the glass.
+pub fn may_open(actor: &Actor, resource: &Resource<'_>, glass_broken: bool) -> Result<(), Refusal> {
+    let breaks_glass_somewhere = actor.rights.iter().any(|held| held.right == Right::BreakGlass);
+    if !(glass_broken && breaks_glass_somewhere) {
+        require_right(actor, Right::Request, resource, NO_REQUEST)?;
+    }
+    if glass_broken { require_right(actor, Right::BreakGlass, resource, NO_GLASS) } else { Ok(()) }
+}
+
+/// [`may_open`] on at least one of an environment's workloads, for when the pod is not known.
+pub fn may_open_in(actor: &Actor, environment: &Environment, glass_broken: bool) -> Result<(), Refusal> {
+    let allowed = environment.resources().any(|resource| may_open(actor, &resource, glass_broken).is_ok());
+    if allowed { Ok(()) } else { may_open(actor, &environment.resource(), glass_broken) }
+}
+
+/// [`may_open`] by roles and one owning team alone.
+pub fn may_request(actor: &Actor, team: Option<&str>, glass_broken: bool) -> Result<(), Refusal> {
+    require(actor.admin || actor.owns(team), NO_REQUEST)?;
+    require(actor.admin || !glass_broken, NO_GLASS)
+}
+
+/// [`sees_pods`] by roles and one owning team alone.
 pub fn may_see_app(actor: &Actor, team: Option<&str>) -> Result<(), Refusal> {
-    require(sees_everything(actor) || actor.owns(team), "Only the app's owners, admins and auditors can see this.")
+    require(sees_everything(actor) || actor.owns(team), NO_APP)
+}
+
+pub fn sees_pods(actor: &Actor, resource: &Resource<'_>) -> bool {
+    sees_everything(actor) || actor.owns_any(&resource.teams) || is_given(actor, resource, Right::shows_pods)
+}
+
+/// Whether they see any of its pods.
+pub fn sees_environment(actor: &Actor, environment: &Environment) -> bool {
+    environment.resources().any(|resource| sees_pods(actor, &resource))
+}
+
+/// Whether they may open a page about these environments. It shows only the pods and the sessions that they may see,
+/// so a right over any part is enough.
+pub fn may_see_any(actor: &Actor, environments: &[Environment]) -> Result<(), Refusal> {
+    let has_a_part = |one: &Environment| sees_environment(actor, one) || is_given(actor, &one.resource(), |_| true);
+    require(environments.iter().any(has_a_part), NO_APP)
 }
 
 /// Whether they may see every record, the audit log and the health of the installation.
@@ -73,41 +139,50 @@ pub fn may(actor: &Actor, session: &Session, action: Action) -> Result<(), Refus
     let me = &actor.person;
     let requester = me.is(&session.requester);
     let approver = session.approver().is_some_and(|approver| me.is(approver));
-    let in_charge = actor.admin || actor.owns(session.team.as_deref());
+    let resource = &session.resource();
+    let owner = actor.owns_any(&resource.teams);
     let someone_else = me.is_someone_else_than(&session.requester);
+    require(!me.is_service() || action == Action::See, "Only a person can do this, and not a service token.")?;
     match action {
         Action::See => require(
-            requester || in_charge || actor.auditor || (session.review.is_some() && actor.fallback_reviewer),
+            requester
+                || owner
+                || sees_everything(actor)
+                || is_given(actor, resource, Right::shows_sessions)
+                || (session.review.is_some() && actor.fallback_reviewer),
             "Only the app's owners, admins, auditors and its reviewers can see this session.",
         ),
         Action::Approve | Action::Deny => {
-            require(in_charge, "Only the app's owners and admins can answer a request.")?;
+            require_right(actor, Right::Approve, resource, "Only the app's owners and admins can answer a request.")?;
             require(someone_else, "You can't answer your own request. It needs someone else.")
         }
         Action::Start | Action::Extend | Action::Type => {
             require(requester, "Only the requester can start, extend or type in a session.")?;
             // Someone who has left the team since they asked has lost the right that they asked with.
-            may_request(actor, session.team.as_deref(), session.glass_broken)
+            may_open(actor, resource, session.glass_broken)
         }
         Action::ReadLogs | Action::Download | Action::Invite => {
             require(requester, "Only the requester can read a session's logs, download from it or invite to it.")?;
-            may_request(actor, session.team.as_deref(), session.glass_broken)?;
+            may_open(actor, resource, session.glass_broken)?;
             require(
                 action != Action::Download || session.options.download,
                 "This session was requested without the download option. Request again with it.",
             )
         }
-        Action::End => require(requester || in_charge, "Only the requester, the app's owners and admins can end this."),
+        Action::End => require(
+            requester || has(actor, Right::Approve, resource),
+            "Only the requester, the app's owners and admins can end this.",
+        ),
         Action::Watch => require(
-            approver || actor.admin || (is_invited(me, session) && actor.owns(session.team.as_deref())),
+            approver || actor.admin || (is_invited(me, session) && owner),
             "Only this session's approver and admins can watch it, and owners whom the requester invites.",
         ),
         Action::Review => {
-            require(in_charge || actor.fallback_reviewer, "Only owners, admins and fallback reviewers can review.")?;
+            require_right(actor, Right::Review, resource, "Only owners, admins and fallback reviewers can review.")?;
             require(someone_else, "You can't review your own session. It needs someone else.")
         }
         Action::Play if session.is_sensitive() => require(
-            requester || approver || actor.admin || is_reviewer(actor, session),
+            requester || approver || has(actor, Right::PlaySensitive, resource) || is_reviewer(actor, session),
             "This recording is sensitive. Only its requester, its approver, its reviewer and admins can play it.",
         ),
         Action::Play => may(actor, session, Action::See),
@@ -116,7 +191,7 @@ pub fn may(actor: &Actor, session: &Session, action: Action) -> Result<(), Refus
 
 /// Whether the requester can invite this person to watch: another owner of the app, who is not invited yet.
 pub fn may_be_invited(invitee: &Actor, session: &Session) -> Result<(), Refusal> {
-    if !invitee.owns(session.team.as_deref()) || !invitee.person.is_someone_else_than(&session.requester) {
+    if !invitee.owns_any(&session.teams()) || !invitee.person.is_someone_else_than(&session.requester) {
         return Err(Refusal::invalid("person", "must be another owner of this app"));
     }
     if is_invited(&invitee.person, session) {
@@ -146,5 +221,7 @@ fn is_reviewer(actor: &Actor, session: &Session) -> bool {
     })
 }
 
+#[cfg(test)]
+mod rights_tests;
 #[cfg(test)]
 mod tests;

@@ -1,11 +1,14 @@
 //! The JSON bodies that the gateway and the browser exchange about sessions and apps.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{
     limits::Times,
     person::Actor,
     pod::PodFacts,
+    required_ticket::RequiredTicket,
     session::{Session, Verdict},
     tier::Tier,
     time::Time,
@@ -36,6 +39,9 @@ pub struct Me {
     pub image: String,
     #[serde(default)]
     pub debug: DebugSettings,
+    /// Present when a request on Flight needs a ticket.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub flight_ticket: Option<RequiredTicket>,
     /// The gateway's clock, so that countdowns are right in a browser whose own is not.
     pub now: Time,
 }
@@ -149,14 +155,30 @@ pub struct Environment {
     pub app: String,
     pub env: String,
     pub tier: Tier,
+    /// The first of the teams that own it.
     pub team: Option<String>,
+    /// The other owning teams, which have the same rights.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub co_owners: Vec<String>,
+    /// By a workload's name, the teams that own it in place of the namespace's.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub workload_owners: BTreeMap<String, Vec<String>>,
 }
 
 impl Environment {
     /// A namespace of a cluster that does not answer. The namespace names the app, and the tier is Flight.
     pub fn unread(cluster: &str, namespace: &str) -> Self {
         let (cluster, namespace) = (cluster.to_owned(), namespace.to_owned());
-        Self { app: namespace.clone(), env: cluster.clone(), cluster, namespace, tier: Tier::Flight, team: None }
+        Self {
+            app: namespace.clone(),
+            env: cluster.clone(),
+            cluster,
+            namespace,
+            tier: Tier::Flight,
+            team: None,
+            co_owners: Vec::new(),
+            workload_owners: BTreeMap::new(),
+        }
     }
 }
 

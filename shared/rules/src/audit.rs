@@ -53,9 +53,9 @@ pub struct Entry {
 }
 
 impl Entry {
-    /// Whether it moved a session on. Plays, downloads and refusals don't, and there can be any number of them.
+    /// Whether it moved a session or an app on. Plays, downloads and refusals don't, and there can be any number of them.
     pub fn is_step(&self) -> bool {
-        self.action.starts_with("session.") || self.action.starts_with("evidence.")
+        ["session.", "evidence.", "app."].iter().any(|area| self.action.starts_with(area))
     }
 }
 

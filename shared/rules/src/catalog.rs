@@ -13,6 +13,8 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use entity::{BadEntity, Component, Entity, User};
 pub use reference::{BadReference, EntityRef};
 
+use crate::ownership::Cataloged;
+
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Directory {
     /// By the app that each one describes.
@@ -32,13 +34,21 @@ impl FromIterator<Entity> for Directory {
 }
 
 impl Directory {
-    /// The team that owns `app` in `namespace`. A component that names the namespace wins over those that name none,
-    /// and one that names another has no say.
+    /// The team that owns `app` in `namespace`, if [`Self::lookup`] finds exactly one.
     pub fn owner_of(&self, app: &str, namespace: &str) -> Option<String> {
-        let components = self.components.get(&app.to_lowercase())?;
+        if let Cataloged::Owner(team) = self.lookup(app, namespace) { Some(team) } else { None }
+    }
+
+    /// A component that names the namespace wins over those that name none, and one that names another has no say.
+    pub fn lookup(&self, app: &str, namespace: &str) -> Cataloged {
+        let components = self.components.get(&app.to_lowercase()).map_or(&[][..], Vec::as_slice);
         let candidates = [Some(namespace), None].map(|namespace| owners(components, namespace));
-        let closest = candidates.into_iter().find(|owners| !owners.is_empty())?;
-        closest.first().filter(|_| closest.len() == 1).map(|owner| owner.team())
+        let closest = candidates.into_iter().find(|owners| !owners.is_empty()).unwrap_or_default();
+        match closest.first() {
+            None => Cataloged::Unlisted,
+            Some(owner) if closest.len() == 1 => Cataloged::Owner(owner.team()),
+            Some(_) => Cataloged::Conflict,
+        }
     }
 
     /// The teams of whoever has this verified address. A user who owns a component is a team of one.

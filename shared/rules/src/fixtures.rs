@@ -12,6 +12,7 @@ use crate::{
     person::{Actor, Person},
     pod::{ContainerFacts, ContainerState, Controller, Mount, PodFacts, SpecialPod, Stage, VolumeFacts, VolumeKind},
     request::Request,
+    rights::{GroupRight, Right},
     session::{DebugTarget, Session},
     tier::Tier,
     time::Time,
@@ -40,7 +41,14 @@ pub fn actor(name: &str) -> Actor {
         admin: name == "admin",
         fallback_reviewer: name == "reviewer",
         auditor: name == "auditor",
+        rights: Vec::new(),
     }
+}
+
+/// Someone with no team and no role, whose group has one right over `shop`.
+pub fn holder(right: Right) -> Actor {
+    let held = GroupRight { group: "staff".into(), right, apps: Some(vec!["shop".into()]), tier: None };
+    Actor { rights: vec![held], ..actor("holder") }
 }
 
 pub fn request() -> Request {
@@ -110,12 +118,11 @@ pub fn any_pod() -> impl Strategy<Value = PodFacts> {
 
 pub fn opening(by: &Actor, tier: Tier, request: Request) -> Opening<'_> {
     let environment = Environment {
-        cluster: request.cluster.clone(),
-        namespace: request.namespace.clone(),
         app: "shop".into(),
         env: "prod".into(),
         tier,
         team: Some("shop-team".into()),
+        ..Environment::unread(&request.cluster, &request.namespace)
     };
     let target = Some(pod(&request.pod));
     Opening { id: "abcdefghijkl".into(), request, by, environment, target, image: "debug@sha256:2" }

@@ -159,6 +159,7 @@ mod tests {
             admin,
             fallback_reviewer: true,
             auditor,
+            rights: Vec::new(),
         };
         assert_eq!(report().seen_by(&actor(true, false)), report());
         assert_eq!(report().seen_by(&actor(false, true)), report());

@@ -6,6 +6,7 @@ use std::marker::PhantomData;
 
 use crate::{
     access::{self, Action},
+    api::Environment,
     lifecycle,
     person::Actor,
     refusal::Refusal,
@@ -63,9 +64,9 @@ pub struct AppPermit {
 }
 
 impl AppPermit {
-    /// `team` is the team that owns the app.
-    pub fn new(actor: &Actor, app: &str, team: Option<&str>) -> Result<Self, Refusal> {
-        access::may_see_app(actor, team)?;
+    /// `environments` are those of the app that are asked about.
+    pub fn new(actor: &Actor, app: &str, environments: &[Environment]) -> Result<Self, Refusal> {
+        access::may_see_any(actor, environments)?;
         Ok(Self { actor: actor.clone(), app: app.to_owned() })
     }
 
@@ -77,9 +78,24 @@ impl AppPermit {
         &self.app
     }
 
-    /// Whether it also covers a part of the app that `team` owns. An app's environments may belong to different teams.
-    pub fn covers(&self, team: Option<&str>) -> bool {
-        access::may_see_app(&self.actor, team).is_ok()
+    /// Whether it also covers this session. An app's environments and workloads may belong to different teams.
+    pub fn covers(&self, session: &Session) -> bool {
+        access::may(&self.actor, session, Action::See).is_ok()
+    }
+}
+
+/// A person may revoke people and manage service tokens.
+#[derive(Debug)]
+pub struct AdminPermit(Actor);
+
+impl AdminPermit {
+    pub fn new(actor: &Actor) -> Result<Self, Refusal> {
+        let refusal = || Refusal::forbidden("Only admins can manage people and service tokens.");
+        actor.admin.then(|| Self(actor.clone())).ok_or_else(refusal)
+    }
+
+    pub fn actor(&self) -> &Actor {
+        &self.0
     }
 }
 
@@ -113,9 +129,13 @@ mod tests {
 
     #[test]
     fn an_owners_permit_covers_their_team_alone_and_not_the_audit_log() {
-        let permit = AppPermit::new(&actor("owner"), "shop", Some("shop-team")).unwrap();
-        assert!(permit.covers(Some("shop-team")) && !permit.covers(Some("other")) && !permit.covers(None));
-        assert!(AppPermit::new(&actor("outsider"), "shop", Some("shop-team")).is_err());
+        let preview = Environment::unread("dev", "shop");
+        let environments = [Environment { team: Some("shop-team".into()), ..preview.clone() }, preview];
+        let permit = AppPermit::new(&actor("owner"), "shop", &environments).unwrap();
+        let owned = session("admin", Tier::Ground, request());
+        assert!(permit.covers(&owned) && !permit.covers(&Session { team: None, ..owned }));
+        assert!(AppPermit::new(&actor("outsider"), "shop", &environments).is_err());
+        assert!(AppPermit::new(&actor("owner"), "shop", &environments[1..]).is_err());
         assert!(AuditPermit::new(&actor("owner")).is_err() && AuditPermit::new(&actor("auditor")).is_ok());
     }
 }

@@ -4,6 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::rights::GroupRight;
+
+/// Stands in for an identity provider, for a service token. A provider's issuer is a URL, so none has this name.
+pub(crate) const SERVICE_ISSUER: &str = "service-token";
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Person {
@@ -26,6 +31,11 @@ impl Person {
         self.email.as_deref().map(|email| email.trim().to_lowercase()).filter(|email| !email.is_empty())
     }
 
+    /// Whether it is a program with a service token.
+    pub fn is_service(&self) -> bool {
+        self.issuer == SERVICE_ISSUER
+    }
+
     /// The same account. Rules that give a right ask this.
     pub fn is(&self, other: &Person) -> bool {
         self.issuer == other.issuer && self.subject == other.subject
@@ -46,9 +56,21 @@ pub struct Actor {
     pub admin: bool,
     pub fallback_reviewer: bool,
     pub auditor: bool,
+    /// What the config's `[[rights]]` give their groups.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rights: Vec<GroupRight>,
 }
 
 impl Actor {
+    pub fn without_roles(person: Person) -> Self {
+        Self { person, teams: Vec::new(), admin: false, fallback_reviewer: false, auditor: false, rights: Vec::new() }
+    }
+
+    /// Whether they belong to one of the owning teams.
+    pub fn owns_any(&self, teams: &[&str]) -> bool {
+        teams.iter().any(|team| self.owns(Some(team)))
+    }
+
     /// Whether they belong to the owning team. An app without a team has no owners.
     pub fn owns(&self, team: Option<&str>) -> bool {
         team.is_some_and(|team| self.teams.iter().any(|own| own == team))
@@ -76,6 +98,7 @@ impl RoleGroups {
             admin: in_any(&self.admin),
             fallback_reviewer: in_any(&self.fallback_reviewer),
             auditor: in_any(&self.auditor),
+            rights: Vec::new(),
         }
     }
 }

@@ -26,8 +26,11 @@ pub struct Session {
     /// cluster's names until the namespace has been read.
     #[serde(default)]
     pub app_unknown: bool,
-    /// The team that owns the app. It follows the app when that changes hands.
+    /// The first of the teams that own its workload. They follow the app when that changes hands.
     pub team: Option<String>,
+    /// The other owning teams.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub co_owners: Vec<String>,
     pub cluster: String,
     pub namespace: String,
     /// The pod as the approver saw it, and from Start as it was then.
@@ -126,7 +129,7 @@ impl Session {
             (self.app, self.env) = (environment.app.clone(), environment.env.clone());
         }
         if self.app == environment.app {
-            self.team.clone_from(&environment.team);
+            self.set_teams(&environment.resource_of_pod(&self.target).teams);
         }
     }
 

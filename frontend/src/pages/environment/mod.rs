@@ -31,8 +31,9 @@ pub fn page(cluster: &str, namespace: &str) -> AnyView {
         let rule = move || ui::hint(tier_rule(environment.with(|environment| environment.tier)));
         let no_sessions = ("No sessions yet", "Choose Debug on a pod to open a recorded shell beside it.");
         let why_off = Memo::new(move |_| {
-            let team = environment.with(|environment| environment.team.clone());
-            access::may_request(&viewer::me().actor, team.as_deref(), false).err().map(|refusal| refusal.to_string())
+            let may_open = |glass| access::may_open_in(&viewer::me().actor, &environment.read(), glass);
+            let may_break_glass = environment.read().tier == Tier::Flight && may_open(true).is_ok();
+            may_open(false).err().filter(|_| !may_break_glass).map(|refusal| refusal.to_string())
         });
         let choose = pod_chooser(environment);
         ui::stack(vec![
@@ -52,8 +53,8 @@ fn tier_rule(tier: Tier) -> &'static str {
 }
 
 fn head(environment: &Environment) -> AnyView {
-    let Environment { cluster, namespace, app, env, tier, team } = environment;
-    let team = team.as_deref().unwrap_or("no team");
+    let Environment { cluster, namespace, app, env, tier, .. } = environment;
+    let team = environment.owners_in_words();
     Head {
         title: format!("{app} / {env}"),
         trail: vec![("/".into(), "Apps".into()), (urls::app(app), app.clone())],

@@ -78,20 +78,23 @@ fn workload_row(workload: &Workload) -> AnyView {
 }
 
 fn is_own(app: &AppSummary) -> bool {
-    app.environments.iter().any(|environment| viewer::me().actor.owns(environment.team.as_deref()))
+    app.environments
+        .iter()
+        .flat_map(Environment::resources)
+        .any(|resource| viewer::me().actor.owns_any(&resource.teams))
 }
 
 fn is_open(environment: &Environment) -> bool {
-    access::may_see_app(&viewer::me().actor, environment.team.as_deref()).is_ok()
+    access::may_see_any(&viewer::me().actor, std::slice::from_ref(environment)).is_ok()
 }
 
 fn app_card(app: &AppSummary) -> AnyView {
-    let team = app.environments.iter().find_map(|environment| environment.team.as_deref());
+    let teams = app.environments.iter().map(Environment::teams).find(|teams| !teams.is_empty());
     view! {
         <div class="card">
             <div class="card-head">
                 <h3>{ui::link(urls::app(&app.name), &app.name)}</h3>
-                <span class="hint push">{team.unwrap_or("No owner").to_owned()}</span>
+                <span class="hint push">{teams.map_or("No owner".to_owned(), |teams| teams.join(", "))}</span>
             </div>
             {environments(app)}
         </div>

@@ -69,10 +69,7 @@ fn form(draft: Draft, pod_is_gone: Memo<bool>) -> AnyView {
         options::goals(draft),
         options::folded(draft, options, call),
         ui::group("field-pair", vec![lengths(draft), containers(draft)]),
-        Field::new("Ticket link (optional)", draft.ticket)
-            .placeholder("https://")
-            .checked_by(call, "ticket")
-            .line("url"),
+        ticket(draft, tier, call),
         ui::show(move || draft.tier_has(|request| request.glass_broken = true), move || glass(draft, confirmation)),
     ]);
     let body = view! {
@@ -103,9 +100,9 @@ fn pod_state(pod: &PodFacts) -> AnyView {
 
 /// What stands in the way, apart from the texts: those are checked on sending, where the field can be marked.
 fn obstacle(draft: Draft, options: Options, confirmation: &str) -> Option<String> {
-    let Environment { namespace, tier, team, .. } = draft.environment.get();
-    let glass_broken = draft.glass_broken.get();
-    let refusal = access::may_request(&viewer::me().actor, team.as_deref(), glass_broken)
+    let environment = draft.environment.get();
+    let (namespace, tier, glass_broken) = (environment.namespace.as_str(), environment.tier, draft.glass_broken.get());
+    let refusal = access::may_open(&viewer::me().actor, &environment.resource_of_pod(&draft.pod.read()), glass_broken)
         .and_then(|()| draft.pod.with(|pod| exposure::admit(pod, &draft.container.get(), &options, tier)));
     let unconfirmed =
         (glass_broken && confirmation.trim() != namespace).then(|| format!("Type {namespace} to confirm."));
@@ -147,6 +144,18 @@ fn submit(draft: Draft, tier: Memo<Tier>, why_off: Memo<Option<String>>, call: C
     ui::row(vec![Button::changing(label, style).off_when(why_off).during(call).submit(), shortcut.into_any()])
 }
 
+fn ticket(draft: Draft, tier: Memo<Tier>, call: Call) -> AnyView {
+    let example = Memo::new(move |_| {
+        let rule = viewer::me().flight_ticket.as_ref();
+        rule.filter(|rule| rule.applies(tier.get(), draft.glass_broken.get())).map(|rule| rule.example.as_str())
+    });
+    ui::dynamic(move || {
+        let label = if example.get().is_some() { "Ticket link (required on Flight)" } else { "Ticket link (optional)" };
+        let field = Field::new(label, draft.ticket).placeholder(example.get().unwrap_or("https://"));
+        field.checked_by(call, "ticket").line("url")
+    })
+}
+
 fn lengths(draft: Draft) -> AnyView {
     let lengths = LENGTHS_IN_MINUTES.map(|minutes| (minutes, Choice::new(&format!("{minutes} min"), "")));
     Choice::tiles("Length", draft.minutes, lengths.into())
@@ -158,8 +167,9 @@ fn containers(draft: Draft) -> AnyView {
 
 /// Breaking the glass takes a tick and the namespace's name, so that habit alone never does it.
 fn glass(draft: Draft, confirmation: RwSignal<String>) -> AnyView {
-    let Environment { namespace, team, .. } = draft.environment.get_untracked();
-    let refusal = access::may_request(&viewer::me().actor, team.as_deref(), true).err();
+    let environment = draft.environment.get_untracked();
+    let refusal = access::may_open(&viewer::me().actor, &environment.resource(), true).err();
+    let namespace = environment.namespace;
     let confirm = move || {
         let consequences = "Everyone is told at once, even if the start then fails. \
             It is audited as critical, and someone else will review it.";

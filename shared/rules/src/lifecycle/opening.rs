@@ -7,6 +7,7 @@ use crate::{
     event::{Event, EventKind},
     exposure::{self, Extras},
     limits::Times,
+    ownership,
     person::Actor,
     pod::PodFacts,
     refusal::Refusal,
@@ -53,7 +54,9 @@ pub fn open_with(
     let Opening { id, request, by, environment, target, image } = opening;
     let request = request.validated()?;
     let tier = environment.tier;
-    access::may_request(by, environment.team.as_deref(), request.glass_broken)?;
+    let resource = target.as_ref().map_or_else(|| environment.resource(), |pod| environment.resource_of_pod(pod));
+    access::may_open(by, &resource, request.glass_broken)?;
+    let (team, co_owners) = ownership::split(&resource.teams);
     request.check_tier(tier)?;
     let options = request.options(tier);
     let image = request.toolbox.as_deref().map_or(Ok(image), |name| toolbox_image(context.settings, name))?;
@@ -82,7 +85,8 @@ pub fn open_with(
         app: environment.app,
         env: environment.env,
         app_unknown: context.app_unknown,
-        team: environment.team,
+        team,
+        co_owners,
         cluster: environment.cluster,
         namespace: environment.namespace,
         download_limit: download_bytes.map(|bytes| download::limit(&target, &options, bytes)),
