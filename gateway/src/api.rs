@@ -14,11 +14,14 @@ mod history;
 mod inbox;
 mod listen;
 mod logs;
+mod people;
 mod probes;
 mod problem;
 mod recordings;
 mod relay;
+mod service_tokens;
 mod sessions;
+mod sign_out;
 mod socket;
 mod terminal;
 
@@ -39,7 +42,8 @@ use utoipa_axum::router::OpenApiRouter;
 
 use crate::app::App;
 
-/// Every route needs the sign-in cookie. Every error is a `ProblemDetails`, as `application/problem+json`.
+/// Every route needs the sign-in cookie; the audit log and the history also take a service token.
+/// Every error is a `ProblemDetails`, as `application/problem+json`.
 #[derive(OpenApi)]
 #[openapi(info(title = "Tower"), components(schemas(ProblemDetails)))]
 struct Api;
@@ -47,6 +51,8 @@ struct Api;
 pub fn router(app: App) -> Router {
     let (api, mut document) = [
         auth::routes(),
+        people::routes(),
+        service_tokens::routes(),
         apps::routes(),
         sessions::routes(),
         events::routes(),
@@ -63,7 +69,8 @@ pub fn router(app: App) -> Router {
     .fold(OpenApiRouter::with_openapi(Api::openapi()), OpenApiRouter::merge)
     .split_for_parts();
     describe_responses(&mut document);
-    api.route("/api/v1/openapi.json", get(Json(document)))
+    api.route_layer(middleware::from_fn_with_state(app.clone(), sign_out::end_streams))
+        .route("/api/v1/openapi.json", get(Json(document)))
         .merge(probes::routes())
         .method_not_allowed_fallback(Problem::new(StatusCode::METHOD_NOT_ALLOWED, "This route has no such method."))
         .fallback(page_or_not_found)

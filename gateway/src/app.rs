@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use tower_shared::{api::Environment, health::Report};
 
 use crate::{
-    auth::{People, Provider},
+    auth::{OpenSignIns, People, Provider},
     cache::TtlCache,
     catalog::Catalog,
     clock::Clock,
@@ -41,6 +41,7 @@ pub struct Parts {
     pub(crate) catalog: Arc<Catalog>,
     pub(crate) notifier: Arc<Notifier>,
     pub(crate) provider: Provider,
+    pub(crate) open_sign_ins: Arc<OpenSignIns>,
     /// By cluster and namespace, each environment as it was when this replica last gave its sessions their owners.
     pub(crate) followed_owners: Mutex<HashMap<(String, String), Environment>>,
     /// What the clusters and the bucket last told the doctor. All readers share it.
@@ -69,6 +70,7 @@ impl App {
             notifier: Arc::new(notifier.with_context(|| config.place_of("notifications"))?),
             provider: Provider::new(&config.oidc, &config.public_url).with_context(|| config.place_of("oidc"))?,
             terminals: Terminals::default(),
+            open_sign_ins: Arc::new(OpenSignIns::new(db.clone())),
             followed_owners: Mutex::default(),
             health_cache: TtlCache::default(),
             rate_limit: RateLimit::new(config.limits.requests_per_second),

@@ -1,7 +1,10 @@
-//! Signing in through OIDC, and the people whom Tower knows.
+//! Signing in through OIDC, service tokens, and the people whom Tower knows.
 
+mod open_sign_ins;
 mod people;
 mod provider;
+pub(crate) mod service_tokens;
 
+pub(crate) use open_sign_ins::OpenSignIns;
 pub use people::People;
 pub(crate) use provider::{Attempt, Provider, SignInError};

@@ -13,8 +13,11 @@ mod owners;
 mod people;
 mod prune;
 mod recycled_pods;
+mod revocations;
 mod segments;
+mod service_tokens;
 mod sessions;
+mod sign_ins;
 mod streams;
 mod tickets;
 
@@ -30,6 +33,7 @@ pub use notices::StoredNotice;
 pub use outbox::{ChannelState, Delivery};
 pub use people::KnownPerson;
 pub use segments::{Position, Segment};
+pub use sign_ins::SignInId;
 use sqlx::{
     Any, AnyConnection, AnyPool, Transaction, any::AnyPoolOptions, migrate::Migrator, sqlite::SqliteConnectOptions,
 };
@@ -55,6 +59,8 @@ pub enum Error {
     /// This replica must stop working on the session, and not try again.
     #[error("another replica has taken the session over")]
     LeaseLost,
+    #[error("Your access to Tower has been revoked. An admin can restore it.")]
+    Revoked,
 }
 
 impl From<sqlx::Error> for Error {

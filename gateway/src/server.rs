@@ -33,6 +33,7 @@ fn start_parts(app: &App, listener: TcpListener) -> JoinSet<()> {
     parts.spawn(sessions::run_periodic_jobs(app.clone()));
     parts.spawn(app.notifier.clone().deliver_until(app.shutdown.clone()));
     parts.spawn(app.recordings.clone().anchor_until(app.shutdown.clone()));
+    parts.spawn(app.open_sign_ins.clone().close_ended_until(app.shutdown.clone()));
     parts.spawn(app.catalog.clone().refresh_until(app.shutdown.clone()));
     parts
 }

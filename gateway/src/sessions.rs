@@ -16,6 +16,7 @@ pub(crate) mod logs;
 mod orphans;
 mod owners;
 mod recycle_later;
+pub(crate) mod revoke;
 mod run;
 mod scheduler;
 mod start;

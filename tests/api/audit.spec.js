@@ -31,7 +31,8 @@ test.describe("the audit log on PostgreSQL", () => {
 
   test("it holds each step and each refusal, chained, and the gateway prints the same", async () => {
     const { entries, head } = await whole();
-    expect(entries.slice(0, 6).map(({ action, severity, by }) => [action, severity, by.name])).toEqual([
+    expect(entries.slice(5, 12).map(({ action, severity, by }) => [action, severity, by.name])).toEqual([
+      ["person.signed_in", "info", expect.any(String)],
       ["session.requested", "info", "owner"],
       ["refused.approve", "warning", "owner"],
       ["session.approved", "info", "teammate"],
@@ -39,7 +40,7 @@ test.describe("the audit log on PostgreSQL", () => {
       ["refused.request", "warning", "outsider"],
       ["session.glass_broken", "critical", "admin"],
     ]);
-    expect(entries[0]).toMatchObject({
+    expect(entries[6]).toMatchObject({
       session: session.id,
       app: "shop",
       note: HOSTILE,
@@ -47,7 +48,7 @@ test.describe("the audit log on PostgreSQL", () => {
     });
     const hashes = entries.map(({ hash }) => hash);
     expect(entries.map(({ previous }) => previous)).toEqual(["0".repeat(64), ...hashes.slice(0, -1)]);
-    expect(await hashOf(entries[0])).toBe(hashes[0]);
+    expect(await hashOf(entries[6])).toBe(hashes[6]);
     expect(head).toEqual({ seq: entries.length, hash: hashes.at(-1) });
 
     const printed = stage.gateway.logs().trim().split("\n");
@@ -92,13 +93,13 @@ test.describe("the audit log on PostgreSQL", () => {
       stdout: expect.stringContaining(`whole up to ${known[1]}`),
     });
 
-    const forged = { ...entries[2], note: "Forged" };
+    const forged = { ...entries[8], note: "Forged" };
     const rehashed = JSON.stringify({ ...forged, hash: await hashOf(forged) });
     await sql("CREATE TABLE honest AS SELECT * FROM audit");
     for (const [tampering, message] of [
-      ["UPDATE audit SET body = REPLACE(body, 'Go ahead', 'Forged')", "entry 3 was changed"],
-      [`UPDATE audit SET body = '${rehashed}' WHERE seq = 3`, "entry 3 was replaced"],
-      ["UPDATE audit SET session_id = NULL WHERE seq = 2", "entry 2 was changed: it is filed under"],
+      ["UPDATE audit SET body = REPLACE(body, 'Go ahead', 'Forged')", "entry 9 was changed"],
+      [`UPDATE audit SET body = '${rehashed}' WHERE seq = 9`, "entry 9 was replaced"],
+      ["UPDATE audit SET session_id = NULL WHERE seq = 8", "entry 8 was changed: it is filed under"],
       ["DELETE FROM audit WHERE seq = 2", "entry 2 was removed"],
       ["DELETE FROM audit WHERE seq > 5", "the end of the log was removed: it stops at entry 5"],
     ]) {

@@ -1,5 +1,6 @@
 //! One module for each page, and the pieces that several of them show.
 
+pub mod access;
 mod app;
 mod downloads;
 mod ending;

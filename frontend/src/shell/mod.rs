@@ -88,6 +88,9 @@ fn routes() -> AnyView {
             <Route path=path!("/sessions/:id/terminal") view=|| with_param("id", pages::terminal) />
             <Route path=path!("/history") view=pages::history />
             <Route path=path!("/inbox") view=pages::inbox />
+            <Route path=path!("/access") view=pages::access::page />
+            <Route path=path!("/access/people") view=pages::access::people />
+            <Route path=path!("/access/tokens") view=pages::access::tokens />
             <Route path=path!("/health") view=pages::health />
             <Route path=path!("/verify") view=pages::verify />
         </FlatRoutes>

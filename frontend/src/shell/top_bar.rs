@@ -5,6 +5,7 @@ use leptos_router::hooks::use_location;
 use tower_shared::{api::Queue, notice::Inbox};
 
 use crate::{
+    pages::access,
     remote::Remote,
     ui::{self, Button, Call, Choice},
     viewer,
@@ -66,6 +67,7 @@ fn account(theme: RwSignal<String>) -> AnyView {
     let roles: Vec<_> = roles.into_iter().filter_map(|(held, role)| held.then_some(role)).collect();
     let listed = |list: String| ui::text(if list.is_empty() { "None".to_owned() } else { list });
     let themes = [("", "System"), ("light", "Light"), ("dark", "Dark")];
+    let pages = if actor.admin { &access::PAGES[..] } else { &access::PAGES[..1] };
     let call = Call::default();
     let sign_out = move || call.post("/auth/logout".into(), &serde_json::json!({}), |_| drop(location().set_href("/")));
     let menu = ui::stack(vec![
@@ -74,16 +76,24 @@ fn account(theme: RwSignal<String>) -> AnyView {
             ("Teams", listed(actor.teams.join(", "))),
             ("Roles", listed(roles.join(", "))),
         ]),
+        ui::row(pages.iter().map(|(href, title)| ui::link((*href).into(), title)).collect()),
         Choice::tiles("Theme", theme, themes.map(|(value, title)| (value.to_owned(), Choice::new(title, ""))).into()),
         call.problem(),
         Button::new("Sign out").during(call).on_click(sign_out),
     ]);
+    // A link in the menu changes the page under it.
+    let (element, path) = (NodeRef::<leptos::html::Div>::new(), use_location().pathname);
+    Effect::watch(
+        move || path.get(),
+        move |_, _, _| drop(element.get_untracked().map(|menu| menu.hide_popover())),
+        false,
+    );
     view! {
         <button type="button" class="button quiet account" popovertarget="account" aria-label=format!("Account: {name}")>
             <span class="avatar" data-initial=name.chars().next().map(String::from)></span>
             <span class="account-name">{name.clone()}</span>
         </button>
-        <div id="account" class="card menu" popover="auto">
+        <div id="account" class="card menu" popover="auto" node_ref=element>
             {menu}
         </div>
     }

@@ -100,22 +100,41 @@ pub fn link_button(style: &str, href: String, icon: Option<Icon>, label: &str) -
     .into_any()
 }
 
-/// Copies the page's address, after `prepare` has updated it. Without https a page has no clipboard.
+/// Copies the page's address, after `prepare` has updated it.
 pub fn copy_link_button(label: &'static str, style: &'static str, prepare: impl Fn() + 'static) -> AnyView {
+    let address = move || {
+        prepare();
+        location().href().unwrap_or_default()
+    };
+    copying([label, "Link copied", "Link is in the address bar"], style, Some(Icon::Link), Box::new(address))
+}
+
+/// Copies a text that the page also shows.
+pub fn copy_button(label: &'static str, text: String) -> AnyView {
+    copying([label, "Copied", "Select it to copy it"], "primary", None, Box::new(move || text.clone()))
+}
+
+/// Without https a page has no clipboard.
+fn copying(
+    [label, done, failed]: [&'static str; 3],
+    style: &'static str,
+    icon: Option<Icon>,
+    text: Box<dyn Fn() -> String>,
+) -> AnyView {
     let shown = RwSignal::new(label.to_owned());
     let copy = move || {
-        prepare();
+        let text = text();
         let clipboard = Some(window().navigator().clipboard()).filter(|clipboard| !clipboard.is_undefined());
-        let written = clipboard.map(|clipboard| clipboard.write_text(&location().href().unwrap_or_default()));
+        let written = clipboard.map(|clipboard| clipboard.write_text(&text));
         spawn_local(async move {
             let copied = match written {
                 Some(written) => JsFuture::from(written).await.is_ok(),
                 None => false,
             };
-            shown.try_set(if copied { "Link copied" } else { "Link is in the address bar" }.into());
+            shown.try_set(if copied { done } else { failed }.into());
             TimeoutFuture::new(CONFIRMATION_MILLIS).await;
             shown.try_set(label.into());
         });
     };
-    Button::changing(shown.into(), Signal::stored(style)).icon(Icon::Link).on_click(copy)
+    Button { icon, ..Button::changing(shown.into(), Signal::stored(style)) }.on_click(copy)
 }

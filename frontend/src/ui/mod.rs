@@ -12,7 +12,7 @@ mod page;
 mod surface;
 pub mod time;
 
-pub use button::{Button, copy_link_button, link, link_button};
+pub use button::{Button, copy_button, copy_link_button, link, link_button};
 pub use call::Call;
 pub use choice::Choice;
 pub use dialog::dialog;

@@ -10,14 +10,15 @@ use axum::{
 };
 use cookie::{Cookie, SameSite, time::Duration};
 use serde::Deserialize;
-use tower_shared::{api::Me, person::Actor, sign_in};
+use tower_shared::{api::Me, permit::AdminPermit, person::Actor, sign_in};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
     extract::{Json, Query},
     problem::Problem,
+    service_tokens,
 };
-use crate::{app::App, auth::Attempt};
+use crate::{app::App, auth::Attempt, db::SignInId, sessions::authorize};
 
 const SIGN_IN_COOKIE: &str = "tower";
 const ATTEMPT_MINUTES: u32 = 10;
@@ -30,22 +31,46 @@ pub fn routes() -> OpenApiRouter<App> {
         .routes(routes!(get_me))
 }
 
-/// The caller, or 401.
+/// The caller, or 401. A service token passes only on the routes of its scopes.
 pub struct SignedIn(pub Actor);
 
 impl FromRequestParts<App> for SignedIn {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
-        if let Some(token) = read_cookie(app, &parts.headers, SIGN_IN_COOKIE)
+        let mut refusal = "Sign in first.";
+        if let Some(secret) = service_tokens::offered_secret(&parts.headers) {
+            if let Some(actor) = service_tokens::caller(app, parts, secret).await? {
+                return Ok(Self(actor));
+            }
+            refusal = "The service token is unknown, has expired or was revoked.";
+        } else if let Some(token) = read_cookie(app, &parts.headers, SIGN_IN_COOKIE)
             && let Some(actor) = app.people.signed_in_with(&token).await?
         {
             app.rate_limit.count(&actor.person.key())?;
             return Ok(Self(actor));
         }
         Anyone::from_request_parts(parts, app).await?;
-        Err(Problem::new(StatusCode::UNAUTHORIZED, "Sign in first."))
+        Err(Problem::new(StatusCode::UNAUTHORIZED, refusal))
     }
+}
+
+/// An admin, or an audited 403.
+pub struct Admin(pub AdminPermit);
+
+impl FromRequestParts<App> for Admin {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
+        let SignedIn(actor) = SignedIn::from_request_parts(parts, app).await?;
+        Ok(Self(authorize::admin(app, &actor).await?))
+    }
+}
+
+/// The sign-in that a call is made under, to close what it opens when that ends. [`SignedIn`] checks it.
+pub fn sign_in_of(app: &App, headers: &HeaderMap) -> Option<SignInId> {
+    let token = read_cookie(app, headers, SIGN_IN_COOKIE).filter(|_| service_tokens::offered_secret(headers).is_none());
+    token.as_deref().map(SignInId::of)
 }
 
 /// A caller who has not signed in, counted by address.
@@ -123,15 +148,19 @@ async fn callback(
     let (person, groups) = app.provider.finish(code, &attempt).await?;
     let minutes = app.config.oidc.sign_in_minutes;
     let token = app.people.sign_in(person, groups, minutes).await?;
+    if let Some(earlier) = read_cookie(&app, &headers, SIGN_IN_COOKIE) {
+        app.db.lapse_sign_in(&earlier).await?;
+    }
     let cookies = [set_cookie(&app, SIGN_IN_COOKIE, &token, minutes), set_cookie(&app, &name, "", 0)];
     Ok((AppendHeaders(cookies), Redirect::to(&sign_in::local_path(&attempt.return_to))))
 }
 
-/// Ends this browser's sign-in to Tower, and not the one at the identity provider.
+/// Ends this browser's sign-in to Tower, with its terminals, logs and downloads. The one at the identity provider stays.
 #[utoipa::path(post, path = "/auth/logout", responses((status = 204)))]
 async fn logout(State(app): State<App>, _: Anyone, headers: HeaderMap) -> Result<impl IntoResponse, Problem> {
     if let Some(token) = read_cookie(&app, &headers, SIGN_IN_COOKIE) {
         app.people.sign_out(&token).await?;
+        app.open_sign_ins.close_ended().await;
     }
     Ok((StatusCode::NO_CONTENT, AppendHeaders([set_cookie(&app, SIGN_IN_COOKIE, "", 0)])))
 }

@@ -13,7 +13,7 @@ use tower_shared::{download::check_path, person::Actor, terminal::Role};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
-    auth::SignedIn,
+    auth::{SignedIn, sign_in_of},
     extract::Query,
     problem::Problem,
     relay::{self, Destination},
@@ -53,7 +53,8 @@ async fn download_file(
     let permit = authorize::session(&app, &actor, &id).await?;
     check_path(&path)?;
     if app.db.is_shared_by_replicas() {
-        let ticket = tickets::issue_to_type(&app.db, &authorize::session(&app, &actor, &id).await?).await?.ticket;
+        let (to_type, sign_in) = (authorize::session(&app, &actor, &id).await?, sign_in_of(&app, &parts.headers));
+        let ticket = tickets::issue_to_type(&app.db, &to_type, sign_in).await?.ticket;
         parts.headers.insert(relay::TICKET, ticket.parse().map_err(Problem::internal)?);
     }
     let terminal = match relay::route(&app, &id, &mut parts).await? {

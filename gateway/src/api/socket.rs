@@ -12,6 +12,7 @@ use axum::{
 use bytes::Bytes;
 use futures::{
     SinkExt, StreamExt,
+    future::BoxFuture,
     stream::{SplitSink, SplitStream},
 };
 use tokio::{sync::mpsc, time::timeout};
@@ -28,21 +29,33 @@ const PING_INTERVAL: Duration = Duration::from_secs(5);
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(30);
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(5);
 const READ_BUFFER_BYTES: usize = 8 * 1024;
+const SIGNED_OUT: &str = "Your sign-in has ended.";
 
-pub fn serve(upgrade: WebSocketUpgrade, task: ViewerSender, bearer: Bearer) -> Response {
+pub fn serve(
+    upgrade: WebSocketUpgrade,
+    task: ViewerSender,
+    bearer: Bearer,
+    signed_out: BoxFuture<'static, ()>,
+) -> Response {
     let upgrade = upgrade.protocols([PROTOCOL]).read_buffer_size(READ_BUFFER_BYTES);
     // Twice the limit is read, so that a frame a little too large is answered with the reason.
     let upgrade = upgrade.max_frame_size(2 * MAX_FRAME_BYTES).max_message_size(2 * MAX_FRAME_BYTES);
-    upgrade.on_upgrade(move |socket| handle_socket(socket, task, bearer))
+    upgrade.on_upgrade(move |socket| handle_socket(socket, task, bearer, signed_out))
 }
 
-async fn handle_socket(socket: WebSocket, task: ViewerSender, Bearer { person, role }: Bearer) {
+async fn handle_socket(
+    socket: WebSocket,
+    task: ViewerSender,
+    Bearer { person, role, .. }: Bearer,
+    signed_out: BoxFuture<'static, ()>,
+) {
     let (mut sink, mut stream) = socket.split();
     let (id, written) = (rand::random(), AtomicU64::new(0));
     let (outbox, frames) = mpsc::unbounded_channel();
     let deliver = Box::new(move |frame| drop(outbox.send(frame)));
     drop(task.send(ViewerEvent::Join(Viewer { id, role, name: person.name, deliver })).await);
     let last = tokio::select! {
+        () = signed_out => Some((Some(FromGateway::Refused { message: SIGNED_OUT.into() }), close_code::POLICY)),
         code = write(&mut sink, frames, &written) => code.map(|code| (None, code)),
         broken_rule = read(&mut stream, &task, id, role, &written) => {
             broken_rule.map(|message| (Some(FromGateway::Refused { message }), close_code::POLICY))

@@ -12,7 +12,7 @@ use tower_shared::{
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
-    auth::SignedIn,
+    auth::{SignedIn, sign_in_of},
     extract::Json,
     problem::Problem,
     relay::{self, Destination},
@@ -34,9 +34,10 @@ async fn create_ticket(
     State(app): State<App>,
     SignedIn(actor): SignedIn,
     Path(id): Path<String>,
+    headers: HeaderMap,
 ) -> Result<Json<Ticket>, Problem> {
     let permit = authorize::session(&app, &actor, &id).await?;
-    Ok(Json(tickets::issue_to_type(&app.db, &permit).await?))
+    Ok(Json(tickets::issue_to_type(&app.db, &permit, sign_in_of(&app, &headers)).await?))
 }
 
 /// A ticket to watch the terminal, for the session's approver, admins and invited owners. Its use is audited.
@@ -46,9 +47,10 @@ async fn create_watch_ticket(
     State(app): State<App>,
     SignedIn(actor): SignedIn,
     Path(id): Path<String>,
+    headers: HeaderMap,
 ) -> Result<Json<Ticket>, Problem> {
     let permit = authorize::session(&app, &actor, &id).await?;
-    Ok(Json(tickets::issue_to_watch(&app.db, &permit).await?))
+    Ok(Json(tickets::issue_to_watch(&app.db, &permit, sign_in_of(&app, &headers)).await?))
 }
 
 /// A WebSocket with the subprotocols `tower.v1` and `ticket.<ticket>`. The ticket stands in for the cookie.
@@ -78,7 +80,8 @@ async fn open_terminal(
     let upgrade = WebSocketUpgrade::from_request_parts(&mut parts, &app).await;
     let upgrade = upgrade.map_err(|rejection| Problem::bad_request(rejection.body_text()))?;
     tickets::spend(&app.db, &session, &ticket, &bearer).await?;
-    Ok(socket::serve(upgrade, terminal.events, bearer))
+    let signed_out = Box::pin(app.open_sign_ins.ended(bearer.sign_in.clone()));
+    Ok(socket::serve(upgrade, terminal.events, bearer, signed_out))
 }
 
 fn offered_ticket(headers: &HeaderMap) -> Result<String, Problem> {

@@ -7,8 +7,9 @@ use std::{
 
 use tokio::sync::Mutex;
 use tower_shared::{
+    api::Environment,
     person::{Actor, Person, RoleGroups},
-    rights,
+    rights::{self, Explanation, Memberships},
     session::Session,
     time::Time,
 };
@@ -60,6 +61,15 @@ impl People {
         Ok(self.db.person_signed_in_with(token).await?.map(|known| self.actor(&known)))
     }
 
+    pub async fn explain(&self, actor: &Actor, environments: &[Environment]) -> db::Result<Explanation> {
+        let groups = self.db.person(&actor.person.key()).await?.map(|known| known.groups).unwrap_or_default();
+        Ok(Explanation::of(
+            actor,
+            Memberships { groups: &groups, roles: &self.roles, teams: &self.teams },
+            environments,
+        ))
+    }
+
     /// Everyone who has signed in lately. The table is read again only when the database has changed.
     pub async fn known(&self) -> db::Result<Vec<Actor>> {
         let revision = *self.db.changes().borrow();
@@ -84,7 +94,11 @@ impl People {
     pub async fn known_around(&self, sessions: &[Session]) -> db::Result<Vec<Actor>> {
         let mut known = self.known().await?;
         let teams: BTreeSet<&str> = sessions.iter().flat_map(Session::teams).collect();
-        known.extend(teams.into_iter().flat_map(|team| self.catalog_members(team)));
+        let listed: Vec<Actor> = teams.into_iter().flat_map(|team| self.catalog_members(team)).collect();
+        let revoked = if listed.is_empty() { Vec::new() } else { self.db.revoked_emails().await? };
+        known.extend(
+            listed.into_iter().filter(|one| one.person.email_key().is_none_or(|email| !revoked.contains(&email))),
+        );
         Ok(known)
     }
 

@@ -1,9 +1,9 @@
 //! Everyone who has signed in, and their sign-ins.
 
 use serde::{Deserialize, Serialize};
-use tower_shared::{person::Person, time::Time};
+use tower_shared::{audit::Draft, person::Person, time::Time};
 
-use super::{Db, Result, from_json, to_json};
+use super::{Db, Error, Result, from_json, to_json};
 use crate::ids::token_hash;
 
 /// A person, with the groups of their latest sign-in.
@@ -15,15 +15,31 @@ pub struct KnownPerson {
 }
 
 impl Db {
+    pub async fn person(&self, key: &str) -> Result<Option<KnownPerson>> {
+        let query = sqlx::query_scalar("SELECT body FROM people WHERE person_key = $1");
+        let body: Option<String> = query.bind(key).fetch_optional(&self.pool).await?;
+        body.map(|body| from_json(&body)).transpose()
+    }
+
+    /// Without those who are revoked.
     pub async fn people_signed_in_after(&self, time: Time) -> Result<Vec<KnownPerson>> {
-        let query = sqlx::query_scalar("SELECT body FROM people WHERE signed_in_at > $1");
+        let query = sqlx::query_scalar(
+            "SELECT body FROM people WHERE signed_in_at > $1 AND person_key NOT IN (SELECT person_key FROM revocations)",
+        );
         let bodies: Vec<String> = query.bind(time.millis()).fetch_all(&self.pool).await?;
         bodies.iter().map(|body| from_json(body)).collect()
     }
 
+    /// Audits the sign-in, or its refusal when the person is revoked.
     pub async fn add_sign_in(&self, token: &str, person: Person, groups: Vec<String>, expires: Time) -> Result<()> {
-        let (key, body) = (person.key(), to_json(&KnownPerson { format: 1, person, groups })?);
         let mut tx = self.write().await?;
+        if tx.is_revoked(&person).await? {
+            tx.audit(Draft::refusal(&person, "sign_in", Error::Revoked)).await?;
+            tx.commit_quietly().await?;
+            return Err(Error::Revoked);
+        }
+        tx.audit(Draft::signed_in(&person, &groups, expires)).await?;
+        let (key, body) = (person.key(), to_json(&KnownPerson { format: 1, person, groups })?);
         sqlx::query(
             "INSERT INTO people (person_key, body, signed_in_at) VALUES ($1, $2, $3) \
              ON CONFLICT (person_key) DO UPDATE SET body = excluded.body, signed_in_at = excluded.signed_in_at",
@@ -40,11 +56,6 @@ impl Db {
             .execute(tx.conn())
             .await?;
         tx.commit().await
-    }
-
-    pub async fn remove_sign_in(&self, token: &str) -> Result<()> {
-        sqlx::query("DELETE FROM sign_ins WHERE token_sha256 = $1").bind(token_hash(token)).execute(&self.pool).await?;
-        Ok(())
     }
 
     pub async fn person_signed_in_with(&self, token: &str) -> Result<Option<KnownPerson>> {

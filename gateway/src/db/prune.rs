@@ -2,7 +2,7 @@
 
 use sqlx::AssertSqlSafe;
 
-use super::{Db, Result};
+use super::{Db, Result, sign_ins::LAPSED_KEPT_MILLIS};
 
 /// The most rows of a table that one transaction deletes, so that other writes get their turns.
 const BATCH: i64 = 500;
@@ -14,7 +14,7 @@ impl Db {
         self.delete_in_batches("leases", "session_id", finished, 0).await?;
         self.delete_in_batches("streams", "session_id", finished, 0).await?;
         let now = self.now().millis();
-        self.delete_in_batches("sign_ins", "token_sha256", "expires_at <= $1", now).await?;
+        self.delete_in_batches("sign_ins", "token_sha256", "expires_at <= $1", now - LAPSED_KEPT_MILLIS).await?;
         self.delete_in_batches("tickets", "token_sha256", "expires_at <= $1", now).await?;
         self.prune_notices().await
     }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use tower_shared::{person::Person, terminal::Role, time::Time};
 
-use super::{Db, Result, Tx, from_json, to_json};
+use super::{Db, Result, SignInId, Tx, from_json, to_json};
 use crate::ids::token_hash;
 
 /// Whose ticket it is, and in which role.
@@ -11,6 +11,9 @@ use crate::ids::token_hash;
 pub struct Bearer {
     pub person: Person,
     pub role: Role,
+    /// The sign-in that asked for it. The ticket, and the socket that it opens, end with that.
+    #[serde(default)]
+    pub sign_in: Option<SignInId>,
 }
 
 impl Db {

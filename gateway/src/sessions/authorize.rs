@@ -3,7 +3,7 @@
 use tower_shared::{
     api::Environment,
     audit::Draft,
-    permit::{AppPermit, AuditPermit, Permit, Right},
+    permit::{AdminPermit, AppPermit, AuditPermit, Permit, Right},
     person::Actor,
     refusal::Refusal,
     session::Session,
@@ -33,6 +33,13 @@ pub async fn audit_log(app: &App, actor: &Actor) -> Result<AuditPermit, Error> {
     match AuditPermit::new(actor) {
         Ok(permit) => Ok(permit),
         Err(refusal) => Err(refuse(app, actor, "read_audit_log", None, refusal).await),
+    }
+}
+
+pub async fn admin(app: &App, actor: &Actor) -> Result<AdminPermit, Error> {
+    match AdminPermit::new(actor) {
+        Ok(permit) => Ok(permit),
+        Err(refusal) => Err(refuse(app, actor, "manage_access", None, refusal).await),
     }
 }
 

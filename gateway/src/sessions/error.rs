@@ -48,6 +48,7 @@ impl From<db::Error> for Error {
         match error {
             db::Error::NoSuchSession => Self::NoSuchSession,
             db::Error::LeaseLost => Self::LeaseLost,
+            db::Error::Revoked => Refusal::forbidden(error.to_string()).into(),
             db::Error::Failed(_) => Self::Database(error),
         }
     }

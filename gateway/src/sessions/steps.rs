@@ -5,7 +5,10 @@ use tower_shared::{
     event::{Event, EventKind},
     lifecycle::{self, Step},
     person::Actor,
+    refusal::Refusal,
+    revocation::APPROVER_REVOKED,
     session::Session,
+    time::Time,
 };
 
 use super::{Error, authorize};
@@ -22,12 +25,14 @@ pub(super) struct StepTx<'a> {
     pub tx: Tx<'a>,
     /// Who could be told. Read beforehand, so that no other write waits for it.
     known: Vec<Actor>,
+    /// What has been written so far, for the metrics.
+    written: Vec<(Session, Event)>,
 }
 
 impl<'a> StepTx<'a> {
     pub async fn begin(app: &'a App) -> Result<Self, Error> {
         let known = app.people.known().await?;
-        Ok(Self { app, tx: app.db.write().await?, known })
+        Ok(Self { app, tx: app.db.write().await?, known, written: Vec::new() })
     }
 
     /// Saves a session that has just been requested.
@@ -78,17 +83,44 @@ impl<'a> StepTx<'a> {
         Ok(lifecycle::check_capacity(session, &others, self.app.config.limits.open_per_person, self.app.clock.now())?)
     }
 
-    async fn commit(self, session: &Session, events: &[Event]) -> Result<(), Error> {
-        let Self { app, mut tx, known } = self;
+    /// Takes one of several steps that stand or fall together. [`Self::finish`] commits them.
+    pub async fn apply(&mut self, mut session: Session, step: Step, now: Time) -> Result<(), Error> {
+        let events = lifecycle::apply(&mut session, step, &self.app.config.times, now)?;
+        self.write(&session, &events).await
+    }
+
+    pub async fn finish(self) -> Result<(), Error> {
+        self.tx.commit().await?;
+        self.written.iter().for_each(|(session, event)| count(self.app, session, event));
+        Ok(())
+    }
+
+    async fn commit(mut self, session: &Session, events: &[Event]) -> Result<(), Error> {
+        self.write(session, events).await?;
+        self.finish().await
+    }
+
+    async fn write(&mut self, session: &Session, events: &[Event]) -> Result<(), Error> {
+        let Self { app, tx, known, written } = self;
+        check_nobody_is_revoked(tx, session, events).await?;
         tx.save_session(session).await?;
         tx.set_next_timer(&session.id, lifecycle::next_timer(session, &app.config.times)).await?;
         for event in events {
             tx.audit(Draft::of_event(session, event)).await?;
-            app.notifier.enqueue(&mut tx, session, event, &known).await?;
+            app.notifier.enqueue(tx, session, event, known).await?;
+            written.push((session.clone(), event.clone()));
         }
-        tx.commit().await?;
-        events.iter().for_each(|event| count(app, session, event));
         Ok(())
+    }
+}
+
+/// A call may have been under way when its caller was revoked, and a second try may use an old approval.
+async fn check_nobody_is_revoked(tx: &mut Tx<'_>, session: &Session, events: &[Event]) -> Result<(), Error> {
+    let Some(Event { by: Some(taker), kind, .. }) = events.first() else { return Ok(()) };
+    tx.check_not_revoked(taker).await?;
+    match session.approver().filter(|_| matches!(kind, EventKind::Starting | EventKind::Retried)) {
+        Some(approver) if tx.is_revoked(approver).await? => Err(Refusal::conflict(APPROVER_REVOKED).into()),
+        _ => Ok(()),
     }
 }
 

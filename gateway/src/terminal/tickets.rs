@@ -8,7 +8,7 @@ use tower_shared::{
 };
 
 use crate::{
-    db::{self, Bearer, Db},
+    db::{self, Bearer, Db, SignInId},
     ids::new_token,
 };
 
@@ -20,23 +20,25 @@ pub enum TicketError {
     Database(#[from] db::Error),
 }
 
-pub async fn issue_to_type(db: &Db, permit: &Permit<Type>) -> db::Result<Ticket> {
-    issue(db, permit, Role::Requester).await
+pub async fn issue_to_type(db: &Db, permit: &Permit<Type>, sign_in: Option<SignInId>) -> db::Result<Ticket> {
+    issue(db, permit, Role::Requester, sign_in).await
 }
 
-pub async fn issue_to_watch(db: &Db, permit: &Permit<Watch>) -> db::Result<Ticket> {
-    issue(db, permit, Role::Watcher).await
+pub async fn issue_to_watch(db: &Db, permit: &Permit<Watch>, sign_in: Option<SignInId>) -> db::Result<Ticket> {
+    issue(db, permit, Role::Watcher, sign_in).await
 }
 
-async fn issue(db: &Db, permit: &Permit<impl Right>, role: Role) -> db::Result<Ticket> {
-    let (ticket, bearer) = (new_token(), Bearer { person: permit.actor().person.clone(), role });
+async fn issue(db: &Db, permit: &Permit<impl Right>, role: Role, sign_in: Option<SignInId>) -> db::Result<Ticket> {
+    let (ticket, bearer) = (new_token(), Bearer { person: permit.actor().person.clone(), role, sign_in });
     db.add_ticket(&ticket, &permit.session().id, &bearer, db.now().plus_seconds(TICKET_SECONDS)).await?;
     Ok(Ticket { ticket })
 }
 
 /// Whose ticket it is, without spending it.
 pub async fn bearer(db: &Db, id: &str, ticket: &str) -> Result<Bearer, TicketError> {
-    db.ticket_bearer(ticket, id).await?.ok_or(TicketError::NotValid)
+    let bearer = db.ticket_bearer(ticket, id).await?.ok_or(TicketError::NotValid)?;
+    let ended = db.ended_sign_ins(Vec::from_iter(bearer.sign_in.clone())).await?;
+    if ended.is_empty() { Ok(bearer) } else { Err(TicketError::NotValid) }
 }
 
 /// Of any number of callers, one succeeds. A watcher is in the audit log before they see anything.

@@ -12,7 +12,7 @@ use crate::support::{
     Client, MARKUP, TestApp, assert_contains, assert_includes, column, items, text, tower, tower_command, until_true,
 };
 
-/// A log with steps, refusals and broken glass, and the id of its first session.
+/// A log with six sign-ins, then steps, refusals and broken glass, and the id of its first session.
 async fn app_with_entries() -> (TestApp, String) {
     let app = TestApp::start().await;
     let id = app.request(&app.owner, json!({ "reason": MARKUP })).await;
@@ -37,11 +37,14 @@ async fn it_holds_each_step_and_each_refusal_in_a_chain() {
     let (app, id) = app_with_entries().await;
     let log = app.auditor.read("audit").await;
     let entries = &log["entries"];
-    let outline =
-        items(entries).take(6).map(|entry| [&entry["action"], &entry["severity"], &entry["by"]["name"]].map(text));
+    let outline = items(entries)
+        .skip(5)
+        .take(7)
+        .map(|entry| [&entry["action"], &entry["severity"], &entry["by"]["name"]].map(text));
     assert_eq!(
         outline.collect::<Vec<_>>(),
         [
+            ["person.signed_in", "info", "outsider"],
             ["session.requested", "info", "owner"],
             ["refused.approve", "warning", "owner"],
             ["session.approved", "info", "teammate"],
@@ -51,7 +54,7 @@ async fn it_holds_each_step_and_each_refusal_in_a_chain() {
         ]
     );
     assert_includes(
-        &entries[0],
+        &entries[6],
         json!({ "session": id, "app": "shop", "note": MARKUP, "details": { "tier": "flight" } }),
     );
     let hashes = column(entries, "hash");
@@ -123,14 +126,14 @@ async fn tower_verify_finds_an_entry_that_was_changed_hidden_or_removed() {
     };
     assert_verdict(0, &format!("whole up to {head}")).await;
 
-    let mut forged = log["entries"][2].clone();
+    let mut forged = log["entries"][8].clone();
     forged["note"] = "Forged".into();
     forged["hash"] = hash_of(&forged).into();
     app.sql("CREATE TABLE honest AS SELECT * FROM audit").await;
     for (change, message) in [
-        ("UPDATE audit SET body = REPLACE(body, 'Go ahead', 'Forged')", "entry 3 was changed"),
-        (&format!("UPDATE audit SET body = '{forged}' WHERE seq = 3"), "entry 3 was replaced"),
-        ("UPDATE audit SET session_id = NULL WHERE seq = 2", "entry 2 was changed: it is filed under"),
+        ("UPDATE audit SET body = REPLACE(body, 'Go ahead', 'Forged')", "entry 9 was changed"),
+        (&format!("UPDATE audit SET body = '{forged}' WHERE seq = 9"), "entry 9 was replaced"),
+        ("UPDATE audit SET session_id = NULL WHERE seq = 8", "entry 8 was changed: it is filed under"),
         ("DELETE FROM audit WHERE seq = 2", "entry 2 was removed"),
         ("DELETE FROM audit WHERE seq > 5", "the end of the log was removed: it stops at entry 5"),
     ] {
@@ -191,7 +194,8 @@ async fn with_nobody_reading_standard_output_steps_go_on_and_a_late_reader_gets_
 
     let entries = auditor.read("audit").await["entries"].take();
     let mut lines = BufReader::new(gateway.stdout.take().unwrap()).lines();
-    for entry in items(&entries) {
+    // The sign-ins were before this process.
+    for entry in items(&entries).skip(app.everyone().len()) {
         let line = tokio::time::timeout(crate::support::TIMEOUT, lines.next_line()).await.unwrap().unwrap().unwrap();
         assert_eq!(serde_json::from_str::<Value>(&line).unwrap(), *entry);
     }

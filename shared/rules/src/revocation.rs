@@ -11,6 +11,7 @@ use crate::{
     time::Time,
 };
 
+pub const APPROVER_REVOKED: &str = "The approver's access to Tower was revoked. Request again.";
 /// The most accounts that one search lists.
 pub const MAX_LISTED: usize = 50;
 const MAX_SEARCH_CHARS: usize = 320;
@@ -141,7 +142,7 @@ impl Change {
         }
         let unused =
             session.state == State::Approved && session.approver().is_some_and(|approver| self.covers(approver));
-        unused.then(|| "The approver's access to Tower was revoked. Request again.".into())
+        unused.then(|| APPROVER_REVOKED.into())
     }
 
     pub fn revoked(&self, ended: &Revoked) -> Draft {

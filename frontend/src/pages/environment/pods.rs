@@ -49,7 +49,7 @@ pub fn card(pods: Memo<Vec<PodFacts>>, why_off: Memo<Option<String>>, choose: Ca
     let groups = Memo::new(move |_| workload::group(pods.get()));
     let rows = Memo::new(move |_| rows(&groups.read(), &filter.read().trim().to_lowercase(), &table.expanded.read()));
     let none = move || match (pods.with(Vec::is_empty), rows.with(Vec::is_empty)) {
-        (true, _) => ui::empty("No pods", "Nothing runs in this namespace at the moment."),
+        (true, _) => ui::empty("No pods", "Nothing that you may see runs in this namespace at the moment."),
         (false, true) => ui::empty("No pod matches", "Try a part of a name, a status or a version."),
         (false, false) => ().into_any(),
     };

@@ -175,6 +175,12 @@ impl TestApp {
         Client { name: name.into(), url: self.url.clone(), token }
     }
 
+    /// Has admin make a token that lasts 30 days.
+    pub async fn service_token(&self, name: &str, scope: &str) -> Client {
+        let made = self.admin.post("tokens", json!({ "name": name, "scopes": [scope], "days": 30 })).await.ok();
+        Client { name: format!("Service token {name}"), url: self.url.clone(), token: text(&made["secret"]).into() }
+    }
+
     pub async fn sign_in_everyone(&mut self) {
         self.owner = self.sign_in("owner", "shop-team").await;
         self.teammate = self.sign_in("teammate", "shop-team").await;

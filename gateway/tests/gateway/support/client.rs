@@ -16,7 +16,7 @@ static HTTP: LazyLock<reqwest::Client> =
 pub struct Client {
     pub name: String,
     pub url: String,
-    /// The value of the sign-in cookie. Empty for someone who has not signed in.
+    /// The value of the sign-in cookie, or a service token. Empty for someone who has not signed in.
     pub token: String,
 }
 
@@ -57,7 +57,11 @@ impl Client {
     /// A path that does not start with `/` is under `/api/v1`.
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
         let base = if path.starts_with('/') { "" } else { "/api/v1/" };
-        HTTP.request(method, format!("{}{base}{path}", self.url)).header("cookie", format!("tower={}", self.token))
+        let request = HTTP.request(method, format!("{}{base}{path}", self.url));
+        if self.token.starts_with(tower_shared::service_token::PREFIX) {
+            return request.bearer_auth(&self.token);
+        }
+        request.header("cookie", format!("tower={}", self.token))
     }
 
     pub async fn get(&self, path: &str) -> Reply {

@@ -9,6 +9,7 @@ use crate::{
     notice::Notice,
     person::Person,
     session::{Download, EndReason, Session, Verdict},
+    time::Time,
 };
 
 /// No name in Kubernetes is longer.
@@ -36,7 +37,7 @@ pub enum Access {
 }
 
 impl Draft {
-    /// `action` is `area.what`. The areas `session` and `evidence` put an entry into its app's activity feed.
+    /// `action` is `area.what`. The areas `session`, `evidence` and `app` put an entry into its app's activity feed.
     pub fn new(action: impl Into<String>, severity: Severity, summary: impl AsRef<str>) -> Self {
         let (action, summary) = (action.into(), clip(summary.as_ref()));
         Self { action, severity, by: None, session: None, app: None, summary, note: None, details: BTreeMap::new() }
@@ -72,6 +73,16 @@ impl Draft {
     pub fn refusal(person: &Person, attempt: &str, why: impl ToString) -> Self {
         let summary = format!("{} was refused: {}", person.name, attempt.replace('_', " "));
         Self::new(format!("refused.{attempt}"), Warning, summary).by(person).note(Some(&why.to_string()))
+    }
+
+    /// `groups` are what the identity provider sent, and so what the person's rights come from.
+    pub fn signed_in(person: &Person, groups: &[String], until: Time) -> Self {
+        let draft = Self::new("person.signed_in", Info, format!("{} signed in", person.name)).by(person);
+        draft.detail("groups", groups.join(", ")).detail("until", until)
+    }
+
+    pub fn signed_out(person: &Person) -> Self {
+        Self::new("person.signed_out", Info, format!("{} signed out", person.name)).by(person)
     }
 
     pub fn is_refusal(&self) -> bool {

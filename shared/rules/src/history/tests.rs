@@ -100,7 +100,7 @@ proptest! {
         team in prop::option::of("one|two"),
         teams in prop::collection::vec("one|two|three", 0..3),
     ) {
-        let me = Actor { person: person("me"), teams, admin, auditor, fallback_reviewer };
+        let me = Actor { teams, admin, auditor, fallback_reviewer, ..Actor::without_roles(person("me")) };
         let opened = session("admin", Tier::Flight, Request { glass_broken, ..request() });
         let session = Session { requester: person(&requester), team, ..opened };
         let found = filter::visible_to(&me).into_iter().any(|right| match right {
