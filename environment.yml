@@ -20,6 +20,7 @@ dependencies:
   - minio-server=2025.01
   - openssl=3
   - postgresql=18
+  - prometheus=2.34
   - redis-server=8
   - runc=1.4
   - shellcheck=0.11

@@ -1,4 +1,4 @@
-//! Argo CD: whether an application holds a pod, and deleting that pod.
+//! Argo CD: whether an application holds a pod, deleting that pod, and whether the token may.
 
 use std::time::Duration;
 
@@ -13,6 +13,10 @@ use crate::http;
 const TIMEOUT: Duration = Duration::from_secs(8);
 const MAX_TREE_BYTES: usize = 32 * 1024 * 1024;
 const MAX_REPLY_BYTES: usize = 64 * 1024;
+/// Without it, the list has each application's whole status.
+const LISTED_FIELDS: &str = "items.metadata.name,items.metadata.namespace,items.spec";
+/// Kubernetes allows no underscore in a pod's name, so a delete of this one can never delete anything.
+const IMPOSSIBLE_POD: &str = "tower_doctor_no_such_pod";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -20,6 +24,17 @@ pub enum Error {
     Http(#[from] http::Error),
     #[error("Argo CD refused to {action}: {summary}")]
     Refused { action: &'static str, summary: String },
+    #[error("Argo CD refused the token: {0}")]
+    TokenRefused(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Application {
+    /// As `namespace_name`.
+    pub name: String,
+    pub project: String,
+    /// The namespace that it deploys to. Empty when it names none.
+    pub destination: String,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -65,16 +80,42 @@ impl ArgoCd {
 
     /// Deletes by name: Argo CD has no UID precondition, so the caller checks the UID just before.
     pub async fn delete_pod(&self, application: &str, pod: Pod<'_>) -> Result<(), Error> {
-        let request = self
-            .request(Method::DELETE, application, "resource")
-            .query(&[("namespace", pod.namespace), ("resourceName", pod.name), ("version", "v1"), ("kind", "Pod")])
-            // Without it the answer is 415, although there is no body.
-            .header(CONTENT_TYPE, "application/json");
-        let reply = http::send(request, MAX_REPLY_BYTES).await?;
+        let reply = self.delete(application, pod.namespace, pod.name).await?;
         match reply.status {
             StatusCode::OK => Ok(()),
             _ => Err(Error::Refused { action: "delete the pod", summary: reply.summary() }),
         }
+    }
+
+    /// The applications that the token may read.
+    pub async fn applications(&self) -> Result<Vec<Application>, Error> {
+        let request = self.client.get(http::endpoint(&self.url, &["api", "v1", "applications"]));
+        let request = request.query(&[("fields", LISTED_FIELDS)]).bearer_auth(self.token.expose_secret());
+        let reply = http::send(request, MAX_TREE_BYTES).await?;
+        match reply.status {
+            StatusCode::OK => Ok(reply.json::<List>()?.items.into_iter().flatten().map(Application::from).collect()),
+            StatusCode::UNAUTHORIZED => Err(Error::TokenRefused(reply.summary())),
+            _ => Err(Error::Refused { action: "list the applications", summary: reply.summary() }),
+        }
+    }
+
+    /// Argo CD's `can-i` knows no right over one kind. But a delete checks the right before it looks for the pod.
+    pub async fn may_delete_pods(&self, application: &Application) -> Result<bool, Error> {
+        let reply = self.delete(&application.name, &application.destination, IMPOSSIBLE_POD).await?;
+        match reply.status {
+            StatusCode::BAD_REQUEST if reply.summary().contains(IMPOSSIBLE_POD) => Ok(true),
+            StatusCode::FORBIDDEN => Ok(false),
+            _ => Err(Error::Refused { action: "say whether Tower may delete pods", summary: reply.summary() }),
+        }
+    }
+
+    async fn delete(&self, application: &str, namespace: &str, pod: &str) -> Result<http::Reply, Error> {
+        let request = self
+            .request(Method::DELETE, application, "resource")
+            .query(&[("namespace", namespace), ("resourceName", pod), ("version", "v1"), ("kind", "Pod")])
+            // Without it the answer is 415, although there is no body.
+            .header(CONTENT_TYPE, "application/json");
+        Ok(http::send(request, MAX_REPLY_BYTES).await?)
     }
 
     fn request(&self, method: Method, application: &str, route: &str) -> RequestBuilder {
@@ -87,6 +128,22 @@ impl ArgoCd {
         match namespace {
             Some(namespace) => request.query(&[("appNamespace", namespace)]),
             None => request,
+        }
+    }
+}
+
+#[derive(Deserialize)]
+struct List {
+    items: Option<Vec<serde_json::Value>>,
+}
+
+impl From<serde_json::Value> for Application {
+    fn from(listed: serde_json::Value) -> Self {
+        let text = |pointer| listed.pointer(pointer).and_then(|value| value.as_str()).unwrap_or_default().to_owned();
+        Self {
+            name: format!("{}_{}", text("/metadata/namespace"), text("/metadata/name")),
+            project: text("/spec/project"),
+            destination: text("/spec/destination/namespace"),
         }
     }
 }

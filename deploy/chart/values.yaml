@@ -41,6 +41,9 @@ serviceAccount:
   name: ""
   annotations: {}
 
+# Refuses to install in any other namespace. The policies know the gateway by its namespace and its ServiceAccount.
+requireNamespace: ""
+
 service:
   type: ClusterIP
   annotations: {}
@@ -55,6 +58,23 @@ ingress:
     nginx.ingress.kubernetes.io/proxy-read-timeout: "4500"
     nginx.ingress.kubernetes.io/proxy-send-timeout: "4500"
     nginx.ingress.kubernetes.io/proxy-buffering: "off"
+
+# The first two need the Prometheus Operator. monitoring/ has the same rules and dashboard as plain files.
+monitoring:
+  serviceMonitor:
+    enabled: false
+    interval: 30s
+  rules:
+    enabled: false
+    # Alerts to leave out, by name.
+    disabled: []
+  # For both. Your Prometheus may select them by a label, such as `release: kube-prometheus-stack`.
+  labels: {}
+  # A ConfigMap for Grafana's dashboard sidecar.
+  dashboard:
+    enabled: false
+    # `grafana_dashboard: "1"` when empty.
+    labels: {}
 
 # Set this where pods have IPv6 addresses only.
 ipv6: false

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use channels::Channel;
 use tower_shared::{
     event::Event,
-    notice::{Audience, Notice, NoticeKind},
+    notice::{Audience, Notice, NoticeKind, routing},
     person::Actor,
     session::Session,
 };
@@ -49,8 +49,8 @@ impl Notifier {
         let audience = Audience::of(notice.kind, session, known.iter().chain(&listed).any(is_other_owner));
         let id = tx.add_notice(&notice, audience).await?;
         let wait = if notice.kind == NoticeKind::GlassBroken { ANNOUNCE_HEAD_START_SECONDS } else { 0 };
-        for channel in &self.channels {
-            tx.queue_delivery(channel.name(), id, &notice, self.db.now().plus_seconds(wait)).await?;
+        for channel in routing::select(&self.channels, |channel| &channel.route, notice.kind, &teams) {
+            tx.queue_delivery(&channel.name, id, &notice, self.db.now().plus_seconds(wait)).await?;
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use anyhow::Context;
 use tokio::{net::TcpListener, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 
-use crate::{api, app::App, sessions};
+use crate::{api, app::App, doctor, sessions};
 
 /// Less than the 30 s that Kubernetes gives a pod.
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(15);
@@ -35,6 +35,7 @@ fn start_parts(app: &App, listener: TcpListener) -> JoinSet<()> {
     parts.spawn(app.recordings.clone().anchor_until(app.shutdown.clone()));
     parts.spawn(app.open_sign_ins.clone().close_ended_until(app.shutdown.clone()));
     parts.spawn(app.catalog.clone().refresh_until(app.shutdown.clone()));
+    parts.spawn(doctor::refresh_gauges(app.clone()));
     parts
 }
 

@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@playwright/test";
 import { Client, clusterThrough, lab, run, signIn, startGateway } from "../support/index.js";
-import { scratchFolder, tcpProxy, tower, uniqueName, until } from "../support/index.js";
+import { runDoctor, scratchFolder, tcpProxy, tower, uniqueName, until } from "../support/index.js";
 import { ADMISSION, RBAC, bindingsIn, podsIn } from "./policies/api-server.js";
 import { releasedChart } from "./policies/chart.js";
 import { APP_LABELS, TTL, copy, grant, pod } from "./policies/objects.js";
@@ -24,24 +24,7 @@ test.beforeAll(async () => {
 });
 test.afterAll(() => spare?.stop());
 
-/** Runs `tower doctor`, and gives its findings as `"area: check": "level: detail Fix: fix"`. */
-async function doctor(overrides = { clusters: spare.clusters }) {
-  const { configFile } = await startGateway(overrides, { start: false });
-  const { code, stdout, stderr } = await tower(["doctor", "--config", configFile]);
-  const findings = {};
-  for (const block of stdout
-    .replace(/\n +Fix:/g, " Fix:")
-    .split("\n\n")
-    .slice(0, -1)) {
-    const [area, ...lines] = block.split("\n");
-    for (const [, level, check, words] of lines.map((line) => /^ +(\w+) +([^:]+): (.*)/.exec(line))) {
-      expect(words.includes(" Fix: "), `a fix for ${check}`).toBe(level !== "ok");
-      findings[`${area}: ${check}`] = `${level}: ${words}`;
-    }
-  }
-  expect(code, stdout + stderr).toBe(Object.values(findings).some((words) => words.startsWith("failure")) ? 1 : 0);
-  return findings;
-}
+const doctor = async (overrides) => runDoctor((await startGateway(overrides, { start: false })).configFile);
 
 /** Waits for these findings on the spare cluster, since an API server takes a moment to act on RBAC and policies. */
 function expectFindings(patterns, overrides = {}) {
@@ -261,6 +244,9 @@ test("the lab passes", async () => {
     "Cluster dev: Identity": expect.stringContaining(lab.clusters.dev.subject),
     "Cluster prod: Identity": expect.stringContaining(lab.clusters.prod.subject),
     "Cluster prod: Flight proof": expect.stringMatching(/^ok/),
+    "Cluster prod: Argo CD": "ok: The token may delete pods in these projects: default.",
+    "Sign-in: Identity provider": expect.stringMatching(/^ok/),
+    "Sign-in: Client credentials": expect.stringMatching(/^ok/),
     "Recordings: Object lock": "ok: Nobody can delete a new recording for 365 days.",
     "Recordings: Transparency log": expect.stringMatching(/^ok/),
   });
@@ -272,11 +258,13 @@ test("a cluster or a store that is away is a finding of its own", async () => {
   store.cut();
   const cluster = { dev: { kubeconfig: dev.kubeconfig } };
   const findings = await doctor({ cluster, store: { endpoint: store.url }, evidence: { log: null } });
-  expect(Object.keys(findings).filter((name) => name.startsWith("Cluster dev"))).toHaveLength(1);
+  const failing = Object.keys(findings).filter((name) => findings[name].startsWith("failure"));
+  expect(failing).toEqual(["Cluster dev: API server", "Recordings: Bucket"]);
+  expect(Object.keys(findings)[0]).toBe(failing[0]);
   expect(findings).toMatchObject({
-    "Cluster dev: Identity": expect.stringMatching(/^failure: Tower cannot sign in/),
+    "Cluster dev: API server": expect.stringMatching(/^failure: .*could not reach the cluster/),
     "Cluster prod: Policies": expect.stringMatching(/^ok/),
-    "Recordings: Object lock": expect.stringMatching(/^failure: No session can start: .* cannot be reached/),
+    "Recordings: Bucket": expect.stringMatching(/^failure: No session can start: .* cannot be reached/),
     "Recordings: Transparency log": expect.stringMatching(/^warning: No transparency log is configured/),
   });
 });
@@ -286,11 +274,11 @@ test("a bucket that does not lock for good is found", async () => {
   const env = { MC_HOST_lab: endpoint.replace("//", `//${access_key}:${secret_key}@`), MC_CONFIG_DIR: scratchFolder() };
   const mc = (...args) => run("mc", args, { env });
   const bucket = uniqueName("doctor-");
-  const lock = async () => {
+  const lock = async (check = "Object lock") => {
     const findings = await doctor({ clusters: spare.clusters, store: { bucket, access_key, secret_key } });
-    return findings["Recordings: Object lock"];
+    return findings[`Recordings: ${check}`];
   };
-  expect(await lock()).toMatch(/^failure: .*NoSuchBucket/);
+  expect(await lock("Bucket")).toMatch(/^failure: .*NoSuchBucket/);
   await mc("mb", "--with-lock", `lab/${bucket}`);
   try {
     expect(await lock()).toMatch(/^failure: The store reports no lock.* Fix: .*default retention of 365 days/);

@@ -54,6 +54,8 @@ test("the chart takes the example config, also as Windows saves it", async () =>
   expect(plain.stdout).toContain('host: "tower.example.com"');
   const fromWindows = await render(`\ufeff${EXAMPLE.replaceAll("\n", "\r\n")}`, "--set", "ingress.enabled=true");
   expect(fromWindows).toEqual(plain);
+  const withChannels = await render(EXAMPLE.replace(/^#(?!listen|database|replica_url)(?=\S)/gm, ""));
+  expect(withChannels).toMatchObject({ code: 0, stderr: "" });
 });
 
 test("the API server takes the chart with projected tokens and the OpenShift switch", async () => {
@@ -78,6 +80,13 @@ test("the chart refuses values that could not work, or that would expose a secre
     [EXAMPLE.replace('{ file = "store-secret-key" }', '"plain"'), [], "secret_key would be readable in a ConfigMap"],
     [EXAMPLE.replace(/#argocd.*/, 'argocd = { token = "plain" }'), [], "token would be readable in a ConfigMap"],
     [`${EXAMPLE}[notifications.slack]\nurl = "https://example.com/plain"`, [], "Slack's url is a secret"],
+    ...[
+      'slack = { url = "https://a" }',
+      'slack.url = "https://a"',
+      '[notifications.routes.a.slack]\nurl = "https://a"',
+    ].map((line) => [`${EXAMPLE}[notifications.routes.a]\n${line}`, [], "Slack's url is a secret"]),
+    [EXAMPLE, ["--set", "requireNamespace=platform"], "these values are for the namespace platform"],
+    [EXAMPLE, ["--set", "monitoring.rules.enabled=true,monitoring.rules.disabled={Up}"], "there is no alert Up"],
   ];
   for (const [config, flags, message] of cases) {
     expect(await render(config, ...flags)).toEqual({ code: 1, stdout: "", stderr: expect.stringContaining(message) });

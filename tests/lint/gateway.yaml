@@ -6,3 +6,4 @@ secrets: [tower]
 replicas: 2
 postgres: { secretName: tower-database }
 ingress: { enabled: true, className: nginx, tlsSecretName: tower-tls }
+monitoring: { serviceMonitor: { enabled: true }, rules: { enabled: true }, dashboard: { enabled: true } }

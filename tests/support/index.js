@@ -5,6 +5,7 @@ export { Client, signIn } from "./client.js";
 export { apply, canI, kubeGet, kubectl, leftovers, readyPods, tryKubectl } from "./cluster.js";
 export { labConfig } from "./config.js";
 export { postgresDatabase, psql, sqlite } from "./database.js";
+export { runDoctor } from "./doctor.js";
 export { Gateway, startGateway, tower, towerBinary } from "./gateway.js";
 export { lab, root } from "./lab.js";
 export { makeApp } from "./app.js";

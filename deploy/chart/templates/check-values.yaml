@@ -17,8 +17,12 @@
 {{- $key := regexFind `\w+` . }}
 {{- fail (printf "config: %s would be readable in a ConfigMap: put it in one of `secrets` and write %s = { file = \"name\" }" $key $key) }}
 {{- end }}
-{{- if regexMatch `\[notifications\.slack\][^\[]*\burl\s*=\s*["']` $settings }}
+{{- /* As a table, an inline table or a dotted key. */}}
+{{- if regexMatch `(\.slack\s*\][^\[]*|\bslack\s*=\s*\{[^}]*|\bslack\.)\burl\s*=\s*["']` $settings }}
 {{- fail "config: Slack's url is a secret: put it in one of `secrets` and write url = { file = \"name\" }" }}
+{{- end }}
+{{- if and .Values.requireNamespace (ne .Values.requireNamespace .Release.Namespace) }}
+{{- fail (printf "these values are for the namespace %s, where the policies expect the gateway: pass -n %s" .Values.requireNamespace .Values.requireNamespace) }}
 {{- end }}
 {{- if and (gt (int .Values.replicas) 1) (not .Values.postgres.secretName) }}
 {{- fail "SQLite serves one replica: set postgres.secretName, or replicas=1" }}

@@ -1,4 +1,4 @@
-//! The doctor's findings, each with its fix.
+//! The doctor's findings: what fails, with its fix, and then what passes.
 
 use leptos::prelude::*;
 use tower_shared::health::{Finding, Level, Report};
@@ -9,8 +9,10 @@ use crate::{
 };
 
 pub fn page() -> AnyView {
-    let head =
-        Head::titled("Health", "Whether the clusters, the store and the channels are set up as Tower needs them.");
+    let head = Head::titled(
+        "Health",
+        "Whether sign-in, the clusters, the recordings and the channels work as Tower needs them to.",
+    );
     let body = Remote::<Report>::new("/api/v1/health").view(|current| (move || current.with(report)).into_any());
     ui::stack(vec![head.view(), body])
 }
@@ -41,19 +43,31 @@ fn report(report: &Report) -> AnyView {
             </div>
         </div>
     };
-    let areas = report.findings.chunk_by(|one, next| one.area == next.area).map(|findings| {
-        ui::card(&findings[0].area, None, ui::rows(findings.iter().map(finding).collect::<Vec<_>>().into_any()))
+    let at = |level| report.findings.iter().filter(move |finding| finding.level == level);
+    let problems =
+        [("Failing", Level::Failure), ("Warnings", Level::Warning)].into_iter().filter_map(|(title, level)| {
+            let rows: Vec<_> = at(level).map(|one| finding(one, format!("{}: {}", one.area, one.check))).collect();
+            (!rows.is_empty()).then(|| ui::card(title, None, ui::rows(rows.into_any())))
+        });
+    let passing: Vec<_> = at(Level::Ok).collect();
+    let areas = passing.chunk_by(|one, next| one.area == next.area).map(|findings| {
+        let area = &findings[0].area;
+        let rows: Vec<_> = findings.iter().map(|one| finding(one, one.check.clone())).collect();
+        // Or a card of passing checks would say that its area is well.
+        let others = report.findings.iter().filter(|one| one.area == *area).count() - findings.len();
+        let others = (others > 0).then(|| ui::hint(format!("{others} more above, not passing")));
+        ui::card(area, others, ui::rows(rows.into_any()))
     });
-    ui::stack([summary.into_any()].into_iter().chain(areas).collect())
+    ui::stack([summary.into_any()].into_iter().chain(problems).chain(areas).collect())
 }
 
-fn finding(finding: &Finding) -> AnyView {
+fn finding(finding: &Finding, name: String) -> AnyView {
     let tone = tone(finding.level);
     let fix = finding.fix.clone().map(|fix| view! { <p class="fix"><strong>"Fix: "</strong> {fix}</p> });
     view! {
         <li class="finding">
             {ui::badge(tone, Some(tone.icon()), finding.level.title())}
-            <strong>{finding.check.clone()}</strong>
+            <strong>{name}</strong>
             <div class="stack tight">{ui::hint(&finding.detail)} {fix}</div>
         </li>
     }

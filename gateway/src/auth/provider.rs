@@ -1,6 +1,8 @@
 //! The OIDC code flow with PKCE.
 
-use std::time::Duration;
+mod check;
+
+use std::time::{Duration, Instant};
 
 use anyhow::ensure;
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
@@ -11,8 +13,9 @@ use openidconnect::{
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use tokio::sync::Mutex;
 use tower_connectors::http;
-use tower_shared::{person::Person, refusal::Refusal, sign_in};
+use tower_shared::{health::Finding, person::Person, refusal::Refusal, sign_in};
 use url::Url;
 
 use crate::config::{OidcConfig, read_text};
@@ -58,6 +61,8 @@ pub struct Provider {
     config: OidcConfig,
     redirect: RedirectUrl,
     http: reqwest::Client,
+    /// The doctor's latest finding on the client, if that passed.
+    client_passed: Mutex<Option<(Instant, Finding)>>,
 }
 
 impl Provider {
@@ -68,6 +73,7 @@ impl Provider {
             config: config.clone(),
             redirect: RedirectUrl::from_url(public_url.join("/auth/callback")?),
             http: http::client(Duration::from_secs(10), roots.as_deref().map(str::as_bytes))?,
+            client_passed: Mutex::default(),
         })
     }
 

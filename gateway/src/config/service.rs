@@ -17,9 +17,12 @@ pub struct Service {
 impl Service {
     /// An error starts with the key that is wrong.
     pub fn new(url: &Secret, ca_file: Option<&Path>, timeout: Duration) -> anyhow::Result<Self> {
-        let url = Url::parse(url.expose()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url = url.context("url: must be an http or https address")?;
         let roots = ca_file.map(read_text).transpose().context("ca_file")?;
-        Ok(Self { client: http::client(timeout, roots.as_deref().map(str::as_bytes))?, url })
+        Self::with_client(url, http::client(timeout, roots.as_deref().map(str::as_bytes))?)
+    }
+
+    pub fn with_client(url: &Secret, client: reqwest::Client) -> anyhow::Result<Self> {
+        let url = Url::parse(url.expose()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        Ok(Self { client, url: url.context("url: must be an http or https address")? })
     }
 }

@@ -1,11 +1,11 @@
 //! The config's tables for the services around Tower.
 
-use std::num::NonZeroU32;
+use std::{collections::BTreeMap, num::NonZeroU32};
 
 use openidconnect::IssuerUrl;
 use serde::Deserialize;
 use tower_connectors::rekor;
-use tower_shared::tier::Tier;
+use tower_shared::{notice::NoticeKind, tier::Tier};
 use url::Url;
 
 use super::{FilePath, Secret};
@@ -113,6 +113,21 @@ pub struct TransparencyLogConfig {
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NotificationsConfig {
+    pub slack: Option<SlackConfig>,
+    pub webhook: Option<WebhookConfig>,
+    pub backstage: Option<BackstageChannelConfig>,
+    #[serde(default)]
+    pub routes: BTreeMap<String, RouteConfig>,
+}
+
+/// A further channel, which takes only some notices. It has exactly one of `slack`, `webhook` and `backstage`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RouteConfig {
+    pub teams: Option<Vec<String>>,
+    pub kinds: Option<Vec<NoticeKind>>,
+    #[serde(default)]
+    pub fallback: bool,
     pub slack: Option<SlackConfig>,
     pub webhook: Option<WebhookConfig>,
     pub backstage: Option<BackstageChannelConfig>,

@@ -6,8 +6,8 @@ use super::{Db, Result, Tx};
 
 /// One try at giving one notice to one channel.
 #[derive(Clone, Copy)]
-pub struct Delivery {
-    pub channel: &'static str,
+pub struct Delivery<'a> {
+    pub channel: &'a str,
     pub notice_id: i64,
     /// Counts from 1. It fences the try's writes against a replica that took the notice over.
     pub number: i64,
@@ -20,8 +20,14 @@ pub struct ChannelState {
 }
 
 impl Db {
+    /// The channels that have a notice that is due, paused or not.
+    pub async fn channels_with_due_deliveries(&self) -> Result<Vec<String>> {
+        let query = sqlx::query_scalar("SELECT DISTINCT channel FROM outbox WHERE due_at <= $1");
+        Ok(query.bind(self.now().millis()).fetch_all(&self.pool).await?)
+    }
+
     /// The channel's most urgent notice that is due, unless the channel is paused.
-    pub async fn next_delivery(&self, channel: &'static str) -> Result<Option<Delivery>> {
+    pub async fn next_delivery<'a>(&self, channel: &'a str) -> Result<Option<Delivery<'a>>> {
         let query = sqlx::query_as(
             "SELECT notice_id, tries FROM outbox WHERE channel = $1 AND due_at <= $2 \
              AND NOT EXISTS (SELECT 1 FROM channels WHERE name = $1 AND paused_until > $2) \
@@ -32,7 +38,11 @@ impl Db {
     }
 
     /// A session's critical notice that has not been tried yet, due or not.
-    pub async fn first_critical_delivery(&self, channel: &'static str, session_id: &str) -> Result<Option<Delivery>> {
+    pub async fn first_critical_delivery<'a>(
+        &self,
+        channel: &'a str,
+        session_id: &str,
+    ) -> Result<Option<Delivery<'a>>> {
         let query =
             "SELECT notice_id FROM outbox WHERE channel = $1 AND session_id = $2 AND critical = 1 AND tries = 0";
         let found = sqlx::query_scalar(query).bind(channel).bind(session_id).fetch_optional(&self.pool).await?;
@@ -65,22 +75,22 @@ impl Tx<'_> {
     }
 
     /// Keeps other replicas from the notice until then. False when one of them was quicker.
-    pub async fn claim_delivery(&mut self, delivery: Delivery, until: Time) -> Result<bool> {
+    pub async fn claim_delivery(&mut self, delivery: Delivery<'_>, until: Time) -> Result<bool> {
         self.reschedule(delivery, delivery.number - 1, until).await
     }
 
-    pub async fn postpone_delivery(&mut self, delivery: Delivery, due: Time) -> Result<()> {
+    pub async fn postpone_delivery(&mut self, delivery: Delivery<'_>, due: Time) -> Result<()> {
         self.reschedule(delivery, delivery.number, due).await.map(drop)
     }
 
-    async fn reschedule(&mut self, delivery: Delivery, tries_so_far: i64, due: Time) -> Result<bool> {
+    async fn reschedule(&mut self, delivery: Delivery<'_>, tries_so_far: i64, due: Time) -> Result<bool> {
         let query = "UPDATE outbox SET tries = $1, due_at = $2 WHERE channel = $3 AND notice_id = $4 AND tries = $5";
         let query = sqlx::query(query).bind(delivery.number).bind(due.millis());
         let query = query.bind(delivery.channel).bind(delivery.notice_id).bind(tries_so_far);
         Ok(query.execute(self.conn()).await?.rows_affected() == 1)
     }
 
-    pub async fn remove_delivery(&mut self, delivery: Delivery) -> Result<()> {
+    pub async fn remove_delivery(&mut self, delivery: Delivery<'_>) -> Result<()> {
         let query = sqlx::query("DELETE FROM outbox WHERE channel = $1 AND notice_id = $2");
         query.bind(delivery.channel).bind(delivery.notice_id).execute(self.conn()).await?;
         Ok(())

@@ -1,19 +1,27 @@
 //! Finds the Argo CD application that manages a pod, and has Argo CD delete the pod.
 
+use std::collections::{BTreeMap, HashSet};
+
 use anyhow::Context;
+use futures::future::try_join_all;
 use k8s_openapi::{api::core::v1::Pod, apimachinery::pkg::apis::meta::v1::ObjectMeta};
 use kube::{
     Api, ResourceExt,
     api::{ApiResource, DynamicObject, GroupVersionKind},
 };
 use tower_connectors::argocd::{self, ArgoCd, Membership};
-use tower_shared::plan;
+use tower_shared::{
+    health::{self, Diagnosis, argocd::Answer},
+    plan,
+};
 
 use super::{Cluster, Error, call};
 use crate::config::{ArgoCdConfig, read_text};
 
 /// A pod, its ReplicaSet, and that one's Deployment.
 const GENERATIONS: usize = 3;
+/// Each takes the doctor one call.
+const PROJECTS_TRIED: usize = 20;
 
 pub(super) fn connect(config: &ArgoCdConfig) -> anyhow::Result<ArgoCd> {
     anyhow::ensure!(matches!(config.url.scheme(), "http" | "https"), "url: must start with http:// or https://");
@@ -40,6 +48,31 @@ impl Cluster {
         }
         argo.delete_pod(&application, target).await?;
         Ok(Some(application))
+    }
+
+    /// `None` on a cluster without Argo CD.
+    pub(super) async fn diagnose_argocd(&self) -> Option<Diagnosis> {
+        let answer = match self.try_projects(self.argocd.as_ref()?).await {
+            Ok(projects) => Answer::Projects(projects),
+            Err(argocd::Error::TokenRefused(words)) => Answer::TokenRefused(words),
+            Err(error) => Answer::Failed(error.to_string()),
+        };
+        Some(health::argocd::diagnose(&answer))
+    }
+
+    /// Tries one application of each project that deploys to an app's namespace here, or of any if none names one.
+    async fn try_projects(&self, argo: &ArgoCd) -> Result<Vec<(String, bool)>, argocd::Error> {
+        let (applications, environments) = tokio::join!(argo.applications(), self.environments());
+        let environments = environments.unwrap_or_default();
+        let namespaces: HashSet<&str> = environments.iter().map(|environment| environment.namespace.as_str()).collect();
+        let (here, elsewhere): (Vec<_>, Vec<_>) =
+            applications?.into_iter().partition(|application| namespaces.contains(application.destination.as_str()));
+        let applications = if here.is_empty() { elsewhere } else { here };
+        let by_project: BTreeMap<_, _> = applications.into_iter().map(|one| (one.project.clone(), one)).collect();
+        let tries = by_project.into_iter().take(PROJECTS_TRIED).map(|(project, application)| async move {
+            argo.may_delete_pods(&application).await.map(|allowed| (project, allowed))
+        });
+        try_join_all(tries).await
     }
 
     /// Argo CD marks only what it applies, so the mark of the topmost owner counts.

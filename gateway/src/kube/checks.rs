@@ -32,9 +32,10 @@ use tower_shared::{
     time::Time,
 };
 
-use super::Cluster;
+use super::{Cluster, Error, call};
 use crate::config::Config;
 
+const API_SERVER: &str = "API server";
 const CHECK_TIMEOUT: Duration = Duration::from_secs(15);
 /// Rights that were given in one namespace take a call for each to find.
 const NAMESPACES_SEARCHED: usize = 50;
@@ -42,7 +43,8 @@ const NAMESPACES_SEARCHED: usize = 50;
 impl Cluster {
     /// The doctor's findings on this cluster.
     pub async fn diagnose(&self, config: &Config, now: Time) -> Vec<Finding> {
-        let mut findings = diagnose(self, config, now).await;
+        let (mut findings, argocd) = tokio::join!(diagnose(self, config, now), self.diagnose_argocd());
+        findings.extend(argocd.map(|diagnosis| diagnosis.of(&area(self), "Argo CD")));
         if let Some(validity) = OptionFuture::from(self.kubeconfig.as_ref().map(|file| file.validity())).await.flatten()
         {
             findings.push(credential::diagnose(validity, now).of(&area(self), "Credential"));
@@ -66,14 +68,9 @@ fn area(cluster: &Cluster) -> String {
 async fn diagnose(cluster: &Cluster, config: &Config, now: Time) -> Vec<Finding> {
     let area = area(cluster);
     let client = &cluster.client();
-    // The gateway remembers its name, so only the version shows that the cluster answers now.
-    let greeting = async { Ok((client.apiserver_version().await?.git_version, cluster.identity().await?)) };
-    let (version, identity) = match with_timeout(greeting).await {
+    let (version, identity) = match greet(cluster).await {
         Ok(answers) => answers,
-        Err(error) => {
-            let fix = "Check this cluster's kubeconfig, that its credential is valid, and the network on the way.";
-            return vec![Diagnosis::failure(format!("Tower cannot sign in: {error}."), fix).of(&area, "Identity")];
-        }
+        Err(failure) => return vec![failure],
     };
     let labels = &config.labels;
     let labels = [("app", &labels.app), ("env", &labels.env), ("tier", &labels.tier), ("preview", &labels.preview)];
@@ -104,6 +101,7 @@ async fn diagnose(cluster: &Cluster, config: &Config, now: Time) -> Vec<Finding>
         Diagnosis::failure(format!("This could not be checked: {error}."), fix)
     };
     [
+        (API_SERVER, Some(Ok(Diagnosis::ok("It answers.")))),
         ("Identity", Some(Ok(who))),
         ("Needed rights", Some(missing.map(|missing| rights::diagnose_missing(&missing)))),
         ("Excess rights", Some(excess)),
@@ -119,6 +117,25 @@ async fn diagnose(cluster: &Cluster, config: &Config, now: Time) -> Vec<Finding>
     .into_iter()
     .filter_map(|(check, outcome)| Some(outcome?.unwrap_or_else(unanswered).of(&area, check)))
     .collect()
+}
+
+/// The cluster's version and Tower's name there, or the one finding that says why nothing else can be checked.
+async fn greet(cluster: &Cluster) -> Result<(String, String), Finding> {
+    let failure = |error: Error| match error {
+        Error::Refused { code: 401 | 403, message, .. } => Diagnosis::failure(
+            format!("The cluster refuses Tower's credential: {message}."),
+            "Renew the credential in this cluster's kubeconfig. Tower needs no restart.",
+        )
+        .of(&area(cluster), "Identity"),
+        other => Diagnosis::failure(
+            format!("No session can start here. {other}"),
+            "Check that the API server is up, its address and authority in the kubeconfig, and the network on the way.",
+        )
+        .of(&area(cluster), API_SERVER),
+    };
+    // The gateway remembers its name, so only the version shows that the cluster answers now.
+    let version = call("read its version", cluster.client().apiserver_version()).await.map_err(failure)?;
+    Ok((version.git_version, cluster.identity().await.map_err(failure)?))
 }
 
 /// Bounds a check, and keeps of its error the part that helps: the API server's words, or the first cause.

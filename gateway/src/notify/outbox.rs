@@ -3,9 +3,13 @@
 //! The queue is a table, so it outlives a restart. A replica claims a row before it sends, so only one does. A notice
 //! is sent twice only if the channel took it and its answer, or the replica, was lost.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashSet, pin::pin, sync::Arc, time::Duration};
 
-use futures::future::join_all;
+use futures::{
+    StreamExt,
+    future::join_all,
+    stream::{self, FuturesUnordered},
+};
 use tokio_util::sync::CancellationToken;
 use tower_connectors::delivery::Undelivered;
 use tower_shared::{
@@ -42,38 +46,66 @@ impl Notifier {
     }
 
     async fn announce(&self, channel: &Channel, session_id: &str) -> db::Result<()> {
-        match self.db.first_critical_delivery(channel.name(), session_id).await? {
+        match self.db.first_critical_delivery(&channel.name, session_id).await? {
             Some(delivery) => self.deliver(channel, delivery).await,
             None => Ok(()),
         }
     }
 
-    /// Works through the outbox. Each channel has its own loop, so a dead one holds up no other.
+    /// Works through the outbox. Channels are served side by side, so a dead one holds up no other, and one query finds
+    /// those with work, so an idle one costs nothing.
     ///
     /// A try that has begun is finished, since one that was cut off would be made twice.
     pub async fn deliver_until(self: Arc<Self>, shutdown: CancellationToken) {
-        join_all(self.channels.iter().map(|channel| self.serve(channel, &shutdown))).await;
+        if self.channels.is_empty() {
+            return;
+        }
+        let (mut busy, mut serving) = (HashSet::new(), FuturesUnordered::new());
+        let mut with_work = pin!(stream::unfold(self.db.changes(), |mut changes| async {
+            drop(tokio::time::timeout(POLL_INTERVAL, changes.changed()).await);
+            Some((self.channels_with_work().await, changes))
+        }));
+        loop {
+            tokio::select! {
+                () = shutdown.cancelled() => break,
+                Some(done) = serving.next() => { busy.remove(done); }
+                Some(channels) = with_work.next() => {
+                    let idle = channels.into_iter().filter(|channel: &&Channel| busy.insert(channel.name.as_str()));
+                    serving.extend(idle.map(|channel| self.serve(channel, &shutdown)));
+                }
+            }
+        }
+        serving.count().await;
     }
 
-    async fn serve(&self, channel: &Channel, shutdown: &CancellationToken) {
-        let mut changes = self.db.changes();
+    async fn channels_with_work(&self) -> Vec<&Channel> {
+        let names = self.db.channels_with_due_deliveries().await.unwrap_or_else(|error| {
+            tracing::warn!(%error, "could not read the outbox");
+            Vec::new()
+        });
+        self.channels.iter().filter(|channel| names.contains(&channel.name)).collect()
+    }
+
+    /// Sends all that is due, and then gives the channel's name.
+    async fn serve<'a>(&self, channel: &'a Channel, shutdown: &CancellationToken) -> &'a str {
         while !shutdown.is_cancelled() {
             match self.deliver_next(channel).await {
                 Ok(true) => continue,
                 Ok(false) => {}
-                Err(error) => tracing::warn!(%error, channel = channel.name(), "could not work through the outbox"),
+                Err(error) => tracing::warn!(%error, channel = channel.name, "could not work through the outbox"),
             }
-            shutdown.run_until_cancelled(tokio::time::timeout(POLL_INTERVAL, changes.changed())).await;
+            break;
         }
+        &channel.name
     }
 
     /// Says whether anything was due.
     async fn deliver_next(&self, channel: &Channel) -> db::Result<bool> {
-        let Some(delivery) = self.db.next_delivery(channel.name()).await? else { return Ok(false) };
+        let Some(delivery) = self.db.next_delivery(&channel.name).await? else { return Ok(false) };
         self.deliver(channel, delivery).await.map(|()| true)
     }
 
-    async fn deliver(&self, channel: &Channel, delivery: Delivery) -> db::Result<()> {
+    async fn deliver(&self, channel: &Channel, delivery: Delivery<'_>) -> db::Result<()> {
         let Some(stored) = self.claim(delivery).await? else { return Ok(()) };
         let outcome = if retry::is_stale(stored.notice.at, self.db.now()) {
             Err(Undelivered::ForGood("it was not taken within a day".into()))
@@ -81,12 +113,12 @@ impl Notifier {
             channel.send(self, delivery.notice_id, &stored).await
         };
         if let Err(error) = &outcome {
-            tracing::warn!(%error, channel = channel.name(), session = stored.notice.session, "not delivered");
+            tracing::warn!(%error, channel = channel.name, session = stored.notice.session, "not delivered");
         }
         self.save_outcome(delivery, &stored.notice, outcome).await
     }
 
-    async fn claim(&self, delivery: Delivery) -> db::Result<Option<StoredNotice>> {
+    async fn claim(&self, delivery: Delivery<'_>) -> db::Result<Option<StoredNotice>> {
         let mut tx = self.db.write().await?;
         if !tx.claim_delivery(delivery, self.db.now().plus_seconds(CLAIM_SECONDS)).await? {
             return Ok(None);
@@ -99,7 +131,7 @@ impl Notifier {
 
     async fn save_outcome(
         &self,
-        delivery: Delivery,
+        delivery: Delivery<'_>,
         notice: &Notice,
         outcome: Result<(), Undelivered>,
     ) -> db::Result<()> {

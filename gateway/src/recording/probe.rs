@@ -8,14 +8,13 @@ use tower_shared::evidence::{Digest, Lock};
 use super::{BucketError, Recordings};
 
 const CONTENT: &[u8] = b"Tower puts this to check its store.\n";
-/// The bucket keeps every put for a year, so a page that reloads must not make one each time.
-const PUT_EVERY: Duration = Duration::from_secs(10 * 60);
 
 impl Recordings {
     /// Puts a small object, reads it back by version, and gives its lock. HeadBucket would need the right to list.
-    pub async fn probe(&self) -> Result<Lock, BucketError> {
+    /// An object that is younger than `put_every` is only read again.
+    pub async fn probe(&self, put_every: Duration) -> Result<Lock, BucketError> {
         let bucket = &self.bucket;
-        let recent = bucket.probed.lock().await.clone().filter(|(at, _)| at.elapsed() < PUT_EVERY);
+        let recent = bucket.probed.lock().await.clone().filter(|(at, _)| at.elapsed() < put_every);
         let version = match recent {
             Some((_, version)) => version,
             None => {

@@ -125,14 +125,13 @@ async fn check_nobody_is_revoked(tx: &mut Tx<'_>, session: &Session, events: &[E
 }
 
 fn count(app: &App, session: &Session, event: &Event) {
-    app.metrics.session_events.get_or_create(&vec![("kind", format!("{:?}", event.kind))]).inc();
+    app.metrics.event(event.kind).inc();
     match (event.kind, session.started_at, session.end_reason) {
         (EventKind::Active, Some(started_at), _) => {
             app.metrics.start_seconds.observe((event.at.millis() - started_at.millis()) as f64 / 1000.0);
         }
         (EventKind::Denied | EventKind::Expired | EventKind::Ended, _, Some(reason)) => {
-            let labels = vec![("tier", session.tier.as_str().to_owned()), ("reason", format!("{reason:?}"))];
-            app.metrics.sessions_ended.get_or_create(&labels).inc();
+            app.metrics.ended(session.tier, reason).inc();
         }
         _ => {}
     }

@@ -18,6 +18,8 @@ mod idle;
 mod invitations;
 mod layers;
 mod logs;
+mod metrics;
+mod notification_routes;
 mod notifications;
 mod openapi;
 mod owners;

@@ -17,6 +17,8 @@ pub enum EventKind {
     Opened,
     /// Requested on Flight.
     ApprovalNeeded,
+    /// Nobody has answered the request for the time that the config sets.
+    ApprovalReminded,
     GlassBroken,
     Approved,
     Denied,

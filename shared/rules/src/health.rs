@@ -1,9 +1,11 @@
 //! The doctor's report, and the judgement behind its findings. The gateway only gathers the facts.
 
+pub mod argocd;
 pub mod credential;
 pub mod sealing;
+pub mod sign_in;
 
-use std::fmt;
+use std::{cmp::Reverse, collections::HashMap, fmt};
 
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +18,7 @@ pub struct Report {
     pub checked_at: Time,
     /// False when the reader may see only which checks passed: then no finding has a detail or a fix.
     pub whole: bool,
-    /// Those of one area are next to each other.
+    /// Those of one area are next to each other. The worst area comes first, and in it the worst finding.
     pub findings: Vec<Finding>,
 }
 
@@ -28,6 +30,21 @@ impl Report {
 
     pub fn count(&self, level: Level) -> usize {
         self.findings.iter().filter(|finding| finding.level == level).count()
+    }
+
+    /// Sorts the findings so that a reader meets the failures first. Equal ones keep their order.
+    #[must_use]
+    pub fn worst_first(mut self) -> Self {
+        let mut areas: HashMap<String, (Level, usize)> = HashMap::new();
+        for (index, finding) in self.findings.iter().enumerate() {
+            let (worst, _) = areas.entry(finding.area.clone()).or_insert((finding.level, index));
+            *worst = finding.level.max(*worst);
+        }
+        self.findings.sort_by_key(|finding| {
+            let (worst, first_index) = areas[&finding.area];
+            (Reverse(worst), first_index, Reverse(finding.level))
+        });
+        self
     }
 
     /// The details name identities, exemptions and gaps in the guard, so only admins and auditors get them.
@@ -64,7 +81,7 @@ impl fmt::Display for Report {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Finding {
-    /// A cluster, the store, the log, the catalog or the notification channels.
+    /// Sign-in, a cluster, the recordings, the database, the catalog or the notification channels.
     pub area: String,
     pub check: String,
     pub level: Level,
@@ -182,6 +199,15 @@ Store
 
 ok: 1, warnings: 1, failures: 1";
         assert_eq!(report().to_string(), expected);
+    }
+
+    #[test]
+    fn what_fails_comes_first_and_each_area_stays_together() {
+        let mut report = report();
+        report.findings.insert(0, Diagnosis::ok("").of("Sign-in", "Identity provider"));
+        report.findings.insert(1, Diagnosis::ok("").of("Store", "Bucket"));
+        let checks: Vec<_> = report.worst_first().findings.into_iter().map(|finding| finding.check).collect();
+        assert_eq!(checks, ["Object lock", "Bucket", "Exec exemptions", "Identity", "Identity provider"]);
     }
 
     #[test]

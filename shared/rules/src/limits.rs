@@ -20,6 +20,9 @@ pub const MAX_INVITED: usize = 10;
 #[serde(default, deny_unknown_fields)]
 pub struct Times {
     pub request_expiry: u32,
+    /// After this long, an unanswered request is sent again. Without it, never.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request_reminder: Option<u32>,
     pub approval_expiry: u32,
     /// How long one minute of a session's length lasts.
     pub minute: u32,
@@ -39,6 +42,7 @@ impl Default for Times {
     fn default() -> Self {
         Self {
             request_expiry: 30 * 60,
+            request_reminder: None,
             approval_expiry: 10 * 60,
             minute: 60,
             ttl_margin: 15 * 60,
@@ -82,6 +86,10 @@ impl Times {
             if !(1..=most).contains(&seconds) {
                 return Err(Refusal::invalid(name, format!("must be 1 to {most} seconds; it may only be shortened")));
             }
+        }
+        if self.request_reminder.is_some_and(|seconds| !(1..self.request_expiry).contains(&seconds)) {
+            let problem = format!("must be at least 1, and less than request_expiry, {}", self.request_expiry);
+            return Err(Refusal::invalid("request_reminder", problem));
         }
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 mod audience;
 pub mod retry;
+pub mod routing;
 #[cfg(test)]
 mod tests;
 
@@ -39,6 +40,7 @@ pub enum NoticeKind {
     PodLeft,
     CleanupAlert,
     Invited,
+    ApprovalReminded,
 }
 
 /// Every text here is plain, and may hold anything that a person typed. Each channel has to keep it text.
@@ -93,6 +95,7 @@ impl NoticeKind {
         use EventKind::*;
         Some(match kind {
             ApprovalNeeded => Self::ApprovalNeeded,
+            ApprovalReminded => Self::ApprovalReminded,
             Approved => Self::Approved,
             Denied => Self::Denied,
             Expired => Self::Expired,
@@ -111,7 +114,8 @@ impl NoticeKind {
     fn severity(self, session: &Session) -> Severity {
         match self {
             Self::GlassBroken | Self::CleanupAlert => Severity::Critical,
-            Self::ApprovalNeeded | Self::ReviewReminded | Self::ReviewEscalated | Self::PodLeft => Severity::Warning,
+            Self::ApprovalNeeded | Self::ApprovalReminded => Severity::Warning,
+            Self::ReviewReminded | Self::ReviewEscalated | Self::PodLeft => Severity::Warning,
             Self::Reviewed if is_unjustified(session) => Severity::Warning,
             Self::Approved | Self::Denied | Self::Expired | Self::ReviewDue | Self::Reviewed | Self::Invited => {
                 Severity::Info
@@ -155,6 +159,11 @@ fn words<'a>(kind: NoticeKind, session: &'a Session, event: &Event) -> (String, 
         NoticeKind::ApprovalNeeded => (
             format!("{requester} needs approval for {place}"),
             format!("{asked}. The request expires in {left}."),
+            reason,
+        ),
+        NoticeKind::ApprovalReminded => (
+            format!("{requester} still needs approval for {place}"),
+            format!("{asked}. Nobody has answered in {age}, and the request expires in {left}."),
             reason,
         ),
         NoticeKind::Approved => (

@@ -61,6 +61,9 @@ pub struct Session {
     pub exposure: Vec<Statement>,
     pub requester: Person,
     pub requested_at: Time,
+    /// When the request was sent again, because nobody had answered it.
+    #[serde(default)]
+    pub request_reminded_at: Option<Time>,
     pub approval: Option<Approval>,
     /// The session whose approval this one took over, after its start gave no shell.
     #[serde(default)]

@@ -3,11 +3,13 @@
 mod bucket;
 mod channel;
 mod cluster;
+mod provider;
 mod supervisor;
 
 pub use bucket::Bucket;
 pub use channel::{BACKSTAGE_TOKEN, Channel, SLACK_PATH, WEBHOOK_SECRET};
 pub use cluster::{Cluster, Reachability, pod};
+pub use provider::Provider;
 pub use supervisor::{DOWNLOAD_CHUNK, File, Supervisor};
 
 /// A listener on a free port of loopback, and its URL.

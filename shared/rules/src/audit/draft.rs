@@ -148,6 +148,7 @@ impl Draft {
         let last_cleanup_note = session.cleanup.notes.last().map(|note| note.text.as_str());
         let draft = match event.kind {
             EventKind::Opened | EventKind::ApprovalNeeded => request("requested", Info, "requested access to"),
+            EventKind::ApprovalReminded => step("approval_reminded", Info, "The unanswered request was sent again"),
             EventKind::GlassBroken => request("glass_broken", Critical, "broke the glass on"),
             EventKind::Approved => step("approved", Info, &format!("{who} approved the request"))
                 .note(session.approval.as_ref().and_then(|approval| approval.note.as_deref()))

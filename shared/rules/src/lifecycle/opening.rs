@@ -105,6 +105,7 @@ pub fn open_with(
         exposure,
         requester: by.person.clone(),
         requested_at: now,
+        request_reminded_at: None,
         approval: None,
         retry_of: None,
         retried_as: None,

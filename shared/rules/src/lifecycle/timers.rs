@@ -11,10 +11,16 @@ use crate::{
 /// When `Step::Tick` next has something to do.
 pub fn next_timer(session: &Session, times: &Times) -> Option<Time> {
     let deadline = (session.state != State::Ended).then_some(session.deadline);
-    [deadline, start_timeout(session, times), reminder(session, times), escalation(session, times)]
-        .into_iter()
-        .flatten()
-        .min()
+    [
+        deadline,
+        request_reminder(session, times),
+        start_timeout(session, times),
+        reminder(session, times),
+        escalation(session, times),
+    ]
+    .into_iter()
+    .flatten()
+    .min()
 }
 
 pub(super) fn fire(session: &mut Session, times: &Times, now: Time) -> Vec<EventKind> {
@@ -28,6 +34,10 @@ pub(super) fn fire(session: &mut Session, times: &Times, now: Time) -> Vec<Event
     } else {
         Vec::new()
     };
+    if due(request_reminder(session, times)) {
+        session.request_reminded_at = Some(now);
+        kinds.push(EventKind::ApprovalReminded);
+    }
     if due(reminder(session, times)) {
         session.review.get_or_insert_default().reminded_at = Some(now);
         kinds.push(EventKind::ReviewReminded);
@@ -55,6 +65,11 @@ fn start_timeout(session: &Session, times: &Times) -> Option<Time> {
         _ => None,
     };
     since.map(|at| at.plus_seconds(times.start_timeout))
+}
+
+fn request_reminder(session: &Session, times: &Times) -> Option<Time> {
+    let pending = session.state == State::Requested && session.request_reminded_at.is_none();
+    times.request_reminder.filter(|_| pending).map(|seconds| session.requested_at.plus_seconds(seconds))
 }
 
 fn reminder(session: &Session, times: &Times) -> Option<Time> {

@@ -52,7 +52,7 @@ impl Audience {
             GlassBroken => Self { everyone: true, ..Self::default() },
             Approved | Denied | Expired => Self { person: requester, ..Self::default() },
             Invited => Self { person: session.invited.last().cloned(), ..Self::default() },
-            ApprovalNeeded => {
+            ApprovalNeeded | ApprovalReminded => {
                 Self { except: requester, holders: holders(Right::Approve), ..owners_and(&[Role::Admin]) }
             }
             ReviewDue | ReviewReminded if other_owner_known => {

@@ -26,6 +26,7 @@ fn each_notice_reaches_the_right_people() {
     let (ordinary, due) = (ordinary(), glass_broken(None));
     for (kind, session, other_owner_known, expected) in [
         (ApprovalNeeded, &ordinary, true, "teammate admin"),
+        (ApprovalReminded, &ordinary, true, "teammate admin"),
         (Approved, &ordinary, true, "owner"),
         (Denied, &ordinary, true, "owner"),
         (Expired, &ordinary, true, "owner"),
