@@ -2,6 +2,7 @@
 
 mod audit;
 mod evidence_files;
+mod init;
 mod output;
 mod reap;
 mod verify;
@@ -23,6 +24,8 @@ use crate::{app::App, clock::Clock, config::Config, doctor, server};
 #[derive(Parser)]
 #[command(name = "tower", version)]
 enum Command {
+    /// Write a config, a signing key and both charts' values
+    Init(Box<init::Args>),
     /// Run the gateway
     Serve {
         #[command(flatten)]
@@ -31,7 +34,7 @@ enum Command {
         #[arg(long, env = "TOWER_REPLICA_URL", value_name = "URL")]
         replica_url: Option<Url>,
     },
-    /// Check the clusters, the store and the channels, and say how to fix what is wrong
+    /// Check sign-in, the clusters, the store and the channels, and say how to fix what is wrong
     Doctor(ConfigFile),
     /// Check a session's evidence, or the audit log
     Verify(verify::Args),
@@ -61,6 +64,7 @@ async fn run(command: Command) -> anyhow::Result<ExitCode> {
     let _logs =
         output::start_logging(if matches!(command, Command::Serve { .. }) { "warn,tower=info" } else { "error" });
     match command {
+        Command::Init(args) => init::run(*args).await,
         Command::Serve { config: ConfigFile { config }, replica_url } => {
             let mut config = Config::load(&config)?;
             config.replica_url = replica_url.or(config.replica_url);

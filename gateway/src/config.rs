@@ -259,7 +259,7 @@ impl Config {
     }
 }
 
-fn check_pinned(key: &str, image: &str) -> anyhow::Result<()> {
+pub(crate) fn check_pinned(key: &str, image: &str) -> anyhow::Result<()> {
     let digest = image.split_once("@sha256:").map(|(_, digest)| digest).unwrap_or_default();
     ensure!(
         digest.len() == 64 && digest.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f')),

@@ -15,6 +15,7 @@ mod endings;
 mod glass;
 mod history;
 mod idle;
+mod init;
 mod invitations;
 mod layers;
 mod logs;

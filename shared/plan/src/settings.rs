@@ -74,9 +74,8 @@ fn check_entries(
         return Err(Refusal::invalid(field, format!("must have at most {MAX_ENTRIES} entries")));
     }
     for (key, value) in entries {
-        let (prefix, name) = key.split_once('/').unwrap_or(("none", key));
         let problem = match key {
-            _ if check_name(field, prefix).is_err() || !is_name(name) => format!("{key:?} is not a Kubernetes key"),
+            _ if !is_label_key(key) => format!("{key:?} is not a Kubernetes key"),
             _ if is_towers(key) => format!("{key} is Tower's own"),
             _ if !is_valid(value) => format!("{key} must have {valid}"),
             _ => continue,
@@ -84,6 +83,12 @@ fn check_entries(
         return Err(Refusal::invalid(field, problem));
     }
     Ok(())
+}
+
+/// Whether it can be the key of a label or an annotation.
+pub fn is_label_key(key: &str) -> bool {
+    let (prefix, name) = key.split_once('/').unwrap_or(("none", key));
+    check_name("prefix", prefix).is_ok() && is_name(name)
 }
 
 /// Whether it can be a label's value, or a key after its prefix.

@@ -75,6 +75,11 @@ export async function startSpareCluster() {
       const args = ["upgrade", "policies", chart, "--kubeconfig", kubeconfig, ...flags];
       return run("helm", args, { input: JSON.stringify(merge(values, overrides)) });
     },
+    /** Installs it with exactly the values of this file. */
+    installValues(file) {
+      const flags = ["--kubeconfig", kubeconfig, "--namespace", "tower", "--create-namespace", "--values", file];
+      return run("helm", ["install", "policies", join(root, "policies"), ...flags]);
+    },
     stop: () => servers.forEach((server) => server.kill("SIGKILL")),
   };
 }
