@@ -62,6 +62,7 @@ impl Recorder {
             EventKind::Output(bytes) => writer::output(&mut self.lines, micros, bytes),
             EventKind::Input(bytes) => writer::input(&mut self.lines, micros, bytes),
             EventKind::Resize(size) => writer::resize(&mut self.lines, micros, *size),
+            EventKind::Trace(trace) => writer::trace(&mut self.lines, micros, trace),
             EventKind::Unknown => {}
         }
         let bytes = self.reached.bytes + (self.lines.len() - length) as u64;

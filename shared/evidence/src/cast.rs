@@ -1,4 +1,5 @@
 //! The asciicast format.
 
 pub mod reader;
+pub mod trace;
 pub mod writer;

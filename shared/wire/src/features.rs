@@ -13,6 +13,8 @@ pub enum Feature {
     Foreground = 2,
     /// The session has a scratch folder, and its exit comes with what is left in `/dev/shm`.
     Scratch = 3,
+    /// Events say which commands and programs the session runs.
+    Trace = 4,
 }
 
 impl std::fmt::Display for Feature {
@@ -22,6 +24,7 @@ impl std::fmt::Display for Feature {
             Self::Download => "downloads",
             Self::Foreground => "reporting the running command",
             Self::Scratch => "cleaning up /dev/shm",
+            Self::Trace => "tracing commands and programs",
         })
     }
 }
@@ -34,8 +37,12 @@ impl Features {
     /// Those of release 0.1.0.
     pub const NONE: Self = Self(0);
     /// Those of this release.
-    pub const ALL: Self =
-        Self::NONE.with(Feature::Refusals).with(Feature::Download).with(Feature::Foreground).with(Feature::Scratch);
+    pub const ALL: Self = Self::NONE
+        .with(Feature::Refusals)
+        .with(Feature::Download)
+        .with(Feature::Foreground)
+        .with(Feature::Scratch)
+        .with(Feature::Trace);
 
     pub const fn with(self, feature: Feature) -> Self {
         Self(self.0 | 1 << feature as u8)

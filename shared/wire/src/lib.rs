@@ -26,6 +26,7 @@ mod size;
 mod supervisor_end;
 #[cfg(all(test, feature = "encryption"))]
 mod tests;
+mod trace;
 mod utf8;
 
 pub use download::{DOWNLOAD_WINDOW, DownloadError, DownloadEvent, MAX_DOWNLOAD_PATH, download_limit_for_log};
@@ -44,6 +45,10 @@ pub use settings::{Settings, SettingsError};
 pub use size::Size;
 #[cfg(feature = "encryption")]
 pub use supervisor_end::{Incoming, SupervisorEnd};
+pub use trace::{
+    MAX_ARGUMENT_BYTES, MAX_COMMAND_TEXT, MAX_PROGRAM_PATH, Program, TRACE_VERSION, Trace, UNREADABLE_PROGRAM,
+    program_name,
+};
 pub use utf8::WholeCharacters;
 
 /// The supervisor kills the shell after this long without a gateway.

@@ -3,10 +3,11 @@
 //! Messages can grow: a decoder skips bytes after the fields that it knows, and items of a kind that it does not know.
 
 use crate::codec::{Reader, Writer};
-use crate::{DownloadEvent, Feature, Features, Leftovers, Size, WireError};
+use crate::{DownloadEvent, Feature, Features, Leftovers, Size, Trace, WireError};
 
 /// A report ends with items. Those of a kind below this are numbered events, and the others are optional fields.
 const FIRST_FIELD: u64 = 64;
+const TRACE: u64 = 3;
 const REFUSED: u64 = FIRST_FIELD;
 const DOWNLOAD: u64 = FIRST_FIELD + 1;
 const FOREGROUND: u64 = FIRST_FIELD + 2;
@@ -99,6 +100,7 @@ pub enum EventKind {
     Output(Vec<u8>),
     Input(Vec<u8>),
     Resize(Size),
+    Trace(Trace),
     /// An event of a later release. It keeps its number, so that those after it keep theirs.
     Unknown,
 }
@@ -123,6 +125,7 @@ impl Event {
         const BOOKKEEPING: usize = 64;
         match &self.kind {
             EventKind::Output(bytes) | EventKind::Input(bytes) => BOOKKEEPING + bytes.len(),
+            EventKind::Trace(trace) => BOOKKEEPING + trace.encode().len(),
             EventKind::Resize(_) | EventKind::Unknown => BOOKKEEPING,
         }
     }
@@ -220,8 +223,9 @@ impl Report {
                 EventKind::Output(bytes) => out.number(0).bytes(bytes),
                 EventKind::Input(bytes) => out.number(1).bytes(bytes),
                 EventKind::Resize(size) => out.number(2).size(*size),
-                EventKind::Unknown if gateway == Features::NONE => out.number(0).bytes(&[]),
-                EventKind::Unknown => out.number(FIRST_FIELD - 1).bytes(&[]),
+                EventKind::Trace(trace) if gateway.has(Feature::Trace) => out.number(TRACE).bytes(&trace.encode()),
+                EventKind::Trace(_) | EventKind::Unknown if gateway == Features::NONE => out.number(0).bytes(&[]),
+                EventKind::Trace(_) | EventKind::Unknown => out.number(FIRST_FIELD - 1).bytes(&[]),
             };
         }
         let mut field = |feature, number, kind, body: &[u8]| {
@@ -278,6 +282,7 @@ impl Report {
         match kind {
             0 => event(EventKind::Output(body.to_vec())),
             1 => event(EventKind::Input(body.to_vec())),
+            TRACE => event(Trace::decode(Reader(body))?.map_or(EventKind::Unknown, EventKind::Trace)),
             2..FIRST_FIELD => event(EventKind::Unknown),
             REFUSED => self.refused.push(number),
             DOWNLOAD => self.download.extend(DownloadEvent::decode(Reader(body))?.map(|event| (number, event))),

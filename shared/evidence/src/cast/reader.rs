@@ -7,6 +7,8 @@ use std::borrow::Cow;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::trace::{self, Trace};
+
 pub const MAX_LINE_BYTES: usize = 8 << 20;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
@@ -30,6 +32,8 @@ pub trait Listener {
     /// `millis` counts from the start, and never goes back.
     fn entry(&mut self, line: u64, millis: u32, entry: Entry<'_>);
     fn fault(&mut self, line: u64, fault: Fault);
+    /// What the session ran. It follows the [`Entry::Other`] of the same line.
+    fn trace(&mut self, _line: u64, _millis: u32, _event: Trace) {}
 }
 
 /// What is wrong with a line.
@@ -190,7 +194,13 @@ impl Reader {
             "r" => resize(&data).ok_or(Fault::BadSize)?,
             _ => Entry::Other,
         };
-        listener.entry(self.lines, (seconds * 1000.0).round() as u32, entry);
+        let millis = (seconds * 1000.0).round() as u32;
+        listener.entry(self.lines, millis, entry);
+        if code == trace::CODE
+            && let Some(event) = trace::parse(&data)
+        {
+            listener.trace(self.lines, millis, event);
+        }
         Ok(())
     }
 }

@@ -11,6 +11,8 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use tower_wire::Size;
 pub use tower_wire::WholeCharacters;
 
+use super::trace::{self, Trace};
+
 pub fn output(cast: &mut Vec<u8>, micros: u64, bytes: &[u8]) {
     data(cast, micros, "o", bytes);
 }
@@ -21,6 +23,10 @@ pub fn input(cast: &mut Vec<u8>, micros: u64, bytes: &[u8]) {
 
 pub fn resize(cast: &mut Vec<u8>, micros: u64, size: Size) {
     line(cast, micros, "r", &format!("{}x{}", size.cols, size.rows));
+}
+
+pub fn trace(cast: &mut Vec<u8>, micros: u64, event: &Trace) {
+    line(cast, micros, trace::CODE, &serde_json::to_string(event).expect("an event has only string keys"));
 }
 
 /// The exact output in lines that this module wrote. Any other line is skipped.
