@@ -230,7 +230,7 @@ impl SessionTask {
             match &event.kind {
                 EventKind::Output(bytes) => self.viewers.show(bytes),
                 EventKind::Resize(size) => self.viewers.resize(*size),
-                EventKind::Input(_) | EventKind::Unknown => {}
+                EventKind::Input(_) | EventKind::Trace(_) | EventKind::Unknown => {}
             }
         }
         if self.recorder.reached.last_event >= report.latest {

@@ -1,11 +1,18 @@
 //! A recording that can be played while it is still arriving.
 
+mod clusters;
 mod event_buffer;
+mod guess;
 mod index;
 mod keyframes;
+mod keys;
 mod keystrokes;
+mod open_rows;
 mod outline;
+mod programs;
+mod prompts;
 mod renderer;
+mod reported;
 mod screen;
 mod text;
 mod transcript;
@@ -15,9 +22,10 @@ mod tests;
 
 use self::event_buffer::{Event, EventBuffer};
 use self::index::Index;
+use self::outline::Outline;
 use self::renderer::Renderer;
 use self::screen::Screen;
-use super::message::{Frame, Hit, Item, Place, Progress};
+use super::message::{Frame, Hit, Item, MAX_LISTED, Place, ProgramPage, Progress};
 use tower_evidence::cast::reader::{Reader, Unreadable};
 
 /// Feed it with [`push`](Self::push) and [`finish`](Self::finish), and call [`index`](Self::index) while there is
@@ -31,21 +39,22 @@ pub struct Playback {
     /// How much of the event buffer `screen` has been given.
     position: u32,
     renderer: Renderer,
-    reported_outline: usize,
+    outline: Outline,
 }
 
 impl Playback {
     /// `expected_bytes` saves memory when it is right, and does no harm when it is wrong.
     pub fn new(expected_bytes: u64) -> Self {
+        let index = Index::default();
         Self {
             reader: Reader::default(),
             buffer: EventBuffer::with_capacity(expected_bytes),
             loaded: false,
-            index: Index::default(),
-            screen: Screen::default(),
+            screen: index.screen.blank(),
+            index,
             position: 0,
             renderer: Renderer::default(),
-            reported_outline: 0,
+            outline: Outline::default(),
         }
     }
 
@@ -78,18 +87,29 @@ impl Playback {
                 (time, self.buffer.position_after(time))
             }
             Place::Position(position) => (self.buffer.time_at(position), self.buffer.boundary(position)),
+            Place::Within { time, byte } => {
+                let position = self.buffer.position_before(time).saturating_add(byte);
+                if !self.loaded && position > self.buffer.end() {
+                    return None;
+                }
+                let time = if self.loaded { time.min(self.buffer.duration()) } else { time };
+                (time, self.buffer.boundary(position.min(self.buffer.position_after(time))))
+            }
         };
         if time > self.buffer.duration() || position > self.index.position {
             return None;
         }
         self.seek(position);
         let (previous_change, next_change) = self.buffer.changes_around(position);
-        let paint = self.renderer.render(&self.screen);
+        let is_within = position < self.buffer.position_after(time);
+        let (paint, found) = self.renderer.render(&self.screen);
         Some(Frame {
             size: self.screen.size(),
             paint,
             time,
             position,
+            byte: is_within.then(|| position - self.buffer.position_before(time)),
+            found,
             previous_change,
             next_change,
             loaded: self.loaded,
@@ -99,21 +119,20 @@ impl Playback {
     fn seek(&mut self, target: u32) {
         let (from, keyframe) = self.index.keyframes.before(target);
         if !(from..=target).contains(&self.position) {
-            (self.position, self.screen) = (from, keyframe.map(Screen::restore).unwrap_or_default());
+            (self.position, self.screen) = (from, keyframe.map_or_else(|| self.screen.blank(), Screen::restore));
         }
         for (_, event) in self.buffer.events_between(self.position, target) {
             match event {
                 Event::Output(text) => self.screen.feed(text),
                 Event::Resize(size) => self.screen.resize(size),
-                Event::Input(_) | Event::Marker(_) => {}
+                Event::Input(_) | Event::Marker(_) | Event::Trace => {}
             }
         }
         self.position = target;
     }
 
     pub fn progress(&mut self) -> Progress {
-        let outline = self.index.outline.items()[self.reported_outline..].to_vec();
-        self.reported_outline += outline.len();
+        let (outline_kept, outline) = self.outline.update(&self.buffer, &self.index.guesser, self.is_indexed());
         let caught_up = self.index.position == self.buffer.end();
         Progress {
             duration: self.buffer.duration(),
@@ -122,16 +141,33 @@ impl Playback {
             indexed: self.is_indexed(),
             activity: self.buffer.activity(),
             outline,
+            outline_kept,
+            caveats: self.outline.caveats(&self.buffer.reported),
             damage: self.buffer.damage(),
-            limits: self.buffer.limits().chain(self.index.limits()).collect(),
+            limits: self.buffer.limits().chain(self.outline.limit()).chain(self.index.limit()).collect(),
         }
     }
 
-    /// The first lines that hold `query`, in any letter case. Later frames highlight it.
+    /// Of the outline as [`progress`](Self::progress) last gave it.
+    pub fn programs(&self, entry: u32, page: u32) -> Option<ProgramPage> {
+        self.outline.programs(&self.buffer.reported, entry, page)
+    }
+
+    /// The page with the last program that started at `time`. A link's time may have been rounded up.
+    pub fn programs_at(&self, time: u32) -> Option<ProgramPage> {
+        self.outline.programs_at(&self.buffer.reported, time)
+    }
+
+    /// The first lines and programs that hold `query`, in any letter case. Later frames highlight it.
     pub fn search(&mut self, query: &str) -> Vec<Hit> {
         self.renderer.highlight(query);
         self.settle();
-        self.index.transcript.search(query, &self.buffer)
+        let mut hits = self.index.transcript.search(query);
+        hits.extend(self.buffer.reported.search(query));
+        hits.sort_by_key(|hit| hit.position);
+        hits.truncate(MAX_LISTED);
+        hits.iter_mut().for_each(|hit| hit.time = self.buffer.time_at(hit.position));
+        hits
     }
 
     /// Each line as it stood when the cursor left it, in pieces to be joined.

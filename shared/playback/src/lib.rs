@@ -7,6 +7,7 @@
 
 mod clock;
 pub mod message;
+mod naming;
 
 #[cfg(feature = "engine")]
 mod engine;
@@ -14,3 +15,4 @@ mod engine;
 pub use clock::Clock;
 #[cfg(feature = "engine")]
 pub use engine::Playback;
+pub use naming::named_programs;

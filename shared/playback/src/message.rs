@@ -8,6 +8,8 @@ use tower_rules::time::Time;
 
 /// The most search hits, outline entries and lines of keystrokes that are listed.
 pub const MAX_LISTED: usize = 2000;
+/// How many of a command's programs are listed at a time.
+pub const PROGRAMS_PER_PAGE: u32 = 100;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Request {
@@ -35,6 +37,13 @@ pub enum Request {
     Search(String),
     Keystrokes,
     Transcript,
+    /// One page of the programs of an entry in the outline. Both count from 0.
+    Programs {
+        entry: u32,
+        page: u32,
+    },
+    /// The page that has the program that started at this time, if one did.
+    ProgramsAt(u32),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -48,6 +57,7 @@ pub enum Reply {
     },
     Hits(Vec<Hit>),
     Keystrokes(Vec<Item>),
+    Programs(Option<ProgramPage>),
     /// The text comes with this message, as a blob.
     Transcript,
     Report(Report),
@@ -64,6 +74,8 @@ pub enum Place {
     Time(u32),
     /// A point within an event, so that text shows even if the same event went on to erase it.
     Position(u32),
+    /// Such a point as a link names it: so many bytes into what happened at this time.
+    Within { time: u32, byte: u32 },
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -77,8 +89,12 @@ pub struct Progress {
     pub indexed: bool,
     /// How much happened in each equal part of the duration, from 0 to 100.
     pub activity: Vec<u8>,
-    /// The entries that earlier messages did not have.
+    /// The entries that earlier messages did not have, or that have changed since.
     pub outline: Vec<Item>,
+    /// How many earlier entries stay. Those in `outline` replace the others.
+    pub outline_kept: u32,
+    /// What the outline cannot be relied on for.
+    pub caveats: Vec<String>,
     /// The first bad line, and how many more there are.
     pub damage: Option<String>,
     /// Each of the player's limits that the recording has met.
@@ -92,6 +108,10 @@ pub struct Frame {
     pub paint: String,
     pub time: u32,
     pub position: u32,
+    /// For [`Place::Within`], if more happened at this time after this screen.
+    pub byte: Option<u32>,
+    /// The column and row of the search's match that is nearest to the cursor.
+    pub found: Option<(u16, u16)>,
     /// When the screen last changed before it became this one.
     pub previous_change: Option<u32>,
     pub next_change: Option<u32>,
@@ -100,12 +120,66 @@ pub struct Frame {
 }
 
 /// A command or a marker in the outline, or a line of keystrokes.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Item {
     pub time: u32,
     pub position: u32,
+    /// May have several lines.
     pub text: String,
     pub marker: bool,
+    pub source: Source,
+    pub status: Option<u8>,
+    /// A few of its programs: one of each name, the unnamed and the rare ones first.
+    pub programs: Vec<Run>,
+    pub counts: Counts,
+}
+
+/// How an entry is known.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Source {
+    /// It is an event of the cast.
+    #[default]
+    Event,
+    /// The shell reported it.
+    Shell,
+    /// It stood after something like a prompt.
+    Screen,
+    /// It was typed and echoed with no prompt before it, so it is most likely a running program's input.
+    Input,
+    /// It only gathers programs that belong to no known command.
+    NoCommand,
+}
+
+/// Of an entry's programs.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counts {
+    pub ran: u64,
+    pub unnamed: u64,
+    /// The recording only counted these.
+    pub omitted: u64,
+    /// The rows of the whole list.
+    pub rows: u32,
+}
+
+/// A program that ran, or the count of several that the recording left out.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Run {
+    pub time: u32,
+    pub position: u32,
+    pub line: String,
+    /// The command above it does not name it.
+    pub unnamed: bool,
+    /// The recording has only the start of its arguments.
+    pub cut: bool,
+    /// If this is not 0, so many ran, and `line` has only their name.
+    pub omitted: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ProgramPage {
+    pub entry: u32,
+    pub page: u32,
+    pub programs: Vec<Run>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -117,4 +191,6 @@ pub struct Hit {
     pub after: String,
     /// The line was written over or erased before the cursor left it.
     pub overwritten: bool,
+    /// It is in a program's name or arguments, and need not have been on the screen.
+    pub program: bool,
 }

@@ -3,8 +3,11 @@
 //! A position is an offset into that data. It orders all that happened, also within one event.
 
 use tower_evidence::cast::reader::{Entry, Fault, Listener};
+use tower_evidence::cast::trace::Trace;
 use tower_rules::limits::MAX_RECORDING_BYTES;
 use tower_rules::terminal::Size;
+
+use super::reported::Reported;
 
 /// A session ends a little after it reaches its limit.
 const MAX_BYTES: usize = MAX_RECORDING_BYTES as usize + (32 << 20);
@@ -21,6 +24,8 @@ pub enum Event<'a> {
     Input(&'a str),
     Marker(&'a str),
     Resize(Size),
+    /// A command or a program, which [`Reported`] holds.
+    Trace,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,6 +34,7 @@ enum Kind {
     Input,
     Marker,
     Resize { cols: u16, rows: u8 },
+    Trace,
 }
 
 #[derive(Clone, Copy)]
@@ -46,6 +52,7 @@ impl StoredEvent {
 
 #[derive(Default)]
 pub struct EventBuffer {
+    pub reported: Reported,
     data: String,
     events: Vec<StoredEvent>,
     duration: u32,
@@ -83,6 +90,13 @@ impl Listener for EventBuffer {
         self.data.push_str(data);
     }
 
+    fn trace(&mut self, _line: u64, time: u32, event: Trace) {
+        if self.full_at_line.is_none() && self.reported.add(time, self.end() + 1, event) {
+            self.events.push(StoredEvent { time, start: self.end(), kind: Kind::Trace });
+            self.data.push(' ');
+        }
+    }
+
     fn fault(&mut self, line: u64, fault: Fault) {
         self.first_fault.get_or_insert((line, fault));
         self.faults += 1;
@@ -115,6 +129,11 @@ impl EventBuffer {
         self.first_output
     }
 
+    /// The data of all events up to `position`.
+    pub fn before(&self, position: u32) -> &str {
+        &self.data[..self.boundary(position) as usize]
+    }
+
     /// The nearest position that is in the event buffer and not inside a character.
     pub fn boundary(&self, position: u32) -> u32 {
         self.data.floor_char_boundary(position as usize) as u32
@@ -123,6 +142,11 @@ impl EventBuffer {
     /// Where the event buffer stands once all that happened up to `time` has been played.
     pub fn position_after(&self, time: u32) -> u32 {
         self.start_of(self.events.partition_point(|event| event.time <= time))
+    }
+
+    /// Where the first thing that happened at `time`, or after it, starts.
+    pub fn position_before(&self, time: u32) -> u32 {
+        self.start_of(self.events.partition_point(|event| event.time < time))
     }
 
     /// The time of the last thing before `position`.
@@ -151,6 +175,7 @@ impl EventBuffer {
                 Kind::Input => Event::Input(data),
                 Kind::Marker => Event::Marker(data),
                 Kind::Resize { cols, rows } => Event::Resize(Size { cols, rows: rows.into() }),
+                Kind::Trace => Event::Trace,
             };
             Some((start, event))
         })
@@ -180,7 +205,11 @@ impl EventBuffer {
         let Size { cols, rows } = LARGEST;
         let oversized = |line| format!("Line {line} asks for a larger terminal than the player draws, {cols}x{rows}.");
         let full = |line| format!("The recording is too large. From line {line} on it is not played or searched.");
-        self.oversized_at_line.map(oversized).into_iter().chain(self.full_at_line.map(full))
+        self.oversized_at_line
+            .map(oversized)
+            .into_iter()
+            .chain(self.full_at_line.map(full))
+            .chain(self.reported.limit())
     }
 
     fn begun_before(&self, position: u32) -> usize {

@@ -3,22 +3,26 @@
 use avt::parser::Function;
 
 use super::event_buffer::{Event, EventBuffer};
+use super::guess::Guesser;
 use super::keyframes::Keyframes;
-use super::outline::Outline;
 use super::screen::Screen;
 use super::transcript::TranscriptBuilder;
-use crate::message::MAX_LISTED;
 
 /// The work between two chances to take a keyframe or to stop.
 const STRIDE: u64 = 4096;
+/// Output that stops for this long may be waiting for someone.
+const PAUSE_MILLIS: u32 = 50;
+/// Line editors turn on bracketed paste while they read a line.
+const EDITOR_STARTS: &str = "[?2004h";
+const EDITOR_ENDS: &str = "[?2004l";
 
 #[derive(Default)]
 pub struct Index {
     pub position: u32,
     pub keyframes: Keyframes,
-    pub outline: Outline,
+    pub guesser: Guesser,
     pub transcript: TranscriptBuilder,
-    screen: Screen,
+    pub screen: Screen,
     work: u64,
 }
 
@@ -33,29 +37,59 @@ impl Index {
 
     fn stride(&mut self, buffer: &EventBuffer, stop_at: u64) {
         for (start, event) in buffer.events_between(self.position, buffer.end()) {
-            let size = self.screen.size();
             let taken = match event {
-                Event::Output(text) => self.output(buffer, start, text, stop_at),
+                Event::Output(text) => {
+                    self.notice_pause(buffer, start, text);
+                    self.output(buffer, start, text, stop_at)
+                }
                 Event::Input(keys) => {
-                    self.outline.input(&self.screen, buffer, start, keys);
-                    self.work += u64::from(size.cols);
+                    self.input(start, buffer.time_at(start + 1), keys);
                     keys.len()
                 }
                 Event::Marker(label) => {
-                    self.outline.marker(buffer, start + label.len() as u32, label);
+                    self.guesser.marker(start + label.len() as u32, label);
                     label.len()
                 }
-                Event::Resize(new_size) => {
-                    self.transcript.keep_for_search(&self.screen, start);
-                    self.screen.resize(new_size);
-                    self.work += u64::from(new_size.cols.max(size.cols)) * u64::from(new_size.rows.max(size.rows));
+                Event::Resize(size) => {
+                    self.work += self.screen.work_of_resize(size);
+                    self.transcript.resize(&mut self.screen, &self.guesser, start, size);
                     1
                 }
+                Event::Trace => 1,
             };
             self.position = start + taken as u32;
             if self.work >= stop_at {
                 return;
             }
+        }
+    }
+
+    fn input(&mut self, position: u32, time: u32, keys: &str) {
+        if self.screen.is_full_screen() {
+            return;
+        }
+        let (before, after) = self.transcript.around_cursor(&self.screen);
+        self.work += (before.len() + after.len() + keys.len()) as u64;
+        self.guesser.input(position, time, keys, &before, after.trim());
+        if keys == "\r" {
+            self.transcript.enter_pressed(&self.screen, &mut self.guesser, position);
+        }
+    }
+
+    /// Without keystrokes, a pause is the best sign of a prompt, and of an Enter that had no echo.
+    fn notice_pause(&mut self, buffer: &EventBuffer, position: u32, output: &str) {
+        if self.guesser.has_input()
+            || self.screen.is_full_screen()
+            || buffer.time_at(position + 1) - buffer.time_at(position) < PAUSE_MILLIS
+        {
+            return;
+        }
+        if self.screen.cursor().col > 0 {
+            let (before, _) = self.transcript.around_cursor(&self.screen);
+            self.work += before.len() as u64;
+            self.guesser.paused(&before);
+        } else if self.guesser.is_result(output) {
+            self.transcript.enter_pressed(&self.screen, &mut self.guesser, position);
         }
     }
 
@@ -69,24 +103,40 @@ impl Index {
             let position = start + offset as u32;
             match self.screen.parse(character) {
                 None => {}
-                Some(Function::Print(character)) => self.transcript.print(&mut self.screen, position, character),
+                Some(Function::Print(character)) => {
+                    self.transcript.print(&mut self.screen, &mut self.guesser, position, character);
+                }
                 Some(function) => {
+                    if matches!(function, Function::Decset(_) | Function::Decrst(_)) {
+                        self.notice_editor(buffer.before(position + 1), position);
+                    }
                     self.work += self.screen.work_of(&function);
-                    self.outline.before(&self.screen, buffer, position, &function);
-                    self.work += self.transcript.execute(&mut self.screen, position, function);
+                    self.work += self.transcript.execute(&mut self.screen, &mut self.guesser, position, function);
                 }
             }
         }
         text.len()
     }
 
+    /// avt does not know this mode, so it is read from the output.
+    fn notice_editor(&mut self, output: &str, position: u32) {
+        if self.guesser.has_input() || self.screen.is_full_screen() {
+            return;
+        }
+        if output.ends_with(EDITOR_STARTS) {
+            self.guesser.set_editor(true);
+        } else if output.ends_with(EDITOR_ENDS) {
+            self.guesser.set_editor(false);
+            self.transcript.editor_ended(&self.screen, &mut self.guesser, position);
+        }
+    }
+
     pub fn settle(&mut self) {
         self.transcript.settle(&self.screen, self.position);
     }
 
-    pub fn limits(&self) -> impl Iterator<Item = String> {
-        let outline = self.outline.is_full().then(|| format!("The outline lists the first {MAX_LISTED} commands."));
+    pub fn limit(&self) -> Option<String> {
         let text = "The screen showed more text than the player can hold. The search and the transcript stop early.";
-        outline.into_iter().chain(self.transcript.is_full().then(|| text.to_owned()))
+        self.transcript.is_full().then(|| text.to_owned())
     }
 }

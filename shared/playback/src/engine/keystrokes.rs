@@ -1,11 +1,14 @@
-//! What was typed, with the keys that print nothing spelled out.
+//! What was typed, with the keys that print nothing spelled out, and without the terminal's own answers.
 
 use super::event_buffer::{Event, EventBuffer};
+use super::keys::{self, Key};
 use crate::message::{Item, MAX_LISTED};
 
 const LINE_BYTES: usize = 200;
 /// A pause this long starts a new line.
 const PAUSE_MILLIS: u32 = 5000;
+
+const MOUSE: &str = "(mouse)";
 
 const NAMED: [(&str, &str); 11] = [
     ("\r", "⏎"),
@@ -25,31 +28,35 @@ pub fn lines(buffer: &EventBuffer) -> Vec<Item> {
     let mut lines: Vec<Item> = Vec::new();
     let (mut last_time, mut line_ended) = (0, true);
     for (position, event) in buffer.events_between(0, buffer.end()) {
-        let Event::Input(mut keys) = event else { continue };
+        let Event::Input(input) = event else { continue };
         let time = buffer.time_at(position + 1);
-        line_ended |= time - std::mem::replace(&mut last_time, time) >= PAUSE_MILLIS;
-        while let Some((spelling, rest)) = first_key(keys) {
+        for key in keys::parse(input) {
+            let spelling = match key {
+                Key::Report | Key::PasteStart | Key::PasteEnd => continue,
+                Key::Mouse if lines.last().is_some_and(|line| line.text.ends_with(MOUSE)) => continue,
+                Key::Mouse => MOUSE.to_owned(),
+                Key::Other(sent) => spell(sent),
+            };
+            line_ended |= time - std::mem::replace(&mut last_time, time) >= PAUSE_MILLIS;
             if line_ended && lines.len() == MAX_LISTED {
                 return lines;
             } else if line_ended {
-                lines.push(Item { time, position, text: String::new(), marker: false });
+                lines.push(Item { time, position, ..Item::default() });
             }
             if let Some(line) = lines.last_mut() {
                 line.text.push_str(&spelling);
-                line_ended = keys.starts_with('\r') || line.text.len() >= LINE_BYTES;
+                line_ended = key == Key::Other("\r") || line.text.len() >= LINE_BYTES;
             }
-            keys = rest;
         }
     }
     lines
 }
 
-fn first_key(keys: &str) -> Option<(String, &str)> {
-    let named = NAMED.iter().find_map(|(sent, name)| Some(((*name).to_owned(), keys.strip_prefix(sent)?)));
-    let mut characters = keys.chars();
-    let spelling = match characters.next()? {
+fn spell(sent: &str) -> String {
+    let caret = |character| match character {
         control @ '\0'..='\x1f' => format!("^{}", char::from(control as u8 + b'@')),
         other => other.to_string(),
     };
-    named.or(Some((spelling, characters.as_str())))
+    let name = NAMED.iter().find(|(sequence, _)| *sequence == sent);
+    name.map_or_else(|| sent.chars().map(caret).collect(), |(_, name)| (*name).to_owned())
 }

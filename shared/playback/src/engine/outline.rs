@@ -1,153 +1,177 @@
-//! Finds the commands. Keystrokes only say when to look: the text is what stood after the prompt when the shell
-//! took the line. So history recall and completion come out right, and what was not echoed never shows.
+//! Puts the outline together: the reported commands, the guessed lines that none of them accounts for, and the
+//! programs under both.
 
-use avt::parser::Function;
+use std::collections::HashMap;
 
 use super::event_buffer::EventBuffer;
-use super::screen::{Screen, push_cells};
-use crate::message::{Item, MAX_LISTED};
+use super::guess::{Guesser, Kind};
+use super::programs::{MAX_TEXT_BYTES, Programs, printable};
+use super::reported::{Command, Parent, Program, Reported};
+use crate::message::{Item, MAX_LISTED, PROGRAMS_PER_PAGE, ProgramPage, Source};
+use crate::named_programs;
 
-const MAX_ITEM_CHARS: usize = 2000;
-const REMEMBERED_PROMPTS: usize = 16;
-const PROMPT_ENDINGS: [char; 7] = [' ', '$', '#', '%', '>', ':', '❯'];
-const INTERRUPT: char = '\x03';
+/// A shell's report and the echo of the same command are at most this far apart, in time and in other commands.
+const SAME_COMMAND_MILLIS: u32 = 2000;
+const SAME_COMMAND_REACH: usize = 32;
+/// A program can be reported this long before the echo of the line that started it.
+const EARLY_PROGRAM_MILLIS: u32 = 100;
+/// Past these, further entries show their programs only when unfolded, which keeps the page quick.
+const MAX_PREVIEWED: usize = 2000;
+const MAX_PREVIEWED_BYTES: usize = 1 << 20;
+const NO_COMMAND: &str = "Programs of no known command";
 
 #[derive(Default)]
 pub struct Outline {
-    items: Vec<Item>,
-    /// What has stood before the cursor when someone began to type. The latest is last.
-    prompts: Vec<String>,
-    has_input: bool,
-    /// Enters that no command has answered yet. A paste brings several.
-    enters: usize,
-    typing: Typing,
-    /// The cursor was past the last column at the latest carriage return.
-    returned_from_edge: bool,
+    entries: Vec<Entry>,
+    /// How many events and guesses it was made from.
+    made_from: usize,
+    is_cut: bool,
 }
 
-#[derive(Default, PartialEq, Eq)]
-enum Typing {
-    #[default]
-    NotOnThisLine,
-    AtPrompt,
-    Elsewhere,
+struct Entry {
+    item: Item,
+    /// Indexes into the reported programs.
+    programs: Vec<usize>,
+}
+
+impl Entry {
+    fn new(time: u32, position: u32, source: Source, text: &str, cut: bool) -> Self {
+        let (mut text, is_shortened) = printable(text, MAX_TEXT_BYTES);
+        text.extend((cut || is_shortened).then_some('…'));
+        let item = Item { time, position, text, marker: source == Source::Event, source, ..Item::default() };
+        Self { item, programs: Vec::new() }
+    }
 }
 
 impl Outline {
-    pub fn items(&self) -> &[Item] {
-        &self.items
+    /// Gives how many entries have stayed the same since the last call, and the others.
+    pub fn update(&mut self, buffer: &EventBuffer, guesser: &Guesser, is_final: bool) -> (u32, Vec<Item>) {
+        let sources = buffer.reported.events + guesser.guesses().len();
+        // Each update starts afresh, so while a long recording arrives they come ever more rarely.
+        if sources <= self.made_from + if is_final { 0 } else { self.made_from / 8 } {
+            return (self.entries.len() as u32, Vec::new());
+        }
+        let mut entries = entries(buffer, guesser);
+        self.is_cut = entries.len() > MAX_LISTED || guesser.is_full();
+        entries.truncate(MAX_LISTED);
+        let (mut previewed, mut bytes) = (0, 0);
+        for Entry { item, programs } in &mut entries {
+            let programs = Programs::new(&buffer.reported.programs, programs, item);
+            let has_room = previewed < MAX_PREVIEWED && bytes < MAX_PREVIEWED_BYTES;
+            (item.counts, item.programs) = (programs.counts(), if has_room { programs.preview() } else { Vec::new() });
+            previewed += item.programs.len();
+            bytes += item.programs.iter().map(|run| run.line.len()).sum::<usize>();
+        }
+        let kept = entries.iter().zip(&self.entries).take_while(|(new, old)| new.item == old.item).count();
+        (self.entries, self.made_from) = (entries, sources);
+        (kept as u32, self.entries[kept..].iter().map(|entry| entry.item.clone()).collect())
     }
 
-    pub fn is_full(&self) -> bool {
-        self.items.len() == MAX_LISTED
+    pub fn programs(&self, reported: &Reported, entry: u32, page: u32) -> Option<ProgramPage> {
+        let Entry { item, programs } = self.entries.get(entry as usize)?;
+        Some(ProgramPage { entry, page, programs: Programs::new(&reported.programs, programs, item).page(page) })
     }
 
-    pub fn marker(&mut self, buffer: &EventBuffer, position: u32, label: &str) {
-        self.add(buffer, position, label, true);
+    pub fn programs_at(&self, reported: &Reported, time: u32) -> Option<ProgramPage> {
+        let last = reported.programs.partition_point(|program| program.time <= time).checked_sub(1);
+        let number = last.filter(|&last| time - reported.programs[last].time <= 1)?;
+        let find =
+            |(entry, Entry { programs, .. }): (u32, &Entry)| Some((entry, programs.binary_search(&number).ok()?));
+        let (entry, row) = (0..).zip(&self.entries).find_map(find)?;
+        self.programs(reported, entry, row as u32 / PROGRAMS_PER_PAGE)
     }
 
-    pub fn input(&mut self, screen: &Screen, buffer: &EventBuffer, position: u32, keys: &str) {
-        self.has_input = true;
-        if screen.is_full_screen() {
-            return;
-        }
-        if self.typing == Typing::NotOnThisLine {
-            self.begin_line(screen);
-        }
-        if keys.contains(INTERRUPT) {
-            self.enters = 0;
-        }
-        let keys = keys.rsplit(INTERRUPT).next().unwrap_or_default();
-        self.enters += keys.matches(['\r', '\n']).count() - keys.matches("\r\n").count();
-        // A command that ends in the last column has its line break already, and BusyBox prints no other.
-        if keys == "\r" && self.typing == Typing::AtPrompt && screen.cursor().col == 0 {
-            self.end_line(screen, buffer, position);
-        }
-    }
-
-    fn begin_line(&mut self, screen: &Screen) {
-        let cursor = screen.cursor();
-        let mut before = String::new();
-        push_cells(&mut before, &screen.line(cursor.row).cells()[..cursor.col]);
-        self.typing = Typing::AtPrompt;
-        if self.after_known_prompt(&before).is_some() {
-            // The shell is waiting, so it has dealt with every earlier line.
-            self.enters = 0;
-        } else if before.ends_with(PROMPT_ENDINGS) && !before.trim().is_empty() {
-            self.prompts.drain(..self.prompts.len().saturating_sub(REMEMBERED_PROMPTS));
-            self.prompts.push(before);
-        } else {
-            self.typing = Typing::Elsewhere;
-        }
-    }
-
-    /// Sees each function other than printing, before it is executed.
-    pub fn before(&mut self, screen: &Screen, buffer: &EventBuffer, position: u32, function: &Function) {
-        match function {
-            Function::Cr if screen.cursor().col > 0 => self.returned_from_edge = screen.cursor().col == screen.cols(),
-            // BusyBox breaks a long command with line feeds of its own.
-            Function::Lf if std::mem::take(&mut self.returned_from_edge) => {}
-            Function::Lf if !screen.is_full_screen() => self.end_line(screen, buffer, position),
-            _ => {}
-        }
-    }
-
-    fn end_line(&mut self, screen: &Screen, buffer: &EventBuffer, position: u32) {
-        let typed_at_prompt = std::mem::take(&mut self.typing) == Typing::AtPrompt;
-        if (self.has_input && self.enters == 0) || self.is_full() {
-            return;
-        }
-        if let Some(command) = self.command(screen, typed_at_prompt) {
-            self.enters = self.enters.saturating_sub(1);
-            self.add(buffer, position, &command, false);
-        }
-    }
-
-    /// Reads back from the cursor's row to the prompt, through rows that the command fills.
-    fn command(&self, screen: &Screen, typed_at_prompt: bool) -> Option<String> {
-        let last = screen.cursor().row;
-        let has_sign = || screen.line(last).cells().iter().any(|cell| matches!(cell.char(), '$' | '#'));
-        // Without keystrokes every line comes here, and few have a prompt.
-        if !self.has_input && !has_sign() {
-            return None;
-        }
-        // The last cell may be a space, or be left empty for a wide character.
-        let is_filled = |row: &usize| screen.written(*row).len() + 2 >= screen.cols();
-        let may_be_long = typed_at_prompt || self.enters > 0;
-        let first = (0..last).rev().take_while(|row| may_be_long && is_filled(row)).last().unwrap_or(last);
-        let text_from = |start: usize, end: usize| {
-            let mut text = String::new();
-            (start..=end).for_each(|row| push_cells(&mut text, screen.line(row).cells()));
-            text
-        };
-        for row in (first..=last).rev() {
-            let start = text_from(row, row);
-            let usual = || after_usual_prompt(&start).filter(|_| !typed_at_prompt);
-            if let Some(rest) = self.after_known_prompt(&start).or_else(usual) {
-                return Some(rest.to_owned() + &text_from(row + 1, last));
+    pub fn caveats(&self, reported: &Reported) -> Vec<String> {
+        let has_guesses = self.entries.iter().any(|entry| entry.item.source == Source::Screen);
+        let guessed = match (reported.started, reported.commands.is_empty() && has_guesses) {
+            (false, _) => {
+                Some("Guessed from the screen: this recording does not say what ran. Commands can be missing.")
             }
-        }
-        (typed_at_prompt && first == 0 && last > 0).then(|| format!("…{}", text_from(0, last)))
+            (true, true) => Some("The commands are guessed from the screen, since the shell did not report them."),
+            (true, false) => None,
+        };
+        let untraced =
+            reported.untraced.as_ref().map(|why| format!("Programs were not traced: {}", printable(why, 500).0));
+        guessed.map(str::to_owned).into_iter().chain(untraced).collect()
     }
 
-    fn after_known_prompt<'a>(&self, line: &'a str) -> Option<&'a str> {
-        self.prompts.iter().rev().find_map(|prompt| line.strip_prefix(prompt.as_str()))
-    }
-
-    fn add(&mut self, buffer: &EventBuffer, position: u32, text: &str, marker: bool) {
-        let mut characters = text.trim().chars().filter(|character| !character.is_control());
-        let mut text: String = characters.by_ref().take(MAX_ITEM_CHARS).collect();
-        text.extend(characters.next().map(|_| '…'));
-        if !text.is_empty() && !self.is_full() {
-            self.items.push(Item { time: buffer.time_at(position), position, text, marker });
-        }
+    pub fn limit(&self) -> Option<String> {
+        self.is_cut.then(|| {
+            format!("The outline lists only the first {} commands. Search finds the rest.", self.entries.len())
+        })
     }
 }
 
-/// For a prompt at which nobody was seen to type: at most two words, then `$ ` or `# `.
-fn after_usual_prompt(line: &str) -> Option<&str> {
-    let sign = memchr::memchr2(b'$', b'#', line.as_bytes())?;
-    let (prompt, rest) = (&line[..sign], line[sign + 1..].strip_prefix(' ')?);
-    let is_comment = line[sign..].starts_with('#') && !prompt.contains(['@', '/', '~']);
-    (!is_comment && !prompt.starts_with(' ') && prompt.split_whitespace().count() <= 2).then_some(rest)
+/// In the order of their positions. There is one more than can be listed, if there are more.
+fn entries(buffer: &EventBuffer, guesser: &Guesser) -> Vec<Entry> {
+    let Reported { commands, programs, .. } = &buffer.reported;
+    let listed = commands.iter().take(MAX_LISTED + 1).map(|command| {
+        let mut entry = Entry::new(command.time, command.position, Source::Shell, &command.text, command.cut);
+        entry.item.status = command.status;
+        entry
+    });
+    let mut entries: Vec<_> = listed.collect();
+    let mut gathering = HashMap::new();
+    entries.extend(guesses(buffer, guesser));
+    let guessed = entries.iter().enumerate().filter(|(_, entry)| entry.item.source == Source::Screen);
+    let guessed: Vec<_> = guessed.map(|(number, _)| number).filter(|_| commands.is_empty()).collect();
+    for (number, program) in programs.iter().enumerate() {
+        let entry = match program.parent {
+            Parent::Command(command) | Parent::Unknown(command) if command > MAX_LISTED => continue,
+            Parent::Command(command) => command,
+            Parent::Unknown(after) => guess_parent(&entries, &guessed, program).unwrap_or_else(|| {
+                *gathering.entry(after).or_insert_with(|| {
+                    entries.push(Entry::new(program.time, program.position, Source::NoCommand, NO_COMMAND, false));
+                    entries.len() - 1
+                })
+            }),
+        };
+        entries[entry].programs.push(number);
+    }
+    entries.sort_by_key(|entry| entry.item.position);
+    entries
+}
+
+/// With a shell that reports nothing, a program goes under the last guessed line before it.
+fn guess_parent(entries: &[Entry], guessed: &[usize], program: &Program) -> Option<usize> {
+    let (earlier, later) =
+        guessed.split_at(guessed.partition_point(|&at| entries[at].item.position < program.position));
+    let names_it = |at: &&usize| named_programs(&entries[**at].item.text).any(|name| name == program.name());
+    let next = later.first().filter(|&&at| entries[at].item.time <= program.time.saturating_add(EARLY_PROGRAM_MILLIS));
+    next.filter(names_it).filter(|_| earlier.last().filter(names_it).is_none()).or(earlier.last()).copied()
+}
+
+/// The markers, and the guessed lines that no shell reported.
+fn guesses(buffer: &EventBuffer, guesser: &Guesser) -> Vec<Entry> {
+    let mut lines = guesser.guesses().iter().filter(|guess| guess.kind != Kind::Withdrawn).peekable();
+    let (mut entries, mut letters_of) = (Vec::new(), HashMap::new());
+    while let Some(first) = lines.next().filter(|_| entries.len() <= MAX_LISTED) {
+        let (mut text, mut end) = (first.text.clone(), first.position);
+        while let Some(next) = lines.next_if(|next| next.kind == Kind::Continuation && first.kind != Kind::Marker) {
+            (text, end) = (text + "\n" + &next.text, next.position);
+        }
+        let source = match first.kind {
+            Kind::Marker => Source::Event,
+            Kind::Command => Source::Screen,
+            _ => Source::Input,
+        };
+        let (time, commands) = (buffer.time_at(first.position), &buffer.reported.commands);
+        let times = time.saturating_sub(SAME_COMMAND_MILLIS)..=buffer.time_at(end).saturating_add(SAME_COMMAND_MILLIS);
+        let (nearest, guessed) = (commands.partition_point(|command| command.position < end), letters(&first.text));
+        let is_same = |(number, command): (usize, &Command)| {
+            let reported = letters_of.entry(number).or_insert_with(|| letters(&command.text));
+            times.contains(&command.time) && (reported.contains(&guessed) || guessed.contains(reported.as_str()))
+        };
+        let from = nearest.saturating_sub(SAME_COMMAND_REACH);
+        let is_reported = (from..).zip(&commands[from..]).take(2 * SAME_COMMAND_REACH).any(is_same);
+        if (source == Source::Event || !is_reported) && !text.trim().is_empty() {
+            entries.push(Entry::new(time, first.position, source, text.trim_end(), false));
+        }
+    }
+    entries
+}
+
+/// bash rewrites the spaces and separators of a command with several lines, so only the start's letters are compared.
+fn letters(text: &str) -> String {
+    text.chars().filter(|character| character.is_alphanumeric()).take(200).collect()
 }

@@ -1,7 +1,8 @@
 //! Writes a screen as the escape sequences that draw it, leaving out the rows that have not changed.
 
-use avt::{Cell, Color, Pen};
+use avt::{Color, Pen};
 
+use super::clusters::is_stand_in;
 use super::screen::Screen;
 use super::text::fold_character;
 use tower_rules::terminal::Size;
@@ -24,50 +25,77 @@ impl Renderer {
         self.highlighted = query.chars().map(fold_character).collect();
     }
 
-    pub fn render(&mut self, screen: &Screen) -> String {
+    /// Also gives the column and row of the highlighted match that is nearest to the cursor.
+    pub fn render(&mut self, screen: &Screen) -> (String, Option<(u16, u16)>) {
         let size = screen.size();
         if self.size.replace(size) != Some(size) {
             self.rows.clear();
         }
         let mut style_changes = 0;
-        let rows: Vec<_> =
-            (0..size.rows.into()).map(|row| self.row(screen.line(row).cells(), &mut style_changes)).collect();
+        let (highlights, found) = self.matches(screen);
+        let rows: Vec<_> = (highlights.chunks(screen.cols()).enumerate())
+            .map(|(number, highlights)| row(screen, number, highlights, &mut style_changes))
+            .collect();
         let mut paint = NO_WRAPPING.to_owned();
         for (number, row) in rows.iter().enumerate().filter(|(number, row)| self.rows.get(*number) != Some(row)) {
             paint += &format!("\x1b[{}H\x1b[m\x1b[2K{row}", number + 1);
         }
         self.rows = rows;
         let cursor = screen.cursor();
-        paint
-            + &format!("\x1b[{};{}H\x1b[?25{}", cursor.row + 1, cursor.col + 1, if cursor.visible { 'h' } else { 'l' })
+        paint +=
+            &format!("\x1b[{};{}H\x1b[?25{}", cursor.row + 1, cursor.col + 1, if cursor.visible { 'h' } else { 'l' });
+        (paint, found)
     }
 
-    fn row(&self, cells: &[Cell], style_changes: &mut usize) -> String {
-        let used = cells.iter().rposition(|cell| !cell.is_default()).map_or(0, |last| last + 1);
-        let cells: Vec<_> = cells[..used].iter().filter(|cell| cell.width() > 0).collect();
-        let (mut row, mut current, mut highlighted_until) = (String::new(), Some(Pen::default()), 0);
-        for (offset, cell) in cells.iter().enumerate() {
-            if self.match_starts(&cells[offset..]) {
-                highlighted_until = offset + self.highlighted.len();
-            }
-            let pen = if *style_changes < MAX_STYLE_CHANGES { *cell.pen() } else { Pen::default() };
-            let wanted = (offset >= highlighted_until || *style_changes >= MAX_STYLE_CHANGES).then_some(pen);
-            if wanted != current {
-                row += &wanted.map_or_else(|| HIGHLIGHT.to_owned(), style);
-                (current, *style_changes) = (wanted, *style_changes + 1);
-            }
-            row.push(cell.char());
+    /// For each cell, whether it is part of a match. A match may run on from a row that is filled to its edge.
+    fn matches(&self, screen: &Screen) -> (Vec<bool>, Option<(u16, u16)>) {
+        let (cols, rows) = (screen.cols(), usize::from(screen.size().rows));
+        let mut highlights = vec![false; cols * rows];
+        if self.highlighted.is_empty() {
+            return (highlights, None);
         }
-        row
-    }
-
-    fn match_starts(&self, cells: &[&Cell]) -> bool {
-        let shown = cells.iter().map(|cell| fold_character(cell.char())).take(self.highlighted.len());
-        !self.highlighted.is_empty() && shown.eq(self.highlighted.iter().copied())
+        let (mut shown, mut text) = (Vec::new(), String::new());
+        for row in 0..rows {
+            // A wide character that does not fit leaves the last cell empty.
+            let has_gap = row + 1 < rows && screen.line(row + 1)[0].width() == 2 && screen.written(row).len() < cols;
+            for (col, cell) in screen.line(row).cells()[..cols - usize::from(has_gap)].chunks(1).enumerate() {
+                text.clear();
+                screen.push_text(&mut text, cell);
+                shown.extend(text.chars().map(|character| (fold_character(character), row * cols + col)));
+            }
+            shown.extend((!screen.is_filled(row)).then_some(('\n', row * cols)));
+        }
+        let is_match = |run: &&[(char, usize)]| run.iter().map(|(character, _)| character).eq(&self.highlighted);
+        let starts = shown.windows(self.highlighted.len()).filter(is_match).map(|run| {
+            run.iter().for_each(|&(_, cell)| highlights[cell] = true);
+            run[0].1
+        });
+        let nearest = starts.min_by_key(|cell| (cell / cols).abs_diff(screen.cursor().row));
+        (highlights, nearest.map(|cell| ((cell % cols) as u16, (cell / cols) as u16)))
     }
 }
 
-fn style(pen: Pen) -> String {
+fn row(screen: &Screen, number: usize, highlights: &[bool], style_changes: &mut usize) -> String {
+    let cells = screen.line(number).cells();
+    let used = cells.iter().rposition(|cell| !cell.is_default()).map_or(0, |last| last + 1);
+    let (mut row, mut current) = (String::new(), Some(Pen::default()));
+    for (col, cell) in cells[..used].iter().enumerate().filter(|(_, cell)| cell.width() > 0) {
+        let pen = if *style_changes < MAX_STYLE_CHANGES { *cell.pen() } else { Pen::default() };
+        let wanted = (!highlights[col] || *style_changes >= MAX_STYLE_CHANGES).then_some(pen);
+        if wanted != current {
+            row += &wanted.map_or_else(|| HIGHLIGHT.to_owned(), style);
+            (current, *style_changes) = (wanted, *style_changes + 1);
+        }
+        screen.push_text(&mut row, &cells[col..=col]);
+        // The page's terminal may give a cell to a mark that it does not know.
+        if is_stand_in(cell.char()) {
+            row += &format!("\x1b[{}G", col + usize::from(cell.width()) + 1);
+        }
+    }
+    row
+}
+
+pub fn style(pen: Pen) -> String {
     let mut sequence = "\x1b[0".to_owned();
     let attributes = [
         (pen.is_bold(), ";1"),

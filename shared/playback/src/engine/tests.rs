@@ -1,6 +1,9 @@
 mod outline;
+mod reported;
+mod screen;
 mod search;
 mod seeking;
+mod shells;
 
 use super::keyframes::Keyframes;
 use super::*;
@@ -19,6 +22,14 @@ fn indexed(cast: &str) -> Playback {
     playback.finish().unwrap();
     playback.index(u64::MAX);
     playback
+}
+
+fn outline(playback: &mut Playback) -> Vec<String> {
+    playback.progress().outline.into_iter().map(|item| item.text).collect()
+}
+
+fn transcript(playback: &mut Playback) -> String {
+    playback.transcript().collect()
 }
 
 /// Stands for the page's terminal: it knows only what the frames tell it.
@@ -108,4 +119,19 @@ fn keystrokes_are_spelled_out_line_by_line() {
     let playback = indexed(&cast(20, 4, &[("i", "lz\x7fs"), ("o", "ls"), ("i", "\t\r\x1b[A\x03")]));
     let lines: Vec<_> = playback.keystrokes().into_iter().map(|line| (line.time, line.text)).collect();
     assert_eq!(lines, [(1000, "lz⌫s⇥⏎".to_owned()), (3000, "↑^C".to_owned())]);
+}
+
+#[test]
+fn keystrokes_leave_out_what_the_terminal_said_by_itself() {
+    let answers = "\x1b[12;5R\x1b[?1;2c\x1b[>0;276;0c\x1b[0n\x1b[I\x1b[O\x1b[?2026;2$y\x1b[8;24;80t\x1b[?0u\
+        \x1b]11;rgb:0b0b/0e0e/1313\x1b\\\x1b]4;1;rgb:ff/00/00\x07\x1bP>|xterm.js(6.0.0)\x1b\\\x1bP1$r0m\x1b\\";
+    let keys = |inputs: &[&str]| -> Vec<_> {
+        let events: Vec<_> = inputs.iter().map(|input| ("i", *input)).collect();
+        indexed(&cast(20, 4, &events)).keystrokes().into_iter().map(|line| (line.time, line.text)).collect()
+    };
+    assert_eq!(keys(&[answers]), []);
+    assert_eq!(keys(&[answers, &format!("l{answers}s\r"), answers]), [(2000, "ls⏎".to_owned())]);
+    assert_eq!(keys(&["\x1b[200~id\x1b[201~\x1b[<0;1;1M\x1b[<0;1;1m\x1b[3~\x1b"])[0].1, "id(mouse)^[[3~^[");
+    // What only poses as an answer stays.
+    assert_eq!(keys(&["\x1b]11;rgb:0;rm x\x07\x1bP>|;rm y\x1b\\\x1b[é"])[0].1, r"^[]11;rgb:0;rm x^G^[P>|;rm y^[\^[[é");
 }

@@ -40,7 +40,7 @@ impl Text {
         page.text.push_str(row);
         page.text.extend(ends_line.then_some('\n'));
         push_number(&mut page.rows, row.len() as u32 + u32::from(ends_line));
-        push_number(&mut page.rows, position - self.last_position);
+        push_number(&mut page.rows, position.wrapping_sub(self.last_position));
         self.last_position = position;
     }
 
@@ -81,7 +81,7 @@ impl Text {
                 }
                 while row_end < end {
                     row_end += take_number(&mut rows) as usize;
-                    position += take_number(&mut rows);
+                    position = position.wrapping_add(take_number(&mut rows));
                 }
                 hits.push(quote(&page.text, start, end, position));
                 if hits.len() == MAX_LISTED {
@@ -104,6 +104,7 @@ fn quote(text: &str, start: usize, end: usize, position: u32) -> Hit {
         matched: text[start..end].to_owned(),
         after: text[end..].chars().take_while(|&character| character != '\n').take(AFTER).collect(),
         overwritten: false,
+        program: false,
     }
 }
 

@@ -3,10 +3,6 @@ use proptest::prelude::*;
 
 use super::*;
 
-fn transcript(playback: &mut Playback) -> String {
-    playback.transcript().collect()
-}
-
 #[test]
 fn a_hit_shows_its_text_although_the_same_event_removed_it() {
     let flood = "filler\r\n".repeat(40_000);
@@ -27,6 +23,44 @@ fn a_match_may_cross_a_wrap_and_is_highlighted_on_the_screen() {
     assert_eq!(playback.search("TOKEN").len(), 2);
     assert!(playback.show(Place::Time(1000)).unwrap().paint.contains("my \x1b[0;30;103mtoken"));
     assert_eq!(playback.search(""), []);
+}
+
+#[test]
+fn a_match_across_an_edge_is_highlighted_on_both_rows_and_the_frame_says_where() {
+    let mut playback = indexed(&cast(10, 4, &[("o", "0123456789012345token\r\n")]));
+    playback.search("token");
+    let frame = playback.show(Place::Time(1000)).unwrap();
+    assert!(frame.paint.contains("012345\x1b[0;30;103mtoke"));
+    assert!(frame.paint.contains("\x1b[2K\x1b[0;30;103mn"));
+    assert_eq!(frame.found, Some((6, 1)));
+}
+
+#[test]
+fn an_abandoned_draft_is_found_across_its_edge_but_not_transcribed() {
+    for wrap in ["", "\r\r\n"] {
+        let recalled = format!("cat /a{wrap}/secret");
+        let events = [("o", "~ $ "), ("i", "\x1b[A"), ("o", &recalled), ("i", "\x1b[A"), ("o", "\x1b[A\r~ $ ls\x1b[J")];
+        let mut playback = indexed(&cast(10, 4, &[&events[..], &[("i", "\r"), ("o", "\r\n")]].concat()));
+        assert_eq!(transcript(&mut playback), "~ $ ls\n");
+        let hits = playback.search("/a/secret");
+        assert_eq!((hits.len(), hits[0].overwritten), (1, true));
+        assert_eq!(Page::new().show(&mut playback, Place::Position(hits[0].position)), "~ $ cat /a\n/secret");
+    }
+}
+
+#[test]
+fn a_command_that_is_drawn_again_after_a_resize_is_transcribed_once() {
+    let redrawn = ("o", "\r\x1b[K\x1b[A\r\x1b[K~ $ echo abcdef");
+    let events = [("o", "~ $ "), ("i", "echo abcdef"), ("o", "echo abcdef"), ("r", "12x4"), redrawn];
+    let mut playback = indexed(&cast(10, 4, &[&events[..], &[("i", "\r"), ("o", "\r\n")]].concat()));
+    assert_eq!(transcript(&mut playback), "~ $ echo abcdef\n");
+    assert_eq!(outline(&mut playback), ["echo abcdef"]);
+}
+
+#[test]
+fn a_program_cannot_erase_a_finished_line_from_the_transcript() {
+    let events = [("o", "~ $ "), ("i", "rm x\r"), ("o", "rm x\r\n\x1b[A\x1b[2K~ $ ls\r\n")];
+    assert_eq!(transcript(&mut indexed(&cast(20, 4, &events))), "~ $ rm x\n~ $ ls\n");
 }
 
 #[test]

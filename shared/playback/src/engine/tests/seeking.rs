@@ -22,7 +22,7 @@ pub fn control() -> impl Strategy<Value = String> {
 
 /// Output is cut into events anywhere, also inside a sequence.
 fn events() -> impl Strategy<Value = Vec<(&'static str, String)>> {
-    let output = vec(prop_oneof![4 => control(), 3 => "[a-c é日]{1,14}", 1 => "\x1b\\([0B]|\x0e|\x0f"], 1..8);
+    let output = vec(prop_oneof![4 => control(), 3 => "[a-c é日\u{301}]{1,14}", 1 => "\x1b\\([0B]|\x0e|\x0f"], 1..8);
     let cut = (output, 0..20usize).prop_map(|(parts, cut)| {
         let text = parts.concat();
         let (first, second) = text.split_at(text.floor_char_boundary(cut));
@@ -34,7 +34,7 @@ fn events() -> impl Strategy<Value = Vec<(&'static str, String)>> {
 }
 
 /// With a keyframe wherever one can be taken.
-fn densely_indexed(cast: &str) -> Playback {
+pub fn densely_indexed(cast: &str) -> Playback {
     let mut playback = Playback::new(0);
     playback.index.keyframes = Keyframes::spaced(0);
     playback.push(cast.as_bytes()).unwrap();
@@ -80,7 +80,19 @@ proptest! {
     }
 
     #[test]
+    fn a_link_opens_on_the_screen_that_it_was_made_from(events in events(), position in 0..200u32) {
+        // Several events in one millisecond, as in a burst.
+        let lines = events.iter().enumerate().map(|(n, (code, data))| serde_json::json!([n / 3, code, data]).to_string());
+        let cast = cast(10, 4, &[]) + &lines.collect::<Vec<_>>().join("\n");
+        let made = indexed(&cast).show(Place::Position(position)).unwrap();
+        let place = Place::Within { time: made.time, byte: made.byte.unwrap_or(u32::MAX) };
+        prop_assert_eq!(indexed(&cast).show(place).unwrap(), made);
+    }
+
+    #[test]
     fn frames_draw_the_screen_whichever_came_before(events in events(), times in vec(0..30_000u32, 6)) {
+        // Here avt stands for the page's terminal, and it has no marks.
+        let events: Vec<_> = events.iter().map(|(code, data)| (*code, data.replace('\u{301}', ""))).collect();
         let events: Vec<_> = events.iter().map(|(code, data)| (*code, &**data)).collect();
         let (mut playback, mut page) = (indexed(&cast(10, 4, &events)), Page::new());
         let visible = |line: &avt::Line| -> Vec<_> {
