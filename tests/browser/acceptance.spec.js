@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { apiServer, podsIn } from "../cluster/policies/api-server.js";
 import { debugContainer } from "../cluster/policies/objects.js";
 import * as support from "../support/index.js";
+import { fontSize, isInView, swipe } from "./player/steps.js";
 import { expect, test } from "./screens/people.js";
 import { PHONE, breakGlass, button, end, evidenceCheck, fillRequest, link, playToTheEnd } from "./screens/steps.js";
 import {
@@ -103,6 +104,15 @@ test("Flight: a second person approves, keeps the pod, watches, ends and denies;
   await expect(sessionStatus(engineer)).toContainText("Watched by teammate");
   await run(engineer, "echo $((6 * 7))-after");
   await expect(screen(approver)).toContainText("42-after");
+  // The engineer's terminal is far wider than the phone, which pans over it.
+  await run(engineer, "printf '%70s\\n' $((6 * 7))-right");
+  const watched = approver.getByRole("group", { name: "Terminal" });
+  await expect.poll(() => isInView(watched, "42-after")).toBe(true);
+  expect([await fontSize(watched), await isInView(watched, "42-right")]).toEqual([12, false]);
+  await swipe(watched, 250, 0);
+  await expect.poll(() => watched.evaluate((frame) => frame.scrollLeft)).toBeGreaterThan(150);
+  await approver.getByLabel("Fit to window").tap();
+  await expect.poll(() => isInView(watched, "42-right")).toBe(true);
   await end(approver, "End session", "That is enough");
   await expect(engineer.getByRole("status").filter({ hasText: "teammate ended the session." })).toContainText(
     "That is enough",

@@ -17,7 +17,7 @@ import {
   signInPage,
   startGateway,
 } from "../support/index.js";
-import { checks, choose, drawn, indexed, listed, press, screen, standing } from "./player/steps.js";
+import { cast, checks, choose, drawn, indexed, listed, press, screen, standing, traced } from "./player/steps.js";
 import { audit } from "./screens/audit.js";
 
 const OFFLINE = ["Recording hash", "Signature", "Inclusion proof", "Checkpoint"];
@@ -108,6 +108,26 @@ test("the record plays by itself, passes each check, and outlines the commands a
     await page.getByRole("link", { name, exact: true }).click();
     expect(readFileSync(await (await download).path(), "utf8")).toBe(content);
   }
+});
+
+test("a link opens on the screen that it was made from, and on the program that started then", async () => {
+  const burst = Array.from({ length: 300 }, (_, n) => `${n + 1}\r\n`).join("");
+  const run = (n) => traced(3 + n / 100, "program", { command: 1, pid: 9, path: "/bin/stat", args: ["stat", `f${n}`] });
+  const started = [traced(0, "start", { version: 1 }), traced(1, "command", { id: 1, shell: 1, text: "seq 1 300" })];
+  const body = cast([...started, [2, "o", burst], ...Array.from({ length: 300 }, (_, n) => run(n))]);
+  await page.route("**/recording", (route) => route.fulfill({ body }));
+  await page.goto(`/sessions/${id}`);
+  await indexed(page);
+  await page.getByRole("searchbox").fill("150");
+  await listed(page).getByText("150", { exact: true }).first().click();
+  await drawn(page);
+  await page.getByRole("button", { name: "Link to this moment" }).click();
+  await page.reload();
+  await expect(screen(page)).toHaveText(/^127128.*149150\s*$/);
+
+  await page.goto(`/sessions/${id}?t=5.501`);
+  await expect(page.locator(".player-programs [aria-current] code")).toHaveText("stat f250");
+  await expect(page.locator(".player-programs [aria-current]")).toBeInViewport();
 });
 
 test("a link to a moment opens there, paused, after a sign-in", async ({ browser }) => {

@@ -1,18 +1,24 @@
 // The player's controls, and files that are damaged, hostile or huge. They are opened from disk, on the Verify page.
 import { readFileSync } from "node:fs";
 import { expect, test } from "@playwright/test";
-import { signInPage, startGateway } from "../support/index.js";
+import { root, signInPage, startGateway } from "../support/index.js";
 import {
   cast,
   choose,
+  drawn,
+  fontSize,
   indexed,
+  isInView,
   largeCast,
   listed,
   peakTabMegabytes,
   position,
   press,
+  programs,
   screen,
   standing,
+  swipe,
+  traced,
 } from "./player/steps.js";
 import { audit } from "./screens/audit.js";
 
@@ -159,8 +165,101 @@ test("the recorded size holds at each moment, also in a narrow window", async ()
   await press(page, "Home");
   await expect(rows).toHaveCount(50);
   await expect(rows.first()).toHaveText(wide);
+  await page.getByLabel("Fit to window").check();
   const width = async (selector) => (await page.locator(selector).boundingBox()).width;
   await expect.poll(() => width(".xterm-screen")).toBeLessThanOrEqual(await width(".player-screen"));
+});
+
+test("a screen that does not fit keeps a readable font, and pans to the cursor, to a hit and by hand", async () => {
+  const rows = ["top-left".padEnd(170) + "top-right", ...Array(47).fill("."), "~ $ cursor"];
+  await open(cast([[1, "o", rows.join("\r\n")]], { width: 180, height: 50 }));
+  const frame = page.locator(".player-screen");
+  const shows = (text, shown = true) => expect.poll(() => isInView(frame, text), text).toBe(shown);
+  await shows("cursor");
+  await shows("top-left", false);
+  expect(await fontSize(frame)).toBe(12);
+  await expect(page.getByRole("button", { name: "Play", exact: true })).toBeInViewport({ ratio: 1 });
+
+  await frame.hover();
+  await page.mouse.wheel(0, -2000);
+  await shows("top-left");
+  await frame.click();
+  for (let presses = 0; presses < 20; presses++) await page.keyboard.press("ArrowRight");
+  await shows("top-right");
+  await press(page, "End");
+  await shows("cursor");
+
+  await page.setViewportSize({ width: 390, height: 844 });
+  await page.getByRole("searchbox").fill("top-right");
+  await listed(page).click();
+  await shows("top-right");
+  expect(await fontSize(frame)).toBe(12);
+  await swipe(frame, -250, 0);
+  await shows("top-right", false);
+  await audit(page, "player-panned");
+
+  await page.getByLabel("Fit to window").check();
+  for (const text of ["top-left", "top-right", "cursor"]) await shows(text);
+});
+
+test("a mark of no width takes no cell, and a narrowed screen gets its rows back", async () => {
+  const lines = ["cafe\u0301 status 500\x1b[13G200", "a second row that wraps", "~ $ "].join("\r\n");
+  const events = [
+    [1, "o", lines],
+    [2, "r", "8x3"],
+    [3, "r", "30x3"],
+  ];
+  await open(cast(events, { width: 30, height: 3 }));
+  await press(page, "End");
+  await expect(screen(page).locator("> div")).toHaveText(["cafe\u0301 status 200", "a second row that wraps", "~ $"]);
+});
+
+test("an outline of a shell that reported nothing says that it is a guess", async () => {
+  await open(readFileSync(`${root}/shared/playback/casts/ash.cast`));
+  await expect(page.getByText("Guessed from the screen")).toBeVisible();
+  await expect(listed(page)).toContainText(["curl -s $URL", "rm -v a.db", "echo done", "cat <<EOF $ not run EOF"]);
+  await audit(page, "player-guessed");
+});
+
+test("the outline has each command's status and programs, and one program shows among 100,000", async () => {
+  const run = (time, command, ...args) => traced(time, "program", { command, pid: 9, path: `/bin/${args[0]}`, args });
+  const command = (time, id, text) => [[time, "o", `~ $ ${text}\r\n`], traced(time, "command", { id, shell: 1, text })];
+  const loop = Array.from({ length: 100_000 }, (_, n) => run(3 + n / 100, 2, n === 250 ? "psql" : "stat", `f${n}`));
+  await open(
+    cast([
+      traced(0, "start", { version: 1 }),
+      ...command(1, 1, "echo aWQ= | base64 -d | sh"),
+      ...[["base64", "-d"], ["sh"], ["id", "<img src=x>"]].map((args) => run(1, 1, ...args)),
+      traced(2, "finished", { command: 1, status: 0 }),
+      ...command(3, 2, "xargs -n1 stat <files"),
+      ...loop,
+      traced(1003, "omitted", { command: 2, path: "/bin/stat", count: 5000 }),
+      traced(1004, "finished", { command: 2, status: 123 }),
+    ]),
+  );
+  await expect(listed(page)).toHaveText(["echo aWQ= | base64 -d | sh", "xargs -n1 stat <files"]);
+  await expect(page.locator(".player-list > li > button small")).toHaveText(["exit 0", "exit 123"]);
+  await expect(page.getByText("2 commands, 2 programs that no command names")).toBeVisible();
+  await expect(page.getByText("Guessed from the screen")).toBeHidden();
+  await expect(programs(page)).toHaveText(["base64 -d", "sh", "id '<img src=x>'", "stat f0", "psql f250", "stat"]);
+  await expect(page.locator("li[data-unnamed] code")).toHaveText(["id '<img src=x>'", "psql f250"]);
+  await expect(page.getByText("5000 more, only counted")).toBeVisible();
+  await audit(page, "player-programs");
+
+  // Down through the first command's programs and the second command, to its count.
+  await page.getByRole("searchbox").focus();
+  for (const key of ["Tab", ...Array(6).fill("ArrowDown"), "ArrowUp"]) await page.keyboard.press(key);
+  await expect(page.getByRole("button", { name: "105000 programs, 1 not in the command, 5000 only" })).toBeFocused();
+  await page.keyboard.press("Enter");
+  await page.getByRole("button", { name: "Show 101 to 200" }).click();
+  await expect(programs(page)).toHaveCount(103);
+  await page.getByRole("button", { name: "stat f100", exact: true }).click();
+  await at("0:04");
+
+  await page.getByRole("searchbox").fill("f99999");
+  await page.getByRole("button", { name: "stat f99999 program" }).click();
+  await drawn(page);
+  await at("16:42");
 });
 
 test("a damaged file plays what is valid and names the line, and others are refused by name", async () => {

@@ -11,9 +11,10 @@ use super::panel::{self, Panel};
 const SKIP_MILLIS: f64 = 5000.0;
 const LONG_SKIP_MILLIS: f64 = 30_000.0;
 
-pub const HELP: [(&str, &str); 9] = [
+pub const HELP: [(&str, &str); 10] = [
     ("Space", "Play or pause"),
     ("← →", "5 seconds; with Shift, 30"),
+    ("← → ↑ ↓", "Pan, after a click on a screen that does not fit"),
     (", .", "One frame"),
     ("[ ]", "One command"),
     ("0 … 9", "From 0% to 90% of the way"),

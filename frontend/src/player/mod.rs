@@ -3,6 +3,7 @@
 mod checks;
 mod controls;
 mod keys;
+mod list;
 mod model;
 mod panel;
 mod recording;

@@ -4,7 +4,7 @@ use futures::channel::mpsc;
 use leptos::prelude::*;
 use tower_shared::evidence::Report;
 use tower_shared::playback::Clock;
-use tower_shared::playback::message::{Frame, Hit, Item, Place, Progress, Reply, Request};
+use tower_shared::playback::message::{Frame, Hit, Item, Place, ProgramPage, Progress, Reply, Request};
 use wasm_bindgen::{JsCast, JsValue};
 use web_sys::File;
 
@@ -15,6 +15,10 @@ use crate::ui::file;
 pub struct Player {
     pub progress: RwSignal<Progress>,
     pub outline: RwSignal<Vec<Item>>,
+    /// Of the one entry of the outline that is unfolded.
+    pub programs: RwSignal<Option<ProgramPage>>,
+    /// Fires when the program that the page's link points at has been listed.
+    pub linked_program: Trigger,
     pub keystrokes: RwSignal<Vec<Item>>,
     /// `None` until a search has been answered.
     pub hits: RwSignal<Option<Vec<Hit>>>,
@@ -47,6 +51,12 @@ struct Inner {
     frames: Option<mpsc::UnboundedSender<(u32, Frame)>>,
     requested: u32,
     drawn: u32,
+    /// The time of a link whose program has yet to be asked for, and whether it has yet to be listed.
+    linked_time: Option<u32>,
+    awaits_linked_program: bool,
+    /// Of the frame on the screen.
+    frame_time: u32,
+    frame_byte: Option<u32>,
     previous_change: Option<u32>,
     next_change: Option<u32>,
     /// The last frame was made with the whole recording at hand, so it is right about the next change.
@@ -60,6 +70,8 @@ impl Player {
         let player = Self {
             progress: RwSignal::default(),
             outline: RwSignal::default(),
+            programs: RwSignal::default(),
+            linked_program: Trigger::new(),
             keystrokes: RwSignal::default(),
             hits: RwSignal::default(),
             report: RwSignal::default(),
@@ -91,10 +103,13 @@ impl Player {
     }
 
     /// Shows the moment `at` and waits there, or else plays from the start.
-    pub fn start(self, request: &Request, files: &[File], at: Option<f64>) {
+    pub fn start(self, request: &Request, files: &[File], at: Option<Place>) {
         self.send_with(request, files);
         self.started.set(true);
-        self.seek_time(at.unwrap_or_default());
+        self.seek(at.unwrap_or(Place::Time(0)));
+        if let Some(Place::Time(time) | Place::Within { time, .. }) = at {
+            self.inner.write_value().linked_time = Some(time);
+        }
         let still = window().match_media("(prefers-reduced-motion: reduce)").ok().flatten();
         if at.is_none() && !still.is_some_and(|query| query.matches()) {
             self.play();
@@ -112,8 +127,16 @@ impl Player {
         match reply {
             Reply::Ready => {}
             Reply::Progress(mut progress) => {
-                if !progress.outline.is_empty() {
+                let kept = progress.outline_kept as usize;
+                if !progress.outline.is_empty() || kept < self.outline.with_untracked(Vec::len) {
+                    self.outline.write().truncate(kept);
                     self.outline.write().append(&mut progress.outline);
+                    self.programs.update(|open| *open = open.take().filter(|open| open.entry < progress.outline_kept));
+                }
+                let linked_time = self.inner.write_value().linked_time.take_if(|_| progress.indexed);
+                if let Some(time) = linked_time {
+                    self.inner.write_value().awaits_linked_program = true;
+                    self.send(&Request::ProgramsAt(time));
                 }
                 self.progress.set(progress);
             }
@@ -122,6 +145,12 @@ impl Player {
             }
             Reply::Hits(hits) => self.hits.set(Some(hits)),
             Reply::Keystrokes(lines) => self.keystrokes.set(lines),
+            Reply::Programs(page) => {
+                self.programs.set(page);
+                if std::mem::take(&mut self.inner.write_value().awaits_linked_program) {
+                    self.linked_program.notify();
+                }
+            }
             Reply::Transcript => {
                 self.making_transcript.set(false);
                 file::save(attachment.unchecked_ref(), &format!("{}.txt", self.inner.read_value().name));
@@ -136,7 +165,7 @@ impl Player {
     pub fn mark_drawn(self, serial: u32, frame: &Frame) {
         let Some(mut inner) = self.inner.try_write_value() else { return };
         (inner.drawn, inner.previous_change, inner.next_change) = (serial, frame.previous_change, frame.next_change);
-        inner.drawn_when_loaded = frame.loaded;
+        (inner.drawn_when_loaded, inner.frame_time, inner.frame_byte) = (frame.loaded, frame.time, frame.byte);
         if serial == inner.requested {
             self.position.set(frame.position);
             if self.seeking.get_untracked() {
@@ -144,6 +173,14 @@ impl Player {
                 self.time.set(frame.time.into());
             }
         }
+    }
+
+    /// The place of the screen as it is drawn, for a link. The clock may be a little ahead of it.
+    pub fn moment(self) -> (u32, Option<u32>) {
+        let Inner { frame_time, frame_byte, next_change, .. } = *self.inner.read_value();
+        let latest = next_change.map_or(u32::MAX, |next| next.saturating_sub(1));
+        let clock = (self.time.get_untracked() as u32).min(latest).max(frame_time);
+        (if frame_byte.is_some() { frame_time } else { clock }, frame_byte)
     }
 
     fn request_frame(self, place: Place) {
@@ -159,13 +196,16 @@ impl Player {
     /// Past the end is the end, also while the recording is still arriving.
     pub fn seek_time(self, time: f64) {
         self.time.set(time.clamp(0.0, self.duration().into()));
-        self.seeking.set(true);
-        self.request_frame(Place::Time(time as u32));
+        self.seek(Place::Time(time as u32));
     }
 
     pub fn seek_position(self, position: u32) {
+        self.seek(Place::Position(position));
+    }
+
+    fn seek(self, place: Place) {
         self.seeking.set(true);
-        self.request_frame(Place::Position(position));
+        self.request_frame(place);
     }
 
     pub fn skip(self, millis: f64) {

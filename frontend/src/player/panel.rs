@@ -2,13 +2,11 @@
 
 use gloo_timers::callback::Timeout;
 use leptos::{ev::KeyboardEvent, html, prelude::*};
-use tower_shared::playback::message::{Hit, Item, MAX_LISTED, Request};
-use wasm_bindgen::JsCast;
-use web_sys::HtmlElement;
+use tower_shared::playback::message::{MAX_LISTED, Request, Source};
 
 use super::keys;
+use super::list::{self, Row};
 use super::model::Player;
-use super::timeline::clock;
 use crate::ui::{self, Choice};
 
 /// A search waits for a pause in the typing.
@@ -20,29 +18,6 @@ pub struct Panel {
     query: RwSignal<String>,
     show_keystrokes: RwSignal<bool>,
     search_box: NodeRef<html::Input>,
-}
-
-#[derive(Clone, PartialEq)]
-struct Row {
-    time: u32,
-    position: u32,
-    /// The middle one is highlighted.
-    text: [String; 3],
-    tag: Option<&'static str>,
-}
-
-impl From<&Item> for Row {
-    fn from(item: &Item) -> Self {
-        let text = [item.text.clone(), String::new(), String::new()];
-        Self { time: item.time, position: item.position, text, tag: item.marker.then_some("marker") }
-    }
-}
-
-impl From<&Hit> for Row {
-    fn from(hit: &Hit) -> Self {
-        let text = [hit.before.clone(), hit.matched.clone(), hit.after.clone()];
-        Self { time: hit.time, position: hit.position, text, tag: hit.overwritten.then_some("overwritten") }
-    }
 }
 
 impl Panel {
@@ -82,13 +57,17 @@ impl Panel {
 
     fn rows(self) -> Vec<Row> {
         if self.is_searching() {
-            return self.player.hits.with(|hits| hits.iter().flatten().map(Row::from).collect());
+            return self.player.hits.with(|hits| hits.iter().flatten().map(Row::of_hit).collect());
         }
         let items = if self.show_keystrokes.get() { self.player.keystrokes } else { self.player.outline };
-        items.with(|items| items.iter().map(Row::from).collect())
+        items.with(|items| {
+            let tag_guesses = items.iter().any(|item| item.source == Source::Shell);
+            items.iter().map(|item| Row::of_item(item, tag_guesses)).collect()
+        })
     }
 
-    fn summary(self, count: usize) -> String {
+    fn summary(self, rows: &[Row]) -> String {
+        let count = rows.iter().filter(|row| !matches!(row.item.source, Source::NoCommand | Source::Input)).count();
         let (one, many) = match (self.is_searching(), self.show_keystrokes.get()) {
             (true, _) if self.player.hits.with(Option::is_none) => return "Searching…".into(),
             (true, _) => ("hit", "hits"),
@@ -96,31 +75,25 @@ impl Panel {
             (false, false) => ("command", "commands"),
         };
         let so_far = if self.player.progress.with(|progress| progress.indexed) { "" } else { " so far" };
-        match count {
+        let summary = match count {
             0 => format!("No {many}{so_far}"),
             1 => format!("1 {one}{so_far}"),
-            MAX_LISTED => format!("The first {count} {many}"),
+            _ if rows.len() == MAX_LISTED => format!("The first {count} {many}"),
             _ => format!("{count} {many}{so_far}"),
+        };
+        match rows.iter().fold(0, |sum, row| row.item.counts.unnamed.saturating_add(sum)) {
+            0 => summary,
+            1 => format!("{summary}, 1 program that no command names"),
+            unnamed => format!("{summary}, {unnamed} programs that no command names"),
         }
-    }
-
-    /// A command plays on, to show what it printed. A hit stays still, since its text may be gone in an instant.
-    fn go_to(self, position: u32) {
-        self.player.seek_position(position);
-        if untrack(|| self.is_searching()) { self.player.playing.set(false) } else { self.player.play() }
     }
 
     pub fn view(self) -> AnyView {
         let player = self.player;
         let rows = Memo::new(move |_| self.rows());
-        let current = Memo::new(move |_| {
-            rows.with(|rows| rows.partition_point(|row| row.position <= player.position.get()).checked_sub(1))
-        });
-        let list = NodeRef::<html::Ol>::new();
-        Effect::new(move || {
-            if let Some((number, list)) = current.get().zip(list.get()) {
-                keep_in_view(&list, number);
-            }
+        let caveats = Memo::new(move |_| match self.is_searching() || self.show_keystrokes.get() {
+            true => String::new(),
+            false => player.progress.with(|progress| progress.caveats.join(" ")),
         });
         let typed = move |event| {
             player.hits.set(None);
@@ -129,7 +102,7 @@ impl Panel {
         let next_hit = move |event: KeyboardEvent| {
             if event.key() == "Enter" {
                 let forward = !event.shift_key();
-                let positions: Vec<_> = rows.with_untracked(|rows| rows.iter().map(|row| row.position).collect());
+                let positions: Vec<_> = rows.with_untracked(|rows| rows.iter().map(|row| row.item.position).collect());
                 let round_again = if forward { positions.first() } else { positions.last() }.copied();
                 player.playing.set(false);
                 if !go_to_neighbour(player, positions, forward) {
@@ -137,7 +110,6 @@ impl Panel {
                 }
             }
         };
-        let row = move |(number, row)| self.row(row, number, current);
         view! {
             <div class="player-panel" role="group" aria-label="Outline and search">
                 <input
@@ -152,35 +124,17 @@ impl Panel {
                     on:keydown=next_hit
                 />
                 <p class="hint" role="status">
-                    {move || self.summary(rows.with(Vec::len))}
+                    {move || rows.with(|rows| self.summary(rows))}
                 </p>
-                <ol class="player-list" node_ref=list on:keydown=move_focus>
-                    {move || rows.get().into_iter().enumerate().map(row).collect::<Vec<_>>()}
-                </ol>
+                <p class="player-caveats" hidden=move || caveats.with(String::is_empty)>
+                    {caveats}
+                </p>
+                {list::view(player, rows)}
                 <div class="player-panel-foot">
                     {Choice::new("Raw keystrokes", "May hold passwords").checkbox(self.show_keystrokes)}
                     {shortcuts()}
                 </div>
             </div>
-        }
-        .into_any()
-    }
-
-    /// The list is one stop for the Tab key, however long it is.
-    fn row(self, row: Row, number: usize, current: Memo<Option<usize>>) -> AnyView {
-        let Row { time, position, text: [before, matched, after], tag } = row;
-        view! {
-            <li>
-                <button
-                    type="button"
-                    aria-current=move || (current.get() == Some(number)).then_some("true")
-                    tabindex=move || if current.get().unwrap_or_default() == number { "0" } else { "-1" }
-                    on:click=move |_| self.go_to(position)
-                >
-                    <span class="player-when">{clock(time.into())}</span>
-                    <code>{before} <mark>{matched}</mark> {after} <small>{tag}</small></code>
-                </button>
-            </li>
         }
         .into_any()
     }
@@ -191,27 +145,6 @@ pub fn go_to_neighbour(player: Player, positions: Vec<u32>, forward: bool) -> bo
     let (here, mut positions) = (player.position.get_untracked(), positions.into_iter());
     let neighbour = if forward { positions.find(|&at| at > here) } else { positions.rfind(|&at| at < here) };
     neighbour.map(|position| player.seek_position(position)).is_some()
-}
-
-fn move_focus(event: KeyboardEvent) {
-    let selector = match event.key().as_str() {
-        "ArrowDown" => "li:has(:focus) + li > button",
-        "ArrowUp" => "li:has(+ li > :focus) > button",
-        _ => return,
-    };
-    event.prevent_default();
-    let list = event.current_target().map(JsCast::unchecked_into::<HtmlElement>);
-    if let Some(Ok(Some(neighbour))) = list.map(|list| list.query_selector(selector)) {
-        let _ = neighbour.unchecked_ref::<HtmlElement>().focus();
-    }
-}
-
-/// Scrolls the list and never the page, and leaves it alone while someone is pointing at it.
-fn keep_in_view(list: &HtmlElement, number: usize) {
-    let row = list.query_selector(&format!("li:nth-child({})", number + 1)).ok().flatten();
-    let Some(row) = row.filter(|_| list.matches(":hover") == Ok(false)) else { return };
-    let (top, height) = (row.unchecked_ref::<HtmlElement>().offset_top(), row.client_height());
-    list.set_scroll_top(list.scroll_top().max(top + height - list.client_height()).min(top));
 }
 
 fn shortcuts() -> AnyView {

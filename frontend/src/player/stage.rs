@@ -6,20 +6,24 @@ use futures::{
 };
 use leptos::{html, prelude::*, task::spawn_local};
 use tower_shared::{evidence::Standing, playback::message::Frame};
-use web_sys::HtmlDivElement;
+use web_sys::{HtmlDivElement, ScrollIntoViewOptions, ScrollLogicalPosition};
 
 use super::model::Player;
 use super::panel::Panel;
 use super::{checks, controls, keys, timeline};
 use crate::ui::{self, Tone};
-use crate::xterm::{Mode, Terminal};
+use crate::xterm::{Fit, Mode, Terminal};
 
 /// `linkable` says whether this page's address can lead someone else to the recording.
 pub fn view(player: Player, linkable: bool) -> AnyView {
     let (whole, screen) = (NodeRef::<html::Div>::new(), NodeRef::<html::Div>::new());
     let panel = Panel::new(player);
     let frames = player.frames();
+    let fit = Fit::remembered();
     screen.on_load(move |parent| spawn_local(draw(player, parent, frames)));
+    if linkable && controls::linked_moment().is_some() {
+        whole.on_load(|whole| request_animation_frame(move || scroll_into_view(&whole)));
+    }
     let standing = checks::standing(player);
     let has_nothing = move || {
         let failed = player.unchecked.with(Option::is_some) && player.position.get() == 0;
@@ -40,18 +44,23 @@ pub fn view(player: Player, linkable: bool) -> AnyView {
                     <p class="player-untrusted" hidden=move || standing.get() != Standing::Failed>
                         "Failed its checks. Do not rely on what it shows."
                     </p>
-                    <div class="player-screen" node_ref=screen></div>
+                    <div class="player-screen" data-fit=fit.attribute() node_ref=screen></div>
                     <p class="player-wait" aria-hidden="true">
                         "Reading the recording…"
                     </p>
                 </div>
-                {timeline::view(player)}
-                {controls::view(player, whole, linkable)}
+                <div class="player-bar">{timeline::view(player)} {controls::view(player, whole, fit, linkable)}</div>
             </div>
             {panel.view()}
         </div>
     }
     .into_any()
+}
+
+fn scroll_into_view(element: &HtmlDivElement) {
+    let options = ScrollIntoViewOptions::new();
+    options.set_block(ScrollLogicalPosition::Nearest);
+    element.scroll_into_view_with_scroll_into_view_options(&options);
 }
 
 async fn draw(player: Player, parent: HtmlDivElement, mut frames: mpsc::UnboundedReceiver<(u32, Frame)>) {
@@ -61,23 +70,26 @@ async fn draw(player: Player, parent: HtmlDivElement, mut frames: mpsc::Unbounde
         Err(why) => return drop(player.unplayable.try_set(Some(why))),
     };
     terminal.scale_to_parent();
-    write_frame(&terminal, &first).await;
+    write_frame(player, &terminal, &first).await;
     // Or the next frame, which may be a full screen, would be taken before this one has been seen.
     let (shown, seen) = oneshot::channel();
     request_animation_frame(move || shown.send(()).unwrap_or_default());
     let _ = seen.await;
     player.mark_drawn(serial, &first);
     while let Some((serial, frame)) = frames.next().await {
-        write_frame(&terminal, &frame).await;
+        write_frame(player, &terminal, &frame).await;
         player.mark_drawn(serial, &frame);
     }
 }
 
-async fn write_frame(terminal: &Terminal, frame: &Frame) {
+async fn write_frame(player: Player, terminal: &Terminal, frame: &Frame) {
     terminal.resize(frame.size.cols, frame.size.rows);
     let (written, done) = oneshot::channel();
     terminal.write(frame.paint.as_bytes(), move || written.send(()).unwrap_or_default());
     let _ = done.await;
+    if player.seeking.try_get_untracked() == Some(true) {
+        terminal.reveal(frame.found);
+    }
 }
 
 fn notices(player: Player) -> AnyView {

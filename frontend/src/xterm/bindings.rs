@@ -15,8 +15,11 @@ extern "C" {
     #[wasm_bindgen(js_name = onFileOffer)]
     pub fn on_file_offer(terminal: &xterm_js_rs::Terminal, offered: &Function);
 
-    #[wasm_bindgen(js_name = largestFont)]
-    pub fn largest_font(parent: &web_sys::HtmlElement, cols: u16, rows: u16, at_most: f64) -> f64;
+    #[wasm_bindgen(js_name = chooseFont)]
+    pub fn choose_font(parent: &web_sys::HtmlElement, cols: u16, rows: u16, at_most: f64) -> f64;
+
+    /// Gives the function that pans to a column and a row, or with neither to the cursor.
+    pub fn pan(terminal: &xterm_js_rs::Terminal, parent: &web_sys::HtmlElement, rescale: &Function) -> Function;
 
     #[wasm_bindgen(js_name = makeReadOnly)]
     pub fn make_read_only(terminal: &xterm_js_rs::Terminal);

@@ -20,7 +20,16 @@ const MAX_COUNT = 1000;
 const MAX_REPEATED_CLUSTER = 8;
 
 const SMALLEST_FONT = 3;
+const READABLE_FONT = 12;
 const FONT_STEP = 0.25;
+/** How many cells an arrow key pans by. */
+const PAN_CELLS = 4;
+const ARROWS = new Map([
+  ["ArrowLeft", [-1, 0]],
+  ["ArrowRight", [1, 0]],
+  ["ArrowUp", [0, -1]],
+  ["ArrowDown", [0, 1]],
+]);
 
 const LINK = 8;
 const CLIPBOARD = 52;
@@ -116,23 +125,106 @@ export function makeReadOnly(terminal) {
 }
 
 /**
+ * The largest font in which so many cells fit. If that is too small to read, a readable one, and `parent` is set to pan.
+ * @param {HTMLElement} parent
+ * @param {number} cols
+ * @param {number} rows
+ * @param {number} atMost
+ */
+export function chooseFont(parent, cols, rows, atMost) {
+  const size = largestFont(parent, cols, rows, atMost);
+  return parent.toggleAttribute("data-pans", size < READABLE_FONT && !parent.hasAttribute("data-fit"))
+    ? READABLE_FONT
+    : size;
+}
+
+/**
+ * Lets `parent` pan over a terminal that is larger than it. It follows the cursor until someone pans away from it.
+ * @param {Xterm} terminal
+ * @param {HTMLElement} parent
+ * @param {() => void} rescale
+ * @returns {(col?: number, row?: number) => void} Pans to a cell, or to the cursor, with the next drawing.
+ */
+export function pan(terminal, parent, rescale) {
+  const screen = /** @type {HTMLElement} */ (parent.querySelector(".xterm-screen"));
+  const pans = () => parent.hasAttribute("data-pans");
+  const cellSize = () => [screen.offsetWidth / terminal.cols, screen.offsetHeight / terminal.rows];
+  const cursor = () => [Math.min(terminal.buffer.active.cursorX, terminal.cols - 1), terminal.buffer.active.cursorY];
+  /** @type {number[] | undefined} */
+  let wanted;
+  let following = true;
+  // What was last drawn and panned to, which tells a change from a redraw, and the viewer's panning from this code's.
+  let [drawn, panned] = ["", ""];
+  const scrolled = () => `${parent.scrollLeft} ${parent.scrollTop}`;
+
+  /** Where `parent` must be scrolled to for this cell to show: where it is, or else at the start if that will do. */
+  const scrollFor = (/** @type {number[]} */ cell) =>
+    cellSize().map((size, axis) => {
+      const [from, room] = axis ? [parent.scrollTop, parent.clientHeight] : [parent.scrollLeft, parent.clientWidth];
+      const [start, end] = [cell[axis] * size, (cell[axis] + 1) * size];
+      if (start >= from - 1 && end <= from + room + 1) return from;
+      return end <= room ? 0 : axis ? end - room : start - room / 2;
+    });
+  terminal.onRender(() => {
+    const now = [cursor(), terminal.cols, terminal.rows, pans()].join();
+    const cell = wanted ?? (following && now !== drawn ? cursor() : undefined);
+    [wanted, drawn] = [undefined, now];
+    if (!cell || !pans()) return;
+    const [left, top] = scrollFor(cell);
+    parent.scrollTo(left, top);
+    panned = scrolled();
+  });
+  parent.addEventListener("scroll", () => {
+    following = !pans() || scrolled() === panned || scrollFor(cursor()).join(" ") === scrolled();
+  });
+
+  // xterm.js would take the wheel for its own lines above the screen. It gets it once panning is at its end.
+  const wheel = (/** @type {WheelEvent} */ { deltaX, deltaY, shiftKey }) => {
+    const { viewportY, baseY } = terminal.buffer.active;
+    return shiftKey || Math.abs(deltaX) > Math.abs(deltaY) || (deltaY < 0 ? parent.scrollTop > 0 : viewportY === baseY);
+  };
+  parent.addEventListener("wheel", (event) => pans() && wheel(event) && event.stopPropagation(), {
+    capture: true,
+    passive: true,
+  });
+  parent.addEventListener("keydown", (event) => {
+    const step = ARROWS.get(event.key);
+    if (!step || !pans() || event.altKey || event.shiftKey) return;
+    const [left, top] = cellSize().map((size, axis) => step[axis] * size * PAN_CELLS);
+    parent.scrollBy(left, top);
+    event.preventDefault();
+    event.stopPropagation();
+  });
+
+  const observer = new MutationObserver(rescale);
+  observer.observe(parent, { attributeFilter: ["data-fit"] });
+  terminal.loadAddon({ activate() {}, dispose: () => observer.disconnect() });
+  return (col, row) => {
+    wanted = col === undefined || row === undefined ? cursor() : [col, row];
+    following = true;
+    if (pans()) terminal.refresh(0, 0);
+  };
+}
+
+/**
  * The largest font in which so many cells fit. It measures as xterm.js does, but with no layout for each try.
  * @param {HTMLElement} parent
  * @param {number} cols
  * @param {number} rows
  * @param {number} atMost
  */
-export function largestFont(parent, cols, rows, atMost) {
-  const { clientWidth, clientHeight } = parent;
+function largestFont(parent, cols, rows, atMost) {
+  // With the room that scroll bars take, or they would keep themselves there.
+  const { offsetWidth, offsetHeight } = parent;
   const family = getComputedStyle(parent).getPropertyValue("--font-mono");
   const canvas = new OffscreenCanvas(1, 1).getContext("2d");
-  if (!canvas || clientHeight === 0) return atMost;
+  if (!canvas || offsetHeight === 0) return atMost;
   /** @param {number} size */
   const room = (size) => {
     canvas.font = `${size}px ${family}`;
     const { width, fontBoundingBoxAscent, fontBoundingBoxDescent } = canvas.measureText("W");
     const height = Math.ceil((fontBoundingBoxAscent + fontBoundingBoxDescent) * devicePixelRatio) / devicePixelRatio;
-    return Math.min(clientWidth / (cols * width), clientHeight / (rows * height));
+    return Math.min(offsetWidth / (cols * width), offsetHeight / (rows * height));
   };
   // Rows are whole pixels high, so the estimate can be a little too large.
   let size = Math.min(atMost, Math.floor((atMost * room(atMost)) / FONT_STEP) * FONT_STEP);

@@ -4,9 +4,10 @@
 //! palette, move the window or keep the tab busy (see `loader.js`).
 
 mod bindings;
+mod fit;
 
 use std::any::Any;
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
 use js_sys::{Function, JsString, Object, Uint8Array};
@@ -17,6 +18,7 @@ use web_sys::{HtmlElement, KeyboardEvent, ResizeObserver};
 use xterm_js_rs::addons::fit::FitAddon;
 
 use self::bindings::{Xterm6, assign};
+pub use self::fit::Fit;
 
 const FONT_SIZE: f64 = 14.0;
 const SCROLLBACK_LINES: u32 = 10_000;
@@ -67,6 +69,7 @@ pub struct Terminal {
     parent: HtmlElement,
     key_filter: Rc<RefCell<Option<KeyFilter>>>,
     observer: RefCell<Option<ResizeObserver>>,
+    pan_to: OnceCell<Function>,
     callbacks: RefCell<Vec<Box<dyn Any>>>,
 }
 
@@ -86,6 +89,7 @@ impl Terminal {
             parent: parent.clone(),
             key_filter: Rc::default(),
             observer: RefCell::default(),
+            pan_to: OnceCell::new(),
             callbacks: RefCell::default(),
         };
         terminal.share_keys(mode);
@@ -139,12 +143,21 @@ impl Terminal {
     }
 
     /// Keeps the columns and rows, and sizes the font so that they all show, now and whenever either side changes.
+    /// Where that font would be too small to read, the parent pans instead, unless it has [`Fit::attribute`].
     pub fn scale_to_parent(&self) {
         let (xterm, parent) = (self.xterm.clone(), self.parent.clone());
         let rescale = move || scale(&xterm, &parent);
         // An observer reports at once, with the next layout.
         self.observe(rescale.clone());
-        self.xterm.on_resize(&self.keep(move |_| rescale()));
+        let rescale = self.keep(move |_| rescale());
+        self.xterm.on_resize(&rescale);
+        self.pan_to.get_or_init(|| bindings::pan(&self.xterm, &self.parent, &rescale));
+    }
+
+    /// Pans to a column and row, or else to the cursor, wherever the viewer had panned to.
+    pub fn reveal(&self, cell: Option<(u16, u16)>) {
+        let (col, row) = cell.unzip();
+        let _ = self.pan_to.get().map(|pan_to| pan_to.call2(&JsValue::NULL, &col.into(), &row.into()));
     }
 
     /// Takes effect at once, also for output that is still queued: to keep the order, call it from `write`'s `done`.
@@ -272,5 +285,5 @@ fn scale(xterm: &xterm_js_rs::Terminal, parent: &HtmlElement) {
 
 fn fitting_font_size(parent: &HtmlElement, size: Size) -> f64 {
     let full_screen = parent.owner_document().is_some_and(|document| document.fullscreen_element().is_some());
-    bindings::largest_font(parent, size.cols, size.rows, if full_screen { FONT_SIZE * 2.0 } else { FONT_SIZE })
+    bindings::choose_font(parent, size.cols, size.rows, if full_screen { FONT_SIZE * 2.0 } else { FONT_SIZE })
 }

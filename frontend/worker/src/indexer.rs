@@ -8,7 +8,7 @@ use futures::channel::mpsc;
 use js_sys::{Array, Date, Uint8Array};
 use tower_shared::cast::reader::Unreadable;
 use tower_shared::playback::Playback;
-use tower_shared::playback::message::{Place, Reply};
+use tower_shared::playback::message::{Place, ProgramPage, Reply};
 use wasm_bindgen::JsValue;
 use wasm_bindgen_futures::spawn_local;
 use web_sys::Blob;
@@ -89,6 +89,10 @@ impl Indexer {
         if let Some(playback) = &mut self.state.borrow_mut().playback {
             page::send(&Reply::Hits(playback.search(query)));
         }
+    }
+
+    pub fn programs(&self, page: impl FnOnce(&Playback) -> Option<ProgramPage>) {
+        page::send(&Reply::Programs(self.state.borrow().playback.as_ref().and_then(page)));
     }
 
     pub fn keystrokes(&self) {

@@ -25,6 +25,8 @@ fn main() {
         Request::Show { serial, place } => indexer.show(serial, place),
         Request::Search(query) => indexer.search(&query),
         Request::Keystrokes => indexer.keystrokes(),
+        Request::Programs { entry, page } => indexer.programs(|playback| playback.programs(entry, page)),
+        Request::ProgramsAt(time) => indexer.programs(|playback| playback.programs_at(time)),
         Request::Transcript => indexer.transcript(),
     });
 }

@@ -11,13 +11,17 @@ export const cast = (events, { width = 80, height = 24 } = {}) =>
     .map((line) => `${typeof line === "string" ? line : JSON.stringify(line)}\n`)
     .join("");
 
+/** An event that says what a session ran. */
+export const traced = (seconds, type, fields) => [seconds, "t", JSON.stringify({ type, ...fields })];
+
 /** Gives a file to the page that verifies, which must be open. */
 export const choose = (page, content, name = "session.cast") =>
   page.locator("input[type=file]").setInputFiles({ name, mimeType: "", buffer: Buffer.from(content) });
 
 export const screen = (page) => page.locator(".player .xterm-rows");
 export const position = (page) => page.getByRole("slider", { name: "Position" });
-export const listed = (page) => page.locator(".player-list code");
+export const listed = (page) => page.locator(".player-list > li > button code");
+export const programs = (page) => page.locator(".player-programs code");
 export const standing = (page) => page.locator("[data-standing]");
 
 /** Waits until the whole recording has been read and indexed. */
@@ -30,6 +34,39 @@ export const drawn = (page) => expect(page.locator(".player")).not.toHaveAttribu
 export async function press(page, key) {
   await position(page).press(key);
   await drawn(page);
+}
+
+/** The font's size in a terminal's frame, and whether the frame shows the middle of the last `text` in it. */
+export const fontSize = (frame) =>
+  frame.locator(".xterm-rows").evaluate((rows) => Number.parseFloat(globalThis.getComputedStyle(rows).fontSize));
+export const isInView = (frame, text) =>
+  frame.evaluate((frame, text) => {
+    const nodes = frame.ownerDocument.createTreeWalker(frame.querySelector(".xterm-rows"), 4);
+    const range = frame.ownerDocument.createRange();
+    while (nodes.nextNode()) {
+      const at = nodes.currentNode.data.lastIndexOf(text);
+      if (at < 0) continue;
+      range.setStart(nodes.currentNode, at);
+      range.setEnd(nodes.currentNode, at + text.length);
+    }
+    const [{ x, y, width, height }, box] = [range.getBoundingClientRect(), frame.getBoundingClientRect()];
+    const [across, down] = [x + width / 2, y + height / 2];
+    return width > 0 && across > box.left && across < box.right && down > box.top && down < box.bottom;
+  }, text);
+
+/** Drags a finger over the middle of an element, which scrolls it by `x` and `y`. */
+export async function swipe(locator, x, y) {
+  await locator.scrollIntoViewIfNeeded();
+  const box = await locator.boundingBox();
+  const devtools = await locator.page().context().newCDPSession(locator.page());
+  const touch = (type, touchPoints) => devtools.send("Input.dispatchTouchEvent", { type, touchPoints });
+  const at = (share) => [
+    { x: box.x + box.width / 2 - x * (share - 0.5), y: box.y + box.height / 2 - y * (share - 0.5) },
+  ];
+  await touch("touchStart", at(0));
+  for (let step = 1; step <= 10; step++) await touch("touchMove", at(step / 10));
+  await touch("touchEnd", []);
+  await devtools.detach();
 }
 
 /** The names of the checks with this outcome. */

@@ -29,7 +29,7 @@ use crate::{
     remote::Remote,
     ui::{self, Button, Call, Icon, Tone},
     urls, viewer,
-    xterm::{Mode, Terminal},
+    xterm::{Fit, Mode, Terminal},
 };
 
 /// Tab belongs to the shell, so the way out of the terminal is the key that moves between a window's panes.
@@ -81,6 +81,7 @@ fn view_console(session: Memo<Session>, role: Role) -> AnyView {
     let call = Call::default();
     let watching = (role == Role::Watcher)
         .then(|| ui::badge(Tone::Info, Some(Icon::Eye), &format!("Watching {}, read-only", first.requester.name)));
+    let fit = (role == Role::Watcher).then(Fit::remembered);
     let record = urls::session(&first.id);
     let afterwards = move || {
         let open_record = ui::link_button("primary", record.clone(), None, "Open the record");
@@ -114,10 +115,10 @@ fn view_console(session: Memo<Session>, role: Role) -> AnyView {
                         {ui::show(move || !ended.get(), move || status::warnings(session, console.state, reconnect, postpone_idle))}
                         {offer}
                     </div>
-                    <div class="console-screen" role="group" aria-label="Terminal" node_ref=console.screen></div>
+                    <div class="console-screen" role="group" aria-label="Terminal" data-fit=fit.map(Fit::attribute) node_ref=console.screen></div>
                 </div>
             </div>
-            {status::bar(session, ended, role, console.state, console.screen_reader)}
+            {status::bar(session, ended, role, console.state, console.screen_reader, fit)}
         </div>
     }
     .into_any()

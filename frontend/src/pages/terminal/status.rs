@@ -16,6 +16,7 @@ use crate::{
     clock,
     ui::{self, Button, Choice, Icon, Tone, time},
     viewer,
+    xterm::Fit,
 };
 
 /// In minutes of the session's length.
@@ -38,6 +39,7 @@ pub fn bar(
     role: Role,
     state: ConnectionState,
     screen_reader: RwSignal<String>,
+    fit: Option<Fit>,
 ) -> AnyView {
     let link = Memo::new(move |_| match (state.phase.get(), state.status.with(|status| status.link)) {
         _ if ended.get() => (Tone::Neutral, "Ended"),
@@ -79,7 +81,7 @@ pub fn bar(
             <span class=move || format!("lamp {}", link.get().0.class()) role="status">{move || link.get().1}</span>
             {recording}
             <span class="row" role="status">{watchers} {postponed} {nearly_over} {used}</span>
-            {ui::group("row push", vec![leave_hint.into_any(), reader])}
+            {ui::group("row push", vec![leave_hint.into_any(), fit.map(Fit::checkbox).into_any(), reader])}
         </div>
     }
     .into_any()
