@@ -107,7 +107,7 @@ pub struct Args {
 impl Args {
     /// Every label's name and key.
     pub fn label_keys(&self) -> Vec<(&'static str, String)> {
-        let Labels { app, env, owner, tier, preview, version } = Labels::default();
+        let Labels { app, env, owner, tier, preview, version, .. } = Labels::default();
         let given = |name: &str| self.labels.iter().rfind(|label| label.0 == name).map(|label| label.1.clone());
         let defaults = LABEL_NAMES.into_iter().zip([app, env, owner, tier, preview, version]);
         defaults.map(|(name, default)| (name, given(name).unwrap_or(default))).collect()
