@@ -3,9 +3,10 @@
 use leptos::prelude::*;
 use leptos_router::{NavigateOptions, hooks::use_navigate};
 use tower_shared::{
+    access::Action,
     api::{ActionBody, SessionView},
     lifecycle,
-    session::Session,
+    session::{Approval, Session},
 };
 
 use crate::{
@@ -23,16 +24,32 @@ pub fn view(session: Memo<Session>) -> AnyView {
         next.with(Option::is_none)
             && session.with(|session| viewer::is(&session.requester) && lifecycle::left_approval_unspent(session))
     };
+    let may_cancel = move || {
+        session.with(|session| {
+            let me = viewer::me();
+            let is_fresh = |approval: &Approval| clock::now() < approval.at.plus_seconds(me.times.approval_expiry);
+            lifecycle::cancels_retry(&me.actor, session)
+                && viewer::may(session, Action::End)
+                && session.approval.as_ref().is_some_and(is_fresh)
+        })
+    };
     let navigate = use_navigate();
     // It outlives the button, which a live update can remove before the answer arrives.
     let open_terminal = Callback::new(move |id: String| navigate(&urls::terminal(&id), NavigateOptions::default()));
     let link = |id: String| ui::row(vec![ui::link_button("", urls::session(&id), None, "Open the next try")]);
     vec![
         ui::show(is_offered, move || button(session, call, open_terminal)),
+        ui::show(may_cancel, move || cancel_button(session, call)),
         ui::remount(move || next.get(), link),
         call.problem(),
     ]
     .into_any()
+}
+
+fn cancel_button(session: Memo<Session>, call: Call) -> AnyView {
+    let cancel = move || call.act(session, Action::End, &ActionBody::default(), || ());
+    let button = Button::new("Take the approval back").during(call).on_click(cancel);
+    ui::notice(Tone::Info, ui::row(vec![ui::text("No shell opened, so the requester can still start again."), button]))
 }
 
 fn button(session: Memo<Session>, call: Call, open_terminal: Callback<String>) -> AnyView {

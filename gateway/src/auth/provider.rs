@@ -9,6 +9,7 @@ use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use openidconnect::{
     AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet, EndpointNotSet, EndpointSet, HttpRequest,
     HttpResponse, LoginHint, Nonce, OAuth2TokenResponse, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, Scope,
+    UserInfoError,
     core::{CoreAuthenticationFlow, CoreClient, CoreGenderClaim, CoreProviderMetadata},
 };
 use serde::{Deserialize, Serialize};
@@ -118,6 +119,8 @@ impl Provider {
                     &mut claims,
                     serde_json::to_value(more).and_then(serde_json::from_value).map_err(refused)?,
                 ),
+                // Without the answer this person would have no address, and a second account could approve for them.
+                Err(error) if is_passing(&error) => return Err(SignInError::Unreachable(error.into())),
                 Err(error) if lacking => return Err(refused(error).into()),
                 Err(error) => tracing::warn!(%error, "could not ask userinfo whether an address is verified"),
             }
@@ -147,6 +150,15 @@ impl Provider {
 /// The payload of a token that has been verified.
 fn all_claims(token: &str) -> Option<Map<String, Value>> {
     serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?).ok()?).ok()
+}
+
+/// Whether userinfo may well answer the next time.
+fn is_passing(error: &UserInfoError<http::Error>) -> bool {
+    match error {
+        UserInfoError::Request(_) => true,
+        UserInfoError::Response(status, ..) => status.is_server_error() || status.as_u16() == 429,
+        _ => false,
+    }
 }
 
 fn refused(error: impl std::error::Error + Send + Sync + 'static) -> Refusal {

@@ -34,7 +34,7 @@ async fn try_to_recycle(app: &App, cluster: &Cluster, session: &Session) -> Resu
     let pod = match cluster.debug_pod(session).await?.filter(|pod| !is_terminating(pod)) {
         None => return stop_trying(app, session, false).await,
         // Someone has debugged it since, and the end of that session decides.
-        Some(pod) if !plan::is_last_debugged_by(&pod, session) => return stop_trying(app, session, true).await,
+        Some(pod) if plan::was_debugged_since(&pod, session) => return stop_trying(app, session, true).await,
         Some(_) if give_up.is_none_or(|at| app.clock.now() >= at) => return stop_trying(app, session, true).await,
         Some(pod) => pod,
     };
@@ -46,13 +46,28 @@ async fn try_to_recycle(app: &App, cluster: &Cluster, session: &Session) -> Resu
     if pass.decide(&pod, false).await? != RecycleDecision::Recycle {
         return Ok(());
     }
+    // Every replica looks, and the one that clears the flag acts.
+    if !set_waiting(app, session, false).await? {
+        return Ok(());
+    }
     let recycled = pass.recycle(&pod).await;
+    if recycled.is_err() {
+        set_waiting(app, session, true).await?;
+    }
     cluster.revoke(&session.namespace, &session.id).await?;
     recycled?;
     let summary = format!("Tower recycled the pod {} once its disruption budget allowed", session.target.name);
     app.db.audit(Draft::new("session.pod_recycled", Severity::Info, summary).on(session)).await?;
     advance(app, &session.id, cleanup::step(None, false, pass.notes)).await?;
     stop_trying(app, session, false).await
+}
+
+/// Sets whether the pod waits for its recycle, and says whether it did before.
+async fn set_waiting(app: &App, session: &Session, mut waits: bool) -> Result<bool, Error> {
+    app.db
+        .update_session(&session.id, |session| std::mem::swap(&mut session.cleanup.recycle_later, &mut waits))
+        .await?;
+    Ok(waits)
 }
 
 async fn stop_trying(app: &App, session: &Session, pod_left: bool) -> Result<(), Error> {

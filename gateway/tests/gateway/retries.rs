@@ -32,10 +32,21 @@ async fn of_several_retries_one_gets_a_shell_under_the_same_approval() {
     let before = app.owner.session(&failed).await;
     assert_includes(&before, json!({ "state": "ended", "retried_as": id }));
     assert_includes(&app.owner.end(id).await, json!({ "retry_of": failed, "approval": before["approval"] }));
+    assert_eq!(app.owner.signed_record(id).await["retry_of"], failed);
     let entries = app.owner.audited(id, "session.").await;
     assert_eq!(column(&entries, "action")[..2], ["session.retried", "session.starting"]);
     assert_eq!(entries[0]["details"]["retry_of"], failed);
     app.owner.assert_refused(id, "start", json!({}), 409, "This session has ended.").await;
+}
+
+#[tokio::test]
+async fn another_owner_can_take_the_approval_back() {
+    let app = TestApp::start().await;
+    let failed = failed_start(&app).await;
+    let cancelled = json!({ "end_reason": "failed_to_start", "ended_by": null, "retry_cancelled": true });
+    assert_includes(&app.teammate.step(&failed, "end").await, cancelled);
+    assert_includes(&app.owner.audited(&failed, "session.retry").await, json!([{ "by": { "name": "teammate" } }]));
+    app.owner.assert_refused(&failed, "start", json!({}), 409, "This session has ended.").await;
 }
 
 #[tokio::test]

@@ -28,6 +28,9 @@ pub struct Record {
     pub ticket: Option<String>,
     pub tier: Tier,
     pub approval: Option<Approval>,
+    /// The session whose start gave no shell, and whose approval this one took over.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retry_of: Option<String>,
     pub glass_broken: bool,
     pub target: Target,
     pub debug: DebugContainer,
@@ -140,6 +143,7 @@ impl Record {
             app_stopped: session.end_reason == Some(session::EndReason::AppStopped),
             end_detail: session.end_detail,
             ended_by: session.ended_by.map(Into::into),
+            retry_of: session.retry_of,
             toolbox: session.toolbox,
             downloads: session.downloads.into_iter().map(Into::into).collect(),
             invited: session.invited.into_iter().map(Into::into).collect(),

@@ -74,7 +74,10 @@ pub fn copy_with(source: &Pod, session: &Session, context: CopyContext) -> Pod {
     }
     // Containers start in order. A sound app should be up before the prompt is, and a broken one must not delay it.
     // With process access the app is what the shell is there for.
-    let place = if session.target.ready || session.options.process_access { spec.containers.len() } else { 0 };
+    // A proxy's hook may never return in a copy, and no later container starts until it has.
+    let has_hook = spec.containers.iter().any(|container| container.lifecycle.is_some());
+    let app_first = !has_hook && (session.target.ready || session.options.process_access);
+    let place = if app_first { spec.containers.len() } else { 0 };
     spec.containers.insert(place, debug);
 
     let mut metadata = metadata::for_copy(&source.metadata, session, installation, settings);
@@ -169,11 +172,12 @@ fn add_app(spec: &mut PodSpec, from: &PodSpec, status: &PodStatus, session: &Ses
 fn strip_probes_and_hooks(container: &mut Container, session: &Session) {
     container.liveness_probe = None;
     container.readiness_probe = None;
-    // A hook may register the app somewhere, or on the way out deregister the real one. But a mesh's proxy holds the
-    // app back until it is ready: with its startup probe as a sidecar, or else with `postStart`.
-    let is_proxy = is_mesh_proxy(&container.name);
-    let holds_app_back = is_proxy && is_sidecar(container);
+    // A sidecar holds the app back until it is ready, with its startup probe.
+    let holds_app_back = is_sidecar(container);
     container.startup_probe.take_if(|_| !holds_app_back);
+    // A hook may register the app somewhere, or on the way out deregister the real one. But a mesh's proxy that is
+    // no native sidecar holds the app back with `postStart`.
+    let is_proxy = is_mesh_proxy(&container.name);
     let post_start = container.lifecycle.take().and_then(|hooks| hooks.post_start).filter(|_| is_proxy);
     container.lifecycle = post_start.map(|hook| Lifecycle { post_start: Some(hook), ..Lifecycle::default() });
     container.restart_policy_rules = None;

@@ -162,6 +162,7 @@ fn read(pod: &Pod, index: &mut Index) -> PodFacts {
         policy_gaps,
         no_room_for_held_copy: index.no_room_for_held_copy.clone(),
         no_room_for_running_copy: resources::shortage(index.room, spec),
+        storage_room: resources::storage_room(index.room, spec),
         hostname: spec.hostname.clone(),
     }
 }

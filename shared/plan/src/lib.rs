@@ -28,7 +28,7 @@ use k8s_openapi::api::core::v1::{Container, PodSpec};
 pub use labels::{Claimants, needs_claimants};
 pub use resources::Room;
 pub use settings::{CopySettings, is_label_key};
-pub use status::{InitProgress, Shell, ending, init_progress, is_debug_pod, is_last_debugged_by, shell, why_waiting};
+pub use status::{InitProgress, Shell, ending, init_progress, is_debug_pod, shell, was_debugged_since, why_waiting};
 pub use tracking::argo_application;
 
 /// Init containers and sidecars, then the ordinary ones.

@@ -12,6 +12,10 @@ use tower_rules::{download, session::Session};
 use super::{CopySettings, is_sidecar, quantity};
 
 const MEBIBYTE_IN_KIB: i64 = 1024;
+/// More than any amount that is read, and far enough from overflow to be summed.
+const UNBOUNDED: i64 = 1_000_000_000_000_000;
+/// For the container of a held app.
+const WAITING_STORAGE: i64 = 16 * MEBIBYTE_IN_KIB;
 
 /// Amounts are whole numbers: thousandths of a CPU, and KiB.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,8 +47,7 @@ impl Resource {
 
     pub fn amount(self, quantity: &Quantity) -> Option<i64> {
         let value = quantity::value(quantity)?;
-        // The cap keeps sums far from overflow.
-        Some((if self == Self::Cpu { (value * 1000.0).round() } else { value / 1024.0 }).min(1e15) as i64)
+        Some((if self == Self::Cpu { (value * 1000.0).round() } else { value / 1024.0 }).min(UNBOUNDED as f64) as i64)
     }
 
     pub fn quantity(self, amount: i64) -> Quantity {
@@ -93,6 +96,16 @@ pub fn shortage(room: &Room, app: &PodSpec) -> Option<String> {
     room.pod_shortage().or_else(|| Resource::ALL.into_iter().find_map(of_resource))
 }
 
+/// The most ephemeral storage that the debug container can have in any copy of `app` that fits, in bytes.
+pub fn storage_room(room: &Room, app: &PodSpec) -> Option<u64> {
+    let all = Share { request: UNBOUNDED, limit: UNBOUNDED };
+    let waiting = Share { request: WAITING_STORAGE, limit: WAITING_STORAGE };
+    let running = running_use(app, Resource::Storage).combine(waiting, i64::max);
+    let beside = |others| room.fit(Resource::Storage, all, others).ok();
+    let share = [running, waiting, Share::default()].into_iter().find_map(beside)?;
+    (share.limit < UNBOUNDED).then(|| share.limit.unsigned_abs() * 1024)
+}
+
 /// The resources for the debug container, which joins the containers of `spec`.
 pub fn for_shell(spec: &PodSpec, session: &Session, settings: &CopySettings, room: &Room) -> ResourceRequirements {
     let share = |resource: Resource, request, limit| {
@@ -115,7 +128,7 @@ pub fn for_shell(spec: &PodSpec, session: &Session, settings: &CopySettings, roo
 pub fn for_waiting(session: &Session, room: &Room) -> ResourceRequirements {
     let memory = Share { request: 16 * MEBIBYTE_IN_KIB, limit: 64 * MEBIBYTE_IN_KIB };
     let wanted = [(Resource::Cpu, Share { request: 10, limit: 200 }), (Resource::Memory, memory)];
-    let storage = session.target.ephemeral_storage_limit.map(|_| 16 * MEBIBYTE_IN_KIB);
+    let storage = session.target.ephemeral_storage_limit.map(|_| WAITING_STORAGE);
     fitted(wanted, storage, room, |resource| Share { request: resource.least_limit(), limit: resource.least_limit() })
 }
 

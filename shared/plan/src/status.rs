@@ -57,10 +57,13 @@ pub fn shell(pod: &Pod, session: &Session) -> Shell {
     }
 }
 
-/// Whether the session's debug container is the last that anyone added to this pod.
-pub fn is_last_debugged_by(pod: &Pod, session: &Session) -> bool {
-    let last = pod.spec.as_ref().and_then(|spec| spec.ephemeral_containers.as_ref()?.last());
-    last.is_some_and(|container| container.name == names::container(&session.id))
+/// Whether an ephemeral container that was added after the session's has run in this pod.
+pub fn was_debugged_since(pod: &Pod, session: &Session) -> bool {
+    let added = pod.spec.iter().flat_map(|spec| spec.ephemeral_containers.iter().flatten());
+    let mut later = added.map(|one| &one.name).skip_while(|name| **name != names::container(&session.id)).skip(1);
+    let statuses = || pod.status.iter().flat_map(|status| status.ephemeral_container_statuses.iter().flatten());
+    let has_run = |state: &ContainerState| state.running.is_some() || state.terminated.is_some();
+    later.any(|name| statuses().any(|status| status.name == *name && status.state.as_ref().is_some_and(has_run)))
 }
 
 /// Why the cluster ends the session. Absent while it can go on. `pod` is the one that the shell runs in, if it is still

@@ -46,7 +46,7 @@ pub struct Download {
     pub problem: Option<String>,
 }
 
-/// The largest file for a session on this pod: `configured`, or less where a live pod's log has less room.
+/// The largest file for a session on this pod: `configured`, or less where the log has less room.
 pub fn limit(pod: &PodFacts, options: &Options, configured: u64) -> u64 {
     total_limit(pod, options, configured).map_or(configured, |total| total.min(configured))
 }
@@ -54,10 +54,14 @@ pub fn limit(pod: &PodFacts, options: &Options, configured: u64) -> u64 {
 /// The most that all of a session's downloads may add up to. Absent for a pod with no ephemeral-storage limit.
 ///
 /// A live session has a share of the app's limit. A copy gets a limit of its own, with room for one largest file.
+/// Where the namespace allows less, the terminal keeps half of that, or all that it would have had.
 pub fn total_limit(pod: &PodFacts, options: &Options, per_file: u64) -> Option<u64> {
     match options.mode {
         Mode::Live => exposure::output_cap(pod, options).map(|cap| cap / LOG_PER_BYTE),
-        Mode::Copy => pod.ephemeral_storage_limit.map(|_| per_file),
+        Mode::Copy => {
+            let share = |room: u64| (room - COPY_TERMINAL_LOG_BYTES.min(room / 2)) / LOG_PER_BYTE;
+            pod.ephemeral_storage_limit.map(|_| pod.storage_room.map_or(per_file, |room| share(room).min(per_file)))
+        }
     }
 }
 
@@ -65,7 +69,8 @@ pub fn total_limit(pod: &PodFacts, options: &Options, per_file: u64) -> Option<u
 pub fn copy_storage_limit(session: &Session) -> Option<u64> {
     let downloads = session.download_limit.unwrap_or(0).saturating_mul(LOG_PER_BYTE);
     let limited = session.options.mode == Mode::Copy && session.target.ephemeral_storage_limit.is_some();
-    limited.then(|| COPY_TERMINAL_LOG_BYTES.saturating_add(downloads))
+    limited
+        .then(|| COPY_TERMINAL_LOG_BYTES.saturating_add(downloads).min(session.target.storage_room.unwrap_or(u64::MAX)))
 }
 
 /// The most that the supervisor may write to its log. It ends the session there, before the pod can be evicted.

@@ -26,6 +26,8 @@ pub enum EventKind {
     Expired,
     /// Opened under the approval of a start that gave no shell.
     Retried,
+    /// Someone took back the approval that such a start had left.
+    RetryCancelled,
     Starting,
     Active,
     Extended,

@@ -9,7 +9,7 @@ mod start;
 mod timers;
 
 pub use opening::{OpenContext, Opening, check_capacity, open, open_with};
-pub use retry::{check_retry, left_approval_unspent, retry};
+pub use retry::{cancels_retry, check_retry, left_approval_unspent, retry};
 pub use start::{check_target, choose_target};
 pub use timers::next_timer;
 
@@ -114,6 +114,7 @@ pub fn check(actor: &Actor, session: &Session, action: Action, now: Time) -> Res
             in_state(session, &[State::Active], now)?;
             refuse_if(session.extended, "This session has had its one extension.")
         }
+        Action::End if cancels_retry(actor, session) => Ok(()),
         Action::End => in_state(session, &[State::Requested, State::Approved, State::Starting, State::Active], now),
         Action::Review => {
             refuse_if(session.review.is_none(), "Only a session with the glass broken is reviewed.")?;
@@ -181,6 +182,10 @@ pub fn apply(session: &mut Session, step: Step, times: &Times, now: Time) -> Res
             access::may_be_invited(&invitee, session)?;
             session.invited.push(invitee.person);
             vec![EventKind::Invited]
+        }
+        Step::End { by, .. } if cancels_retry(&by, session) => {
+            session.retry_cancelled = true;
+            vec![EventKind::RetryCancelled]
         }
         Step::End { by, note } => {
             let withdrawn = session.started_at.is_none() && by.person.is(&session.requester);

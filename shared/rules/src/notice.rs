@@ -107,7 +107,7 @@ impl NoticeKind {
             PodLeft => Self::PodLeft,
             CleanupAlert => Self::CleanupAlert,
             Invited => Self::Invited,
-            Opened | Retried | Starting | Active | Extended | Ended | CleanedUp => return None,
+            Opened | Retried | RetryCancelled | Starting | Active | Extended | Ended | CleanedUp => return None,
         })
     }
 

@@ -76,6 +76,8 @@ pub struct PodFacts {
     pub no_room_for_held_copy: Option<String>,
     /// The same for a copy in which the app runs.
     pub no_room_for_running_copy: Option<String>,
+    /// The most ephemeral storage that they allow a copy's debug container, in bytes. Absent if they set no bound.
+    pub storage_room: Option<u64>,
     /// The host name that its spec states, as a StatefulSet's pods do. Its copy has the same.
     pub hostname: Option<String>,
 }

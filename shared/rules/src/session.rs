@@ -71,6 +71,9 @@ pub struct Session {
     /// The session that took over this one's approval.
     #[serde(default)]
     pub retried_as: Option<String>,
+    /// Someone took the approval back before another try.
+    #[serde(default)]
+    pub retry_cancelled: bool,
     /// When the request expires, the approval lapses or the session's time is up, according to the state.
     pub deadline: Time,
     pub started_at: Option<Time>,

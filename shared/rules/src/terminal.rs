@@ -11,7 +11,7 @@ mod viewers;
 pub use pending_input::{KEYS_KEPT_SECONDS, PendingInput};
 pub use replay_buffer::ReplayBuffer;
 use serde::{Deserialize, Serialize};
-pub use session_limits::SessionLimits;
+pub use session_limits::{SessionLimits, is_terminals_answer};
 pub use tower_wire::{MAX_WAITING_INPUT, Size};
 pub use viewers::{Frame, Viewer, Viewers};
 

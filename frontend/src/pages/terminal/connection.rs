@@ -7,6 +7,7 @@ use gloo_net::websocket::{Message, futures::WebSocket};
 use leptos::prelude::*;
 use tower_shared::terminal::{
     FromBrowser, FromGateway, MAX_FRAME_BYTES, PROTOCOL, PendingInput, Role, Size, Status, TICKET_PREFIX, Ticket,
+    is_terminals_answer,
 };
 use tower_shared::{download, time::Time};
 
@@ -120,7 +121,7 @@ impl Connection {
             });
             terminal.on_input(move |bytes| {
                 let replies_to_replay =
-                    bytes.starts_with(b"\x1b") && state.socket().is_some_and(|socket| socket.is_replaying());
+                    is_terminals_answer(&bytes) && state.socket().is_some_and(|socket| socket.is_replaying());
                 let refused = !replies_to_replay && state.update_input(|input| input.push(&bytes)) == Some(false);
                 state.paste_refused.try_maybe_update(|was| (std::mem::replace(was, refused) != refused, ()));
             });

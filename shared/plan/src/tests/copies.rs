@@ -167,7 +167,7 @@ fn a_meshed_app_starts_after_its_proxy_and_istios_check_of_the_cni_plugin_is_lef
     let container =
         |name: &str| json!({ "name": name, "startupProbe": wait, "lifecycle": { "postStart": wait, "preStop": wait } });
     let copy_of = |inits: Value, containers: Value| {
-        let status = json!({ "phase": "Running", "conditions": [{ "type": "Initialized", "status": "True" }] });
+        let status = json!({ "phase": "Running", "conditions": [{ "type": "Initialized", "status": "True" }, { "type": "Ready", "status": "True" }] });
         let pod: Pod =
             parse(json!({ "spec": { "initContainers": inits, "containers": containers }, "status": status }));
         json!(copy(&pod, &session_on(&pod, COPY, Tier::Ground), "one", &[], Footprint::Stated).spec)
@@ -182,6 +182,11 @@ fn a_meshed_app_starts_after_its_proxy_and_istios_check_of_the_cni_plugin_is_lef
     };
     assert_eq!(kept(&native["initContainers"]), json!([["istio-proxy", wait, { "postStart": wait }]]));
     assert_eq!(kept(&classic["initContainers"]), json!([]));
+    assert_eq!(classic["containers"][0]["name"], DEBUG, "the shell does not wait for the proxy's hook");
+    let mut database = container("cloud-sql-proxy");
+    database["restartPolicy"] = json!("Always");
+    let other = copy_of(json!([database]), json!([container("app")]));
+    assert_eq!(kept(&other["initContainers"]), json!([["cloud-sql-proxy", wait, null]]));
     assert_eq!(
         kept(&classic["containers"]),
         json!([["istio-proxy", null, { "postStart": wait }], ["app", null, null]])

@@ -1,4 +1,4 @@
-use tower_rules::{exposure, fixtures::seeded};
+use tower_rules::{download, exposure, fixtures::seeded};
 
 use super::*;
 
@@ -72,6 +72,25 @@ fn a_request_is_warned_when_nothing_fits() {
         "the ResourceQuota team allows no more pods. Live mode needs no room."
     );
     assert_eq!(warning(full(), LIVE), None);
+}
+
+#[test]
+fn a_namespace_with_little_storage_lowers_the_download_limit_and_the_copy_is_admitted() {
+    let limits = json!({ "limits": { "ephemeral-storage": "100Mi" } });
+    let pod = pod_with(&["ready"], json!({ "spec": { "containers": [{ "name": "app", "resources": limits }] } }));
+    for (max, file_mebibytes) in [("2Gi", 512), ("400Mi", 100), ("8Gi", 1024)] {
+        let room = with_range(Room::default(), json!({ "type": "Container", "max": { "ephemeral-storage": max } }));
+        let target = facts(&pod, &NamespaceSnapshot { room: room.clone(), ..snapshot() });
+        let options = Options { download: true, ..Options::HELD_COPY };
+        let limit = download::limit(&target, &options, download::DEFAULT_BYTES);
+        assert_eq!(limit, file_mebibytes << 20, "{max}");
+
+        let plain = session_on(&pod, Options::HELD_COPY, Tier::Ground);
+        let session = Session { target, options, download_limit: Some(limit), ..plain };
+        let (settings, footprint) = (&CopySettings::default(), Footprint::Stated);
+        let context = CopyContext { installation: "one", shell_args: &[], footprint, settings, room: &room };
+        assert_eq!(check_admitted(&copy_with(&pod, &session, context), &session), Ok(()), "{max}");
+    }
 }
 
 #[test]

@@ -161,6 +161,7 @@ impl Draft {
             EventKind::Retried => request("retried", Info, "tried again, under the same approval, to reach")
                 .optional_detail("retry_of", session.retry_of.as_ref())
                 .optional_detail("approver", session.approver().map(Person::key)),
+            EventKind::RetryCancelled => step("retry_cancelled", Info, &format!("{who} took the approval back")),
             EventKind::Starting => step("starting", Info, &format!("{who} started the session")).target(session),
             EventKind::Active => step("active", Info, "The shell opened"),
             EventKind::Extended => {

@@ -109,6 +109,7 @@ pub fn open_with(
         approval: None,
         retry_of: None,
         retried_as: None,
+        retry_cancelled: false,
         deadline: now.plus_seconds(wait),
         started_at: None,
         active_at: None,

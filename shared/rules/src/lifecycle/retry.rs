@@ -10,17 +10,26 @@ use crate::{
     limits::Times,
     person::Actor,
     refusal::Refusal,
-    session::{Cleanup, Recording, Session, State},
+    session::{Cleanup, EndReason, Recording, Session, State},
     time::Time,
 };
 
-/// Whether it was approved and started, and ended with no shell. Whoever else ends a start takes the approval back.
+/// Whether it was approved and started, and ended before the supervisor was told to open a shell.
+///
+/// Whoever else ends a start, or deletes its grant, takes the approval back.
 pub fn left_approval_unspent(session: &Session) -> bool {
     session.state == State::Ended
         && session.approval.is_some()
         && session.started_at.is_some()
-        && !session.had_shell()
+        && session.active_at.is_none()
         && session.ended_by.as_ref().is_none_or(|person| person.is(&session.requester))
+        && session.end_reason != Some(EndReason::GrantGone)
+        && !session.retry_cancelled
+}
+
+/// Whether this person's End would take back the approval that a failed start has left.
+pub fn cancels_retry(actor: &Actor, session: &Session) -> bool {
+    left_approval_unspent(session) && session.retried_as.is_none() && !actor.person.is(&session.requester)
 }
 
 /// Whether this person can try the start again now. If so, it gives the time at which the approval lapses.

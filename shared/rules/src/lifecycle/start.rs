@@ -61,7 +61,8 @@ pub(super) fn start(
         let extras = Extras { download_bytes: session.download_limit, toolbox: session.toolbox.as_deref() };
         session.exposure = exposure::describe_with(&target, &session.container, &session.options, session.tier, extras);
     } else if target.uid != session.target.uid {
-        session.replaced_pod = Some(session.target.name.clone());
+        // After an earlier try on a sibling, it names the approved pod already.
+        session.replaced_pod.get_or_insert_with(|| session.target.name.clone());
     }
     session.target = target.for_record();
     session.debug = Some(debug);

@@ -112,7 +112,7 @@ impl SessionLimits {
 }
 
 /// A report of the cursor, a mode, a colour, the device or the focus. Each comes in a frame of its own.
-fn is_terminals_answer(input: &[u8]) -> bool {
+pub fn is_terminals_answer(input: &[u8]) -> bool {
     match input {
         [0x1b, b'[', parameters @ .., b'R' | b'c' | b'n' | b't' | b'y' | b'I' | b'O'] => {
             parameters.iter().all(|byte| (b' '..=b'?').contains(byte))

@@ -33,7 +33,15 @@ fn the_next_try_is_the_approved_request_as_it_was_and_there_is_one() {
 fn a_shell_or_someone_elses_end_spends_the_approval() {
     let end_as = |name| Step::End { by: actor(name), note: None };
     assert!(try_again(&mut started_and([end_as("owner")]), "owner", 30).is_ok());
-    for mut spent in [started_and([end_as("teammate")]), started_and([Step::Activate, end_as("owner")])] {
+    for steps in [
+        vec![end_as("teammate")],
+        vec![fail(), end_as("teammate")],
+        vec![Step::Finish(Ending::new(EndReason::GrantGone, "The grant was deleted."))],
+        vec![Step::Activate, end_as("owner")],
+        // The status of a copy can say that its app failed to start after its shell has opened.
+        vec![Step::Activate, fail()],
+    ] {
+        let mut spent = started_and(steps);
         assert_eq!(try_again(&mut spent, "owner", 30).unwrap_err(), "This session has ended.");
     }
 }
