@@ -23,6 +23,7 @@ use tower_shared::{
     person::RoleGroups,
     plan::CopySettings,
     request::{self, check_name},
+    review::ReviewPolicy,
     rights,
 };
 use url::Url;
@@ -65,6 +66,8 @@ pub struct Config {
     pub notifications: NotificationsConfig,
     #[serde(default)]
     pub catalog: CatalogConfig,
+    #[serde(default)]
+    pub review: ReviewPolicy,
     #[serde(default)]
     pub times: Times,
     #[serde(default)]

@@ -3,7 +3,9 @@
 //! Reads are methods of [`Db`]. Writes are methods of [`Tx`], the one kind of write transaction.
 
 mod audit;
+mod audit_search;
 mod catalog;
+mod commands;
 mod evidence;
 mod history;
 mod leases;
@@ -18,6 +20,7 @@ mod segments;
 mod service_tokens;
 mod sessions;
 mod sign_ins;
+mod sql;
 mod streams;
 mod tickets;
 
@@ -136,6 +139,7 @@ impl Db {
             .bind(new_id())
             .execute(&self.pool)
             .await?;
+        self.create_text_index().await.context("could not make the text index")?;
         Ok(self)
     }
 

@@ -6,6 +6,7 @@
 mod anchor;
 mod assemble;
 mod bucket;
+mod index;
 mod probe;
 mod seal;
 mod segments;

@@ -8,6 +8,7 @@ mod cleanup;
 pub(crate) mod download;
 mod error;
 mod finalize;
+pub(crate) mod history;
 mod init_containers;
 pub(crate) mod invite;
 mod jobs;

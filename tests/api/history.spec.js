@@ -40,6 +40,12 @@ test.describe("history on PostgreSQL", () => {
       "person=TeamMate": [waiting],
       "person=Admin%40Example.com": [glass],
       "person=%25": [],
+      "person=AMMA": [waiting],
+      "cluster=prod&limit=4": [waiting, glass, denied, old[0]],
+      "cluster=dev": [],
+      "review=due": [glass],
+      "review=unreviewed": [glass],
+      "review=reviewed": [],
       "tier=ground&limit=2": old.slice(0, 2),
       "state=requested": [waiting],
       "state=ended&glass_broken=false&app=shop": [denied],
@@ -62,12 +68,31 @@ test.describe("history on PostgreSQL", () => {
       for (let cursor = ""; cursor !== null;) {
         const page = await read(stage[account], `sessions?limit=151&cursor=${cursor}`);
         found.push(...ids(page.sessions));
+        expect(page.total, account).toBe(expected.length);
         cursor = page.next_cursor;
       }
       expect(found, account).toEqual(expected);
       expect(ids(await read(stage[account], "history/export?format=json")), account).toEqual(expected);
     }
     expect(await find(stage.teammate, "app=ledger")).toEqual([]);
+  });
+
+  test("the choices have apps that are gone, and the audit log is searched from its end", async () => {
+    for (const [account, apps] of Object.entries({ auditor: ["ledger", "shop"], teammate: ["shop"] })) {
+      expect(await read(stage[account], "history/choices"), account).toEqual({ apps, clusters: ["prod"] });
+    }
+    for (const [query, expected] of Object.entries({
+      [`session=${denied}`]: ["session.denied", "session.requested"],
+      "severity=critical&app=shop&to=2999-01-01": ["session.glass_broken"],
+      "person=MATE&action=session.": ["session.requested", "session.denied"],
+      "to=2020-01-01": [],
+    })) {
+      const { entries } = await read(stage.auditor, `audit/search?${query}`);
+      expect(
+        entries.map(({ action }) => action),
+        query,
+      ).toEqual(expected);
+    }
   });
 
   test("an app's page has its sessions by release and its activity, for its owners", async () => {

@@ -10,6 +10,7 @@ import { history } from "./measures/history.js";
 import { home } from "./measures/home.js";
 import { interrupt } from "./measures/interrupt.js";
 import { player, playerGrowth } from "./measures/player.js";
+import { search } from "./measures/search.js";
 import { crowd, memory } from "./measures/sessions.js";
 import { start } from "./measures/start.js";
 import { tabs } from "./measures/tabs.js";
@@ -20,6 +21,7 @@ import { judge, table } from "./report.js";
 const MEASURES = {
   home,
   history,
+  search,
   start,
   echo,
   flood,

@@ -4,6 +4,7 @@ export { signInPage } from "./browser.js";
 export { Client, signIn } from "./client.js";
 export { apply, canI, kubeGet, kubectl, leftovers, readyPods, tryKubectl } from "./cluster.js";
 export { labConfig } from "./config.js";
+export { copyRecordedSession } from "./copies.js";
 export { postgresDatabase, psql, sqlite } from "./database.js";
 export { runDoctor } from "./doctor.js";
 export { Gateway, startGateway, tower, towerBinary } from "./gateway.js";

@@ -2,10 +2,12 @@
 
 pub mod access;
 mod app;
+mod audit;
 mod downloads;
 mod ending;
 mod environment;
 mod feed;
+mod filters;
 mod health;
 mod history;
 mod home;
@@ -18,6 +20,7 @@ mod summary;
 mod terminal;
 
 pub use app::page as app;
+pub use audit::page as audit;
 pub use environment::page as environment;
 pub use health::page as health;
 pub use history::page as history;

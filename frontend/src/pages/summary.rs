@@ -119,7 +119,18 @@ pub fn terminal_link(session: &Session) -> Option<AnyView> {
 
 /// A row of a `.rows` list. It ends in `next_step`, or else in the session's state.
 pub fn row(session: &Session, next_step: Option<AnyView>) -> AnyView {
-    let what = what(session);
+    row_with(session, next_step, None, None)
+}
+
+/// A [`row`] with a further badge, and something `below` its words.
+pub fn row_with(
+    session: &Session,
+    next_step: Option<AnyView>,
+    mark: Option<AnyView>,
+    below: Option<AnyView>,
+) -> AnyView {
+    let approver = session.approver().map(|approver| format!(", approved by {}", approver.name)).unwrap_or_default();
+    let words = format!("{}{approver} · {} · ", session.requester.name, what(session));
     view! {
         <li class="session-row">
             {ui::tier_badge(session.tier)}
@@ -130,9 +141,11 @@ pub fn row(session: &Session, next_step: Option<AnyView>) -> AnyView {
                     <bdi>{session.reason.clone()}</bdi>
                 </a>
                 <div class="row hint">
-                    <span>{format!("{} · {what} · ", session.requester.name)} {time::ago(session.requested_at)}</span>
+                    <span>{words} {time::ago(session.requested_at)}</span>
                     {marks(session)}
+                    {mark}
                 </div>
+                {below}
             </div>
             <div class="row session-next">{next_step.unwrap_or_else(|| state_badge(session))}</div>
         </li>

@@ -87,6 +87,7 @@ fn routes() -> AnyView {
             <Route path=path!("/sessions/:id") view=|| with_param("id", pages::session) />
             <Route path=path!("/sessions/:id/terminal") view=|| with_param("id", pages::terminal) />
             <Route path=path!("/history") view=pages::history />
+            <Route path=path!("/audit") view=pages::audit />
             <Route path=path!("/inbox") view=pages::inbox />
             <Route path=path!("/access") view=pages::access::page />
             <Route path=path!("/access/people") view=pages::access::people />

@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use leptos_router::hooks::use_location;
-use tower_shared::{api::Queue, notice::Inbox};
+use tower_shared::{access::sees_everything, api::Queue, notice::Inbox};
 
 use crate::{
     pages::access,
@@ -28,6 +28,7 @@ pub fn view(queue: Remote<Queue>, inbox: Remote<Inbox>, theme: RwSignal<String>)
         tab("/", "Home", Some((waiting, " waiting for you"))),
         tab("/inbox", "Inbox", Some((unread, " unread"))),
         tab("/history", "History", None),
+        sees_everything(&viewer::me().actor).then(|| tab("/audit", "Audit", None)).into_any(),
         tab("/verify", "Verify", None),
         tab("/health", "Health", None),
     ];

@@ -2,7 +2,7 @@
 
 use axum::extract::{Path, State};
 use serde::Deserialize;
-use tower_shared::audit::{Activity, AuditPage, Timeline};
+use tower_shared::audit::{Activity, AuditFilter, AuditPage, AuditResults, Timeline};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
@@ -16,7 +16,11 @@ use crate::{app::App, sessions::authorize};
 const MAX_PAGE_ENTRIES: i64 = 1000;
 
 pub fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new().routes(routes!(list_entries)).routes(routes!(get_timeline)).routes(routes!(get_activity))
+    OpenApiRouter::new()
+        .routes(routes!(list_entries))
+        .routes(routes!(search_entries))
+        .routes(routes!(get_timeline))
+        .routes(routes!(get_activity))
 }
 
 #[derive(Deserialize, utoipa::IntoParams)]
@@ -48,6 +52,17 @@ async fn list_entries(
     }
     let entries = app.db.audit_entries(&permit, cursor, head.seq, limit).await?;
     Ok(Json(AuditPage { next_cursor: entries.last().map_or(cursor, |entry| entry.seq), entries, head }))
+}
+
+/// The audit log's entries that match, newest first, for admins and auditors.
+#[utoipa::path(get, path = "/api/v1/audit/search", params(AuditFilter), responses((status = 200, body = AuditResults)))]
+async fn search_entries(
+    State(app): State<App>,
+    SignedIn(actor): SignedIn,
+    Query(filter): Query<AuditFilter>,
+) -> Result<Json<AuditResults>, Problem> {
+    let permit = authorize::audit_log(&app, &actor).await?;
+    Ok(Json(app.db.search_audit(&permit, &filter.search()?).await?))
 }
 
 /// A session's entries in the audit log.

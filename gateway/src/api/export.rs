@@ -14,7 +14,7 @@ use tower_shared::{
 };
 
 use super::{auth::SignedIn, extract::Query, problem::Problem};
-use crate::{app::App, sessions::views};
+use crate::{app::App, sessions::history};
 
 /// All the sessions that the filter finds and the caller may see, as CSV or as a JSON array. Each call is audited.
 #[utoipa::path(get, path = "/api/v1/history/export", params(Filter),
@@ -27,7 +27,7 @@ pub(super) async fn export_sessions(
     let format = filter.format.unwrap_or_default();
     let filter = Filter { cursor: None, limit: Some(MAX_PAGE_SESSIONS), ..filter };
     // Read before the status is sent, so that a bad filter gets its own.
-    let first = views::history(&app, &actor, &filter).await?;
+    let first = history::page(&app, &actor, &filter).await?;
     let draft = Draft::new("access.exported", Severity::Info, format!("{} exported the history", actor.person.name));
     app.db.audit(draft.by(&actor.person).detail("filter", filter.describe())).await?;
 
@@ -37,7 +37,7 @@ pub(super) async fn export_sessions(
             if filter.cursor.is_none() {
                 return Ok::<_, Problem>(None);
             }
-            let HistoryPage { sessions, next_cursor } = views::history(&app, &actor, &filter).await?;
+            let HistoryPage { sessions, next_cursor } = history::page(&app, &actor, &filter).await?;
             Ok(Some((sessions, next_cursor)))
         }
     });

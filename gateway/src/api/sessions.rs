@@ -6,7 +6,7 @@ use axum::{
     response::IntoResponse,
 };
 use tower_shared::{
-    api::{ActionBody, InviteBody, Queue, SessionView},
+    api::{ActionBody, InviteBody, Queue, RestrictBody, SessionView},
     lifecycle::Step,
     permit::See,
     person::Person,
@@ -36,6 +36,7 @@ pub fn routes() -> OpenApiRouter<App> {
         .routes(routes!(extend_session))
         .routes(routes!(end_session))
         .routes(routes!(review_session))
+        .routes(routes!(restrict_recording))
         .routes(routes!(list_invitees))
         .routes(routes!(invite_watcher))
 }
@@ -140,7 +141,7 @@ async fn end_session(
     take_step(app, id, Step::End { by, note: body.note }).await
 }
 
-/// Reviews a session with the glass broken. It needs a `verdict` and a `note`.
+/// Reviews a session that has ended. It needs a `verdict` and a `note`.
 #[utoipa::path(post, path = "/api/v1/sessions/{id}/review", params(("id" = String, Path)),
     request_body = ActionBody, responses((status = 200, body = SessionView)))]
 async fn review_session(
@@ -150,6 +151,18 @@ async fn review_session(
     Json(body): Json<ActionBody>,
 ) -> Answer {
     take_step(app, id, Step::Review { by, note: body.note, verdict: body.verdict }).await
+}
+
+/// Makes a recording sensitive, for good. It needs a `reason`.
+#[utoipa::path(post, path = "/api/v1/sessions/{id}/restrict", params(("id" = String, Path)),
+    request_body = RestrictBody, responses((status = 200, body = SessionView)))]
+async fn restrict_recording(
+    State(app): State<App>,
+    SignedIn(by): SignedIn,
+    Path(id): Path<String>,
+    Json(body): Json<RestrictBody>,
+) -> Answer {
+    take_step(app, id, Step::Restrict { by, reason: body.reason }).await
 }
 
 /// The owners whom the requester may invite to watch: those who have signed in, and are not invited yet.

@@ -1,140 +1,166 @@
-//! Turns a search into SQL. Each query reads one index backwards from the cursor, and stops when it has a page.
+//! Searches the sessions. Each query reads one index backwards from the cursor, and stops when it has a page.
+
+mod columns;
+mod select;
 
 use std::collections::BTreeSet;
 
-use sqlx::{Any, Arguments, AssertSqlSafe, Encode, FromRow, Type, any::AnyArguments, any::AnyRow};
+use select::Select;
 use tower_shared::{
-    access,
-    history::{Condition, Cursor, HistoryPage, Search},
+    history::{Condition, Cursor, HistoryChoices, HistoryPage, Search},
     person::Actor,
-    session::{Session, State},
+    session::Session,
     time::Time,
 };
 
-use super::{Db, Result, sessions::decode_all};
+use super::{Db, Result, sessions::decode_all, sql::Sql};
+
+/// Part of a name is looked up as whole names if it is in at most this many. More have enough sessions to fill a page.
+const FEW_NAMES: usize = 8;
+/// Each alternative costs a query, so names are not looked up if that would make more than this many.
+const MAX_ALTERNATIVES: usize = 64;
+/// SQLite joins at most 500 queries by UNION.
+const UNION_TERMS: usize = 400;
 
 impl Db {
-    /// The actor's teams that own a session. Each team costs a search one query, and a person may be in hundreds.
+    /// The actor's teams that own a session. Each team costs a search its queries, and a person may be in hundreds.
     pub async fn teams_with_sessions(&self, actor: &Actor) -> Result<Vec<String>> {
-        if actor.teams.is_empty() || access::sees_everything(actor) {
+        if actor.teams.is_empty() || actor.admin {
             return Ok(Vec::new());
         }
-        let mut values = Values::default();
-        let teams = values.list(actor.teams.iter().cloned())?.join("), (");
-        let sql = format!(
+        let mut sql = Sql::new(self);
+        let teams = sql.texts(&actor.teams).join("), (");
+        let query = format!(
             "SELECT DISTINCT column1 FROM (VALUES ({teams})) AS teams \
-             WHERE (SELECT MAX(created_at) FROM sessions WHERE team = column1) IS NOT NULL"
+             WHERE (SELECT MAX(created_at) FROM sessions WHERE team = column1) IS NOT NULL \
+                OR (SELECT MAX(created_at) FROM session_co_owners WHERE team = column1) IS NOT NULL"
         );
-        Ok(values.fetch(self, sql).await?.into_iter().map(|(team,)| team).collect())
+        sql.fetch_texts(query).await
+    }
+
+    /// The same search, with each rare text replaced by the few names or sessions that have it, which an index finds.
+    pub async fn narrow(&self, mut search: Search) -> Result<Search> {
+        for broad in search.alternatives.first().cloned().unwrap_or_default() {
+            let Some(exact) = self.exact_forms(&broad).await? else { continue };
+            if exact.len() > 1 && exact.len() * search.alternatives.len() > MAX_ALTERNATIVES {
+                continue;
+            }
+            let replaced = |conditions: &Vec<Condition>, exact: &Condition| -> Vec<Condition> {
+                conditions
+                    .iter()
+                    .map(|condition| if *condition == broad { exact } else { condition })
+                    .cloned()
+                    .collect()
+            };
+            let pairs = search.alternatives.iter().flat_map(|one| exact.iter().map(move |exact| (one, exact)));
+            search.alternatives = pairs.map(|(conditions, exact)| replaced(conditions, exact)).collect();
+        }
+        Ok(search)
     }
 
     /// One page, newest first. A due review is overdue if its session was requested by `overdue_if_by`.
-    pub async fn search_sessions(&self, mut search: Search, overdue_if_by: Time) -> Result<HistoryPage> {
+    pub async fn search_sessions(&self, search: &Search, overdue_if_by: Time) -> Result<HistoryPage> {
         let limit = search.limit as usize;
+        let mut select = Select { from: search.from, before: &search.before, overdue_if_by };
         // Holds one more than a page, to tell whether another follows.
         let mut found = BTreeSet::new();
-        for conditions in std::mem::take(&mut search.alternatives) {
-            found.extend(newest(self, &search, &conditions, overdue_if_by).await?);
+        for conditions in &search.alternatives {
+            let mut sql = Sql::new(self);
+            let query = select.newest(&mut sql, "created_at, id", conditions, i64::from(search.limit) + 1);
+            let rows = sql.fetch(query).await?;
+            found.extend(rows.into_iter().map(|(millis, id)| Cursor { requested_at: Time::from_millis(millis), id }));
             while found.len() > limit + 1 {
                 found.pop_first();
             }
             // Nothing older can get onto a full page, so the other alternatives need not look there.
             if let Some(oldest) = found.first().filter(|_| found.len() > limit) {
-                search.from = oldest.requested_at;
+                select.from = oldest.requested_at;
             }
         }
         let more = found.len() > limit && found.pop_first().is_some();
         let next_cursor = found.first().filter(|_| more).map(Cursor::to_string);
-        Ok(HistoryPage { sessions: load(self, &found).await?, next_cursor })
+        Ok(HistoryPage { sessions: self.load(&found).await?, next_cursor })
     }
-}
 
-async fn newest(db: &Db, search: &Search, conditions: &[Condition], overdue_if_by: Time) -> Result<Vec<Cursor>> {
-    let mut values = Values::default();
-    let from = values.add(search.from.millis())?;
-    let (before, before_id) = (values.add(search.before.requested_at.millis())?, values.add(search.before.id.clone())?);
-    let mut clauses = vec![format!("created_at >= {from} AND (created_at, id) < ({before}, {before_id})")];
-    for condition in conditions {
-        clauses.push(clause(condition, overdue_if_by, &mut values)?);
-    }
-    // PostgreSQL picks an index by its statistics. SQLite has none, and would pick one at random.
-    let index = conditions.iter().filter_map(index_for).min().map_or("history_by_time", |(_, index)| index);
-    let hint = if db.postgres { String::new() } else { format!("INDEXED BY {index}") };
-    let (clauses, limit) = (clauses.join(" AND "), search.limit + 1);
-    let sql = format!(
-        "SELECT created_at, id FROM sessions {hint} WHERE {clauses} ORDER BY created_at DESC, id DESC LIMIT {limit}"
-    );
-    let rows = values.fetch(db, sql).await?;
-    Ok(rows.into_iter().map(|(millis, id)| Cursor { requested_at: Time::from_millis(millis), id }).collect())
-}
-
-/// Text from a caller is only ever bound. The rest is spelled out, so that a prepared plan knows how rare it is.
-fn clause(condition: &Condition, overdue_if_by: Time, values: &mut Values) -> Result<String> {
-    let mut equal = |column: &str, text: &String| Ok(format!("{column} = {}", values.add(text.clone())?));
-    match condition {
-        Condition::App(name) => equal("app", name),
-        Condition::Team(team) => equal("team", team),
-        Condition::RequesterKey(key) => equal("requester_key", key),
-        Condition::RequesterEmail(email) => equal("requester_email", email),
-        Condition::RequesterName(name) => equal("requester_name", name),
-        Condition::Tier(tier) => Ok(format!("tier = '{}'", tier.as_str())),
-        Condition::State(state) => Ok(format!("state = '{}'", state.as_str())),
-        Condition::GlassBroken(broken) => Ok(format!("glass_broken = {}", u8::from(*broken))),
-        Condition::Overdue(overdue) => {
-            let reminded_by = values.add(overdue_if_by.millis())?;
-            Ok(format!("{}(review_due = 1 AND created_at <= {reminded_by})", if *overdue { "" } else { "NOT " }))
+    /// The sessions on all pages. A result over the search's `count_limit` only says that there are more than that.
+    pub async fn count_sessions(&self, search: &Search, overdue_if_by: Time) -> Result<i64> {
+        let select = Select { from: search.from, before: &search.end, overdue_if_by };
+        let (mut sql, limit) = (Sql::new(self), i64::from(search.count_limit) + 1);
+        let each: Vec<_> = search.alternatives.iter().map(|one| select.newest(&mut sql, "id", one, limit)).collect();
+        if each.is_empty() {
+            return Ok(0);
         }
+        let all = union(&each.chunks(UNION_TERMS).map(union).collect::<Vec<_>>());
+        let rows: Vec<(i64,)> = sql.fetch(format!("SELECT COUNT(*) FROM ({all}) AS counted")).await?;
+        Ok(rows.first().map_or(0, |(count,)| *count))
+    }
+
+    /// The apps and clusters of the sessions that the search finds.
+    pub async fn history_choices(&self, search: &Search) -> Result<HistoryChoices> {
+        if search.alternatives.iter().any(Vec::is_empty) {
+            let all = |column| self.distinct(column, "", i64::MAX);
+            return Ok(HistoryChoices { apps: all("app").await?, clusters: all("cluster").await? });
+        }
+        let select = Select { from: search.from, before: &search.end, overdue_if_by: self.now() };
+        let (mut apps, mut clusters) = (BTreeSet::<String>::new(), BTreeSet::<String>::new());
+        for conditions in &search.alternatives {
+            let mut sql = Sql::new(self);
+            let found = select.newest(&mut sql, "app, cluster", conditions, i64::MAX);
+            for (app, cluster) in sql.fetch(format!("SELECT DISTINCT app, cluster FROM ({found}) AS found")).await? {
+                apps.insert(app);
+                clusters.insert(cluster);
+            }
+        }
+        Ok(HistoryChoices { apps: Vec::from_iter(apps), clusters: Vec::from_iter(clusters) })
+    }
+
+    /// A session meets `broad` if it meets one of these. `None` when there would be many.
+    async fn exact_forms(&self, broad: &Condition) -> Result<Option<Vec<Condition>>> {
+        let with = |column, part| self.distinct(column, part, FEW_NAMES as i64 + 1);
+        let exact: Vec<_> = match broad {
+            Condition::RequesterPart(part) => {
+                let names = with("requester_name", part).await?.into_iter().map(Condition::RequesterName);
+                names.chain(with("requester_email", part).await?.into_iter().map(Condition::RequesterEmail)).collect()
+            }
+            Condition::ApproverPart(part) => {
+                with("approver", part).await?.into_iter().map(Condition::Approver).collect()
+            }
+            Condition::Ran(phrase) => match self.sessions_that_ran(phrase).await? {
+                Some(ids) => Vec::from_iter((!ids.is_empty()).then_some(Condition::Among(ids))),
+                None => return Ok(None),
+            },
+            _ => return Ok(None),
+        };
+        Ok((exact.len() <= FEW_NAMES).then_some(exact))
+    }
+
+    /// The values of an indexed column that contain `part`. It steps from one value to the next, and reads no session.
+    async fn distinct(&self, column: &'static str, part: &str, limit: i64) -> Result<Vec<String>> {
+        let mut sql = Sql::new(self);
+        let matches = sql.contains("name", part);
+        let query = format!(
+            "WITH RECURSIVE names (name) AS ( \
+               SELECT MIN({column}) FROM sessions UNION ALL \
+               SELECT (SELECT MIN({column}) FROM sessions WHERE {column} > name) FROM names WHERE name IS NOT NULL \
+             ) SELECT name FROM names WHERE {matches} LIMIT {limit}"
+        );
+        sql.fetch_texts(query).await
+    }
+
+    /// Newest first.
+    async fn load(&self, places: &BTreeSet<Cursor>) -> Result<Vec<Session>> {
+        if places.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut sql = Sql::new(self);
+        let ids = sql.texts(places.iter().map(|place| &place.id)).join(", ");
+        let mut sessions =
+            decode_all(sql.fetch_texts(format!("SELECT body FROM sessions WHERE id IN ({ids})")).await?)?;
+        sessions.sort_by_cached_key(|session| std::cmp::Reverse(Cursor::of(session)));
+        Ok(sessions)
     }
 }
 
-/// The index that serves a condition, ranked by how few sessions are likely to meet it. `None` when most do.
-fn index_for(condition: &Condition) -> Option<(u8, &'static str)> {
-    Some(match condition {
-        Condition::State(State::Ended) | Condition::GlassBroken(false) | Condition::Overdue(false) => return None,
-        Condition::State(_) => (0, "history_by_state"),
-        Condition::Overdue(true) => (1, "sessions_to_review"),
-        Condition::RequesterEmail(_) => (2, "history_by_email"),
-        Condition::RequesterName(_) => (2, "history_by_name"),
-        Condition::GlassBroken(true) => (3, "history_by_glass"),
-        Condition::RequesterKey(_) => (4, "history_by_key"),
-        Condition::App(_) => (5, "history_by_app"),
-        Condition::Team(_) => (6, "history_by_team"),
-        Condition::Tier(_) => (7, "history_by_tier"),
-    })
-}
-
-/// Newest first.
-async fn load(db: &Db, places: &BTreeSet<Cursor>) -> Result<Vec<Session>> {
-    if places.is_empty() {
-        return Ok(Vec::new());
-    }
-    let mut values = Values::default();
-    let ids = values.list(places.iter().map(|place| place.id.clone()))?.join(", ");
-    let rows: Vec<(String,)> = values.fetch(db, format!("SELECT body FROM sessions WHERE id IN ({ids})")).await?;
-    let mut sessions = decode_all(rows.into_iter().map(|(body,)| body).collect())?;
-    sessions.sort_by_cached_key(|session| std::cmp::Reverse(Cursor::of(session)));
-    Ok(sessions)
-}
-
-/// The bound values of a query. sqlx's own builder writes `?`, which PostgreSQL does not take.
-#[derive(Default)]
-struct Values(AnyArguments);
-
-impl Values {
-    /// Returns its placeholder.
-    fn add<'a>(&mut self, value: impl Encode<'a, Any> + Type<Any>) -> Result<String> {
-        self.0.add(value).map_err(sqlx::Error::Encode)?;
-        Ok(format!("${}", self.0.len()))
-    }
-
-    fn list(&mut self, texts: impl Iterator<Item = String>) -> Result<Vec<String>> {
-        texts.map(|text| self.add(text)).collect()
-    }
-
-    async fn fetch<R>(self, db: &Db, sql: String) -> Result<Vec<R>>
-    where
-        R: for<'r> FromRow<'r, AnyRow> + Send + Unpin,
-    {
-        Ok(sqlx::query_as_with(AssertSqlSafe(sql), self.0).fetch_all(&db.pool).await?)
-    }
+fn union(queries: &[String]) -> String {
+    queries.iter().map(|query| format!("SELECT id FROM ({query}) AS found")).collect::<Vec<_>>().join(" UNION ")
 }

@@ -10,6 +10,7 @@ use tower_shared::evidence::segment::Link;
 use tower_shared::evidence::{CAST_FILE, Hasher};
 use tower_shared::session::Session;
 
+use super::index::Indexer;
 use super::segments::fault;
 use super::{Error, Recordings, path_of};
 use crate::db::Segment;
@@ -19,19 +20,22 @@ const UPLOAD_BUFFER_BYTES: usize = 256 * 1024;
 /// Each cast fills a temporary file, so this bounds the disk that they take.
 static ASSEMBLING: Semaphore = Semaphore::const_new(2);
 
-/// Joins the segments into `session.cast` and uploads it. Segments still in the database are uploaded first.
+/// Joins the segments into `session.cast`, indexes its commands and uploads it. Segments still in the database are uploaded first.
 pub(super) async fn upload_cast(recordings: &Recordings, session: &Session) -> Result<Recording, Error> {
     let _turn = ASSEMBLING.acquire().await;
     // It has no name, so a crash leaves no recording on the disk.
-    let mut cast = Cast { file: File::from_std(tempfile::tempfile()?), hasher: Hasher::default(), bytes: 0 };
+    let file = File::from_std(tempfile::tempfile()?);
+    let mut cast = Cast { file, hasher: Hasher::default(), bytes: 0, indexer: Indexer::default() };
     let mut link = Link::first(&session.id);
     for segment in recordings.db.segments(&session.id).await? {
         cast.add(recordings, &segment, &link).await?;
+        cast.indexer.save_full_batches(&recordings.db, &session.id).await?;
         link = link.next(segment.sha256);
     }
     let last_segment = link.previous.ok_or_else(|| Error::Inconsistent("it has no header".into()))?;
 
-    let Cast { mut file, hasher, bytes } = cast;
+    let Cast { mut file, hasher, bytes, indexer } = cast;
+    indexer.finish(&recordings.db, &session.id).await?;
     file.flush().await?;
     file.rewind().await?;
     let sha256 = hasher.finish();
@@ -47,6 +51,7 @@ struct Cast {
     file: File,
     hasher: Hasher,
     bytes: u64,
+    indexer: Indexer,
 }
 
 impl Cast {
@@ -67,6 +72,7 @@ impl Cast {
             }
             expected.update(&lines);
             self.hasher.update(&lines);
+            self.indexer.read(&lines);
             self.file.write_all(&lines).await?;
         }
         if expected.finish() == segment.sha256 {

@@ -41,6 +41,7 @@ pub async fn run_periodic_jobs(app: App) {
         tokio::join!(
             timers,
             orphans,
+            every(PRUNE_INTERVAL, || async { report("index older sessions", app.db.fill_history_columns().await) }),
             every(PRUNE_INTERVAL, || prune(app)),
             every(OWNER_INTERVAL, || follow_owners(app))
         )

@@ -57,6 +57,9 @@ impl<'a> StepTx<'a> {
                 return Err(authorize::refuse(app, &actor, action.as_str(), Some(&before), refusal).await);
             }
         };
+        if events.iter().any(|event| event.kind == EventKind::Active) {
+            app.config.review.apply(&mut session);
+        }
         if session == before {
             self.tx.set_next_timer(id, lifecycle::next_timer(&session, times)).await?;
             self.tx.commit_quietly().await?;

@@ -4,11 +4,9 @@
 use tower_shared::{
     access::{self, Action},
     api::{Queue, SessionView},
-    history::{Filter, HistoryPage},
     person::Actor,
     queue,
     session::Session,
-    time::Time,
 };
 
 use super::Error;
@@ -31,12 +29,4 @@ pub async fn latest_in(app: &App, actor: &Actor, cluster: &str, namespace: &str)
     sessions.retain(|session| access::may(actor, session, Action::See).is_ok());
     let known = app.people.known_around(&sessions).await?;
     Ok(sessions.into_iter().map(|session| queue::view(session, &known)).collect())
-}
-
-pub async fn history(app: &App, actor: &Actor, filter: &Filter) -> Result<HistoryPage, Error> {
-    let search = filter.search(&Actor { teams: app.db.teams_with_sessions(actor).await?, ..actor.clone() })?;
-    let overdue_if_by = app.clock.now().millis() - i64::from(app.config.times.review_reminder) * 1000;
-    let mut page = app.db.search_sessions(search, Time::from_millis(overdue_if_by)).await?;
-    page.sessions.retain(|session| access::may(actor, session, Action::See).is_ok());
-    Ok(page)
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::json;
 use tower_shared::time::Time;
 
-use crate::support::{Client, MARKUP, TestApp, assert_includes, column, items, merge, text};
+use crate::support::{Client, MARKUP, TestApp, assert_includes, column, items, merge, text, until_true};
 
 struct History {
     app: TestApp,
@@ -56,6 +56,13 @@ async fn each_filter_narrows_the_list_which_is_newest_first() {
         ("person=TeamMate", &[waiting]),
         ("person=Admin%40Example.com", &[glass]),
         ("person=%25", &[]),
+        ("person=AMMA", &[waiting]),
+        ("person=min%40ex", &[glass]),
+        ("cluster=prod&limit=4", &[waiting, glass, denied, &old[0]]),
+        ("cluster=dev", &[]),
+        ("review=due", &[glass]),
+        ("review=unreviewed", &[glass]),
+        ("review=reviewed", &[]),
         ("tier=ground&limit=2", &[&old[0], &old[1]]),
         ("state=requested", &[waiting]),
         ("state=ended&glass_broken=false&app=shop", &[denied]),
@@ -79,6 +86,9 @@ async fn a_bad_filter_is_refused_by_name() {
         ("limit=201", 422, "limit: must be 1 to 200"),
         ("cursor=nonsense", 422, "cursor: must be the next_cursor"),
         ("app=a%00b", 422, "app: must be one line"),
+        ("command=%7C+%3E", 422, "command: must have a letter or a digit"),
+        ("command=a%0Ab", 422, "command: must be one line of at most 320 characters"),
+        ("review=soon", 400, "review: unknown variant `soon`"),
         ("tier=orbit", 400, "tier: unknown variant `orbit`"),
         ("ap=shop", 400, "unknown field `ap`"),
     ] {
@@ -101,6 +111,7 @@ async fn each_person_finds_and_exports_what_they_may_see_and_pages_hold_each_ses
         let (mut found, mut next) = (Vec::new(), Some(String::new()));
         while let Some(cursor) = next {
             let page = client.read(&format!("sessions?limit=151&cursor={cursor}")).await;
+            assert_includes(&page, json!({ "total": expected.len(), "total_capped": false }));
             found.extend(column(&page["sessions"], "id"));
             next = page["next_cursor"].as_str().map(String::from);
         }
@@ -108,6 +119,53 @@ async fn each_person_finds_and_exports_what_they_may_see_and_pages_hold_each_ses
         assert_eq!(column(&client.read("history/export?format=json").await, "id"), expected, "{}", client.name);
     }
     assert_eq!(find(&app.teammate, "app=ledger").await, [""; 0]);
+}
+
+#[tokio::test]
+async fn the_choices_have_apps_that_are_gone_for_those_who_may_see_their_sessions() {
+    let History { app, .. } = history().await;
+    let (both, prod) = (json!(["ledger", "shop"]), json!(["prod"]));
+    for (client, apps, clusters) in [
+        (&app.auditor, &both, &prod),
+        (&app.owner, &both, &prod),
+        (&app.teammate, &json!(["shop"]), &prod),
+        (&app.outsider, &json!([]), &json!([])),
+    ] {
+        assert_eq!(client.read("history/choices").await, json!({ "apps": apps, "clusters": clusters }));
+    }
+}
+
+#[tokio::test]
+async fn the_total_stops_at_a_thousand_unless_all_are_to_be_counted_and_many_names_are_found_like_few() {
+    let History { app, .. } = history().await;
+    app.sql(
+        "CREATE TEMP TABLE copies AS SELECT sessions.* FROM sessions, (VALUES (1), (2)) WHERE app = 'ledger';
+         UPDATE copies SET id = 'copy' || rowid, requester_name = 'load-' || (rowid % 20);
+         INSERT INTO sessions SELECT * FROM copies",
+    )
+    .await;
+    for (query, total, capped) in
+        [("", 1000, true), ("count_all=true", 1353, false), ("person=oad-", 900, false), ("person=oad-19", 45, false)]
+    {
+        for client in [&app.auditor, &app.owner] {
+            let page = client.read(&format!("sessions?{query}")).await;
+            assert_eq!([&page["total"], &page["total_capped"]], [&json!(total), &json!(capped)], "{query}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn the_approver_is_found_by_a_part_also_in_a_session_that_an_earlier_release_stored() {
+    let mut app = TestApp::start().await;
+    let (approved, _) = (app.request(&app.owner, json!({})).await, app.request(&app.teammate, json!({})).await);
+    app.teammate.step(&approved, "approve").await;
+    for (query, found) in [("approver=MATE", 1), ("approver=mate%40example", 1), ("approver=owner", 0)] {
+        assert_eq!(find(&app.auditor, query).await, [approved.as_str()][..found], "{query}");
+    }
+    app.stop().await;
+    app.sql("UPDATE sessions SET approver = NULL, approver_key = NULL, review = NULL, recording = NULL").await;
+    app.run().await;
+    until_true("the columns", async || find(&app.auditor, "approver=mate").await == [approved.as_str()]).await;
 }
 
 #[tokio::test]

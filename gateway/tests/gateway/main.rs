@@ -8,6 +8,8 @@ mod support;
 
 mod approvals;
 mod audit;
+mod audit_search;
+mod commands;
 mod config;
 mod doctor;
 mod downloads;
@@ -27,6 +29,7 @@ mod owners;
 mod pruning;
 mod recordings;
 mod retries;
+mod review_policy;
 mod reviews;
 mod rights;
 mod roles;

@@ -38,6 +38,8 @@ pub enum Action {
     Download,
     /// Invite another owner to watch.
     Invite,
+    /// Make the recording sensitive.
+    Restrict,
 }
 
 impl Action {
@@ -56,6 +58,7 @@ impl Action {
             Action::ReadLogs => "read_logs",
             Action::Download => "download",
             Action::Invite => "invite",
+            Action::Restrict => "restrict",
         }
     }
 }
@@ -149,7 +152,7 @@ pub fn may(actor: &Actor, session: &Session, action: Action) -> Result<(), Refus
                 || owner
                 || sees_everything(actor)
                 || is_given(actor, resource, Right::shows_sessions)
-                || (session.review.is_some() && actor.fallback_reviewer),
+                || (session.required_review().is_some() && actor.fallback_reviewer),
             "Only the app's owners, admins, auditors and its reviewers can see this session.",
         ),
         Action::Approve | Action::Deny => {
@@ -179,7 +182,14 @@ pub fn may(actor: &Actor, session: &Session, action: Action) -> Result<(), Refus
         ),
         Action::Review => {
             require_right(actor, Right::Review, resource, "Only owners, admins and fallback reviewers can review.")?;
-            require(someone_else, "You can't review your own session. It needs someone else.")
+            require(someone_else, "You can't review your own session. It needs someone else.")?;
+            require(
+                session.required_review().is_some() || may(actor, session, Action::Play).is_ok(),
+                "Only those who can play this recording can review it, since no review is due.",
+            )
+        }
+        Action::Restrict => {
+            require(requester || actor.admin, "Only the requester and admins can restrict a recording.")
         }
         Action::Play if session.is_sensitive() => require(
             requester || approver || has(actor, Right::PlaySensitive, resource) || is_reviewer(actor, session),
@@ -213,9 +223,9 @@ fn is_invited(person: &Person, session: &Session) -> bool {
     session.invited.iter().any(|invited| person.is(invited))
 }
 
-/// The one who reviewed it or, while the review is due, anyone who could.
+/// The one who did a required review or, while the review is due, anyone who could.
 fn is_reviewer(actor: &Actor, session: &Session) -> bool {
-    session.review.as_ref().is_some_and(|review| match &review.outcome {
+    session.required_review().is_some_and(|review| match &review.outcome {
         Some(outcome) => actor.person.is(&outcome.by),
         None => may(actor, session, Action::Review).is_ok(),
     })

@@ -91,6 +91,16 @@ pub struct ActionBody {
     pub pod: Option<String>,
 }
 
+/// The body of `POST /api/v1/sessions/{id}/restrict`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(default, deny_unknown_fields)]
+pub struct RestrictBody {
+    /// Everyone who may see the record reads it.
+    #[serde(alias = "note")]
+    pub reason: Option<String>,
+}
+
 /// The body of `POST /api/v1/sessions/{id}/invite`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]

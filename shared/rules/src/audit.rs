@@ -1,7 +1,9 @@
 //! The audit log: what an entry says, and the hash chain that makes a change to it show.
 
 mod chain;
+mod commands;
 mod draft;
+mod search;
 #[cfg(test)]
 mod tests;
 
@@ -10,6 +12,7 @@ use std::collections::BTreeMap;
 pub use chain::{BadHead, Break, Head, Verifier};
 pub(crate) use draft::wire_name;
 pub use draft::{Access, Draft};
+pub use search::{AuditFilter, AuditResults, AuditSearch};
 use serde::{Deserialize, Serialize};
 
 use crate::{person::Person, time::Time};

@@ -35,11 +35,12 @@ pub enum EventKind {
     Invited,
     /// Every ending but `Denied` and `Expired`.
     Ended,
-    /// A session with the glass broken has ended, and can be reviewed now.
+    /// A session that needs a review has ended.
     ReviewDue,
     ReviewReminded,
     ReviewEscalated,
     Reviewed,
+    Restricted,
     /// The shell may still be running, and its pod cannot be recycled.
     CleanupAlert,
     CleanedUp,

@@ -1,23 +1,55 @@
 //! Finding past sessions, and taking them out of Tower.
 
+mod commands;
+mod condition;
 mod export;
 mod filter;
+mod phrase;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
+
+pub use commands::{Batch, Batcher, CommandEvent, CommandsPage, Hit, Hits};
+pub use condition::{Condition, ReviewState};
 pub use export::{CSV_COLUMNS, Format, csv_cells};
-pub use filter::{Condition, Cursor, Filter, MAX_PAGE_SESSIONS, Search};
+pub use filter::{Cursor, Filter, MAX_PAGE_SESSIONS, ReviewFilter, Search};
+pub(crate) use filter::{period, term};
+pub use phrase::Phrase;
 use serde::{Deserialize, Serialize};
 
 use crate::session::Session;
 
-/// `GET /api/v1/sessions`: newest first.
+/// One page of the history, newest first.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct HistoryPage {
     pub sessions: Vec<Session>,
     /// Absent on the last page.
     pub next_cursor: Option<String>,
+}
+
+/// A page of the history, with what a search adds to it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct HistoryResults {
+    pub sessions: Vec<Session>,
+    /// Absent on the last page.
+    pub next_cursor: Option<String>,
+    /// The sessions on all pages together.
+    pub total: u32,
+    /// There are more than `total`, where counting stopped. `count_all` counts them all.
+    pub total_capped: bool,
+    /// For a search of commands: the lines that match, by session id.
+    pub hits: BTreeMap<String, Hits>,
+}
+
+/// `GET /api/v1/history/choices`: the names in the sessions that the caller may see, also those that no longer exist.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct HistoryChoices {
+    pub apps: Vec<String>,
+    pub clusters: Vec<String>,
 }
 
 /// `GET /api/v1/apps/{app}/releases`: the app's latest sessions by what they looked at.

@@ -28,6 +28,7 @@ pub mod recycle;
 pub mod refusal;
 pub mod request;
 pub mod required_ticket;
+pub mod review;
 pub mod revocation;
 pub mod rights;
 pub mod scratch;

@@ -22,7 +22,9 @@ use crate::{
     pod::PodFacts,
     refusal::Refusal,
     request::{self, Mode},
-    session::{Approval, CleanupNote, DebugTarget, EndReason, ReviewOutcome, Session, State, Verdict},
+    session::{
+        Approval, CleanupNote, DebugTarget, EndReason, Restriction, Review, ReviewOutcome, Session, State, Verdict,
+    },
     tier::Tier,
     time::Time,
 };
@@ -77,6 +79,11 @@ pub enum Step {
         note: Option<String>,
         verdict: Option<Verdict>,
     },
+    /// Makes the recording sensitive.
+    Restrict {
+        by: Actor,
+        reason: Option<String>,
+    },
     /// Fires the timers that are due.
     Tick,
 }
@@ -92,6 +99,7 @@ impl Step {
             Step::Invite { by, .. } => Some((by, Action::Invite)),
             Step::End { by, .. } => Some((by, Action::End)),
             Step::Review { by, .. } => Some((by, Action::Review)),
+            Step::Restrict { by, .. } => Some((by, Action::Restrict)),
             Step::Activate | Step::Finish(_) | Step::CleanUp { .. } | Step::Tick => None,
         }
     }
@@ -117,9 +125,13 @@ pub fn check(actor: &Actor, session: &Session, action: Action, now: Time) -> Res
         Action::End if cancels_retry(actor, session) => Ok(()),
         Action::End => in_state(session, &[State::Requested, State::Approved, State::Starting, State::Active], now),
         Action::Review => {
-            refuse_if(session.review.is_none(), "Only a session with the glass broken is reviewed.")?;
-            refuse_if(!session.is_review_due(), "This session has been reviewed already.")?;
+            let reviewed = session.review.as_ref().is_some_and(|review| review.outcome.is_some());
+            refuse_if(reviewed, "This session has been reviewed already.")?;
             refuse_if(session.state != State::Ended, "A session is reviewed after it has ended.")
+        }
+        Action::Restrict => {
+            refuse_if(session.started_at.is_none(), "This session has not started, so it has no recording.")?;
+            refuse_if(session.is_sensitive(), "This recording is sensitive already.")
         }
         Action::Play => check_finalized(session),
     }
@@ -204,9 +216,15 @@ pub fn apply(session: &mut Session, step: Step, times: &Times, now: Time) -> Res
             let verdict = verdict.ok_or_else(|| Refusal::invalid("verdict", "must be justified or unjustified"))?;
             let note = request::text("note", note.as_deref())?
                 .ok_or_else(|| Refusal::invalid("note", "say what you found"))?;
-            session.review.get_or_insert_default().outcome =
+            session.review.get_or_insert_with(|| Review { voluntary: true, ..Review::default() }).outcome =
                 Some(ReviewOutcome { by: by.person, at: now, verdict, note });
             vec![EventKind::Reviewed]
+        }
+        Step::Restrict { by, reason } => {
+            let reason = request::text("reason", reason.as_deref())?
+                .ok_or_else(|| Refusal::invalid("reason", "say why the recording should be restricted"))?;
+            session.restriction = Some(Restriction { by: by.person, at: now, reason });
+            vec![EventKind::Restricted]
         }
         Step::Tick => timers::fire(session, times, now),
     };

@@ -107,7 +107,9 @@ impl NoticeKind {
             PodLeft => Self::PodLeft,
             CleanupAlert => Self::CleanupAlert,
             Invited => Self::Invited,
-            Opened | Retried | RetryCancelled | Starting | Active | Extended | Ended | CleanedUp => return None,
+            Opened | Retried | RetryCancelled | Starting | Active | Extended | Ended | Restricted | CleanedUp => {
+                return None;
+            }
         })
     }
 
@@ -155,6 +157,10 @@ fn words<'a>(kind: NoticeKind, session: &'a Session, event: &Event) -> (String, 
     let age = duration(session.requested_at, event.at);
     let reason = Some(session.reason.as_str());
     let cleanup_note = session.cleanup.notes.last().map(|note| note.text.as_str());
+    let (to_review, judged) = match session.glass_broken {
+        true => (format!("{requester} broke the glass on {place}"), "Breaking the glass"),
+        false => (format!("{requester}'s session on {place}"), "The session"),
+    };
     match kind {
         NoticeKind::ApprovalNeeded => (
             format!("{requester} needs approval for {place}"),
@@ -191,23 +197,21 @@ fn words<'a>(kind: NoticeKind, session: &'a Session, event: &Event) -> (String, 
             reason,
         ),
         NoticeKind::ReviewDue => (
-            format!("Review due: {requester} broke the glass on {place}"),
+            format!("Review due: {to_review}"),
             "The session has ended. Someone else has to say whether it was justified.".into(),
             reason,
         ),
-        NoticeKind::ReviewReminded => (
-            format!("Review overdue: {requester} broke the glass on {place}"),
-            format!("Nobody has reviewed it in {age}."),
-            reason,
-        ),
+        NoticeKind::ReviewReminded => {
+            (format!("Review overdue: {to_review}"), format!("Nobody has reviewed it in {age}."), reason)
+        }
         NoticeKind::ReviewEscalated => (
-            format!("Review escalated: {requester} broke the glass on {place}"),
+            format!("Review escalated: {to_review}"),
             format!("Nobody has reviewed it in {age}, so it goes to admins and the fallback reviewers too."),
             reason,
         ),
         NoticeKind::Reviewed => (
             format!("{who} reviewed {requester}'s session on {place}"),
-            format!("Breaking the glass was {}.", if is_unjustified(session) { "unjustified" } else { "justified" }),
+            format!("{judged} was {}.", if is_unjustified(session) { "unjustified" } else { "justified" }),
             session.review.as_ref().and_then(|review| Some(review.outcome.as_ref()?.note.as_str())),
         ),
         NoticeKind::PodLeft => (

@@ -95,16 +95,18 @@ pub struct Session {
     pub ended_by: Option<Person>,
     pub cleanup: Cleanup,
     pub recording: Recording,
-    /// Present when the glass was broken.
+    /// Present when a review is due or has been done.
     pub review: Option<Review>,
+    #[serde(default)]
+    pub restriction: Option<Restriction>,
 }
 
 impl Session {
-    /// Whether the recording may show Secrets, which process access and volume access can both read.
+    /// Whether the recording may show Secrets, which process access and volume access can both read, or is restricted.
     ///
     /// The download option does not count: it reads only what the shell can, and its bytes are not recorded.
     pub fn is_sensitive(&self) -> bool {
-        self.options.process_access || self.options.volume_access
+        self.options.process_access || self.options.volume_access || self.restriction.is_some()
     }
 
     pub fn needs_approval(&self) -> bool {
@@ -113,6 +115,11 @@ impl Session {
 
     pub fn is_running(&self) -> bool {
         matches!(self.state, State::Starting | State::Active)
+    }
+
+    /// The review, unless nobody asked for it. Only a required review gives its reviewers any right.
+    pub fn required_review(&self) -> Option<&Review> {
+        self.review.as_ref().filter(|review| !review.voluntary)
     }
 
     pub fn is_review_due(&self) -> bool {
@@ -291,7 +298,16 @@ pub enum Anchor {
     Failed,
 }
 
-/// Due from the moment that the session was requested.
+/// Someone has made the recording sensitive, because it caught a secret.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Restriction {
+    pub by: Person,
+    pub at: Time,
+    pub reason: String,
+}
+
+/// Its reminders count from the moment that the session was requested.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Review {
@@ -299,6 +315,9 @@ pub struct Review {
     pub reminded_at: Option<Time>,
     pub escalated_at: Option<Time>,
     pub outcome: Option<ReviewOutcome>,
+    /// It was done although none was due.
+    #[serde(default)]
+    pub voluntary: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -2,7 +2,9 @@
 
 mod approval;
 mod details;
+mod restrict;
 mod results;
+mod review;
 mod start;
 
 use leptos::prelude::*;
@@ -39,6 +41,7 @@ pub fn page(id: String) -> AnyView {
             vec![
                 head(session),
                 ending::notice(session),
+                restrict::notice(session),
                 results::recording(session),
                 ui::columns(
                     vec![
@@ -47,12 +50,7 @@ pub fn page(id: String) -> AnyView {
                         details::exposure(session),
                         details::target(session),
                     ],
-                    vec![
-                        next_step.into_any(),
-                        results::review(view, session),
-                        results::cleanup(session),
-                        timeline(&id),
-                    ],
+                    vec![next_step.into_any(), review::card(view, session), results::cleanup(session), timeline(&id)],
                 ),
             ],
         )
@@ -78,7 +76,7 @@ fn head(session: Memo<Session>) -> AnyView {
         ],
         tier: Some(first.tier),
         badges: vec![view! { <div class="row" role="status">{badges}</div> }.into_any()],
-        actions: vec![ending::debug_again(session), results::review_button(session)],
+        actions: vec![ending::debug_again(session), restrict::button(session), review::button(session)],
         summary: Some(summary.into_any()),
     }
     .view()

@@ -10,6 +10,7 @@ use axum::extract::ws::{Message, WebSocket};
 use tokio::sync::{mpsc, watch};
 use tower_shared::wire::{
     Command, DownloadError, DownloadEvent, Event, EventKind, Exit, Features, Incoming, Report, Settings, SupervisorEnd,
+    Trace,
 };
 
 /// Kubernetes puts the stream's number before each frame.
@@ -115,6 +116,10 @@ impl Supervisor {
             state.unread.push_str(last_output);
             state.end_shell(Exit::Shell(status));
         });
+    }
+
+    pub fn trace(&self, events: Vec<Trace>) {
+        self.change(|state| events.into_iter().for_each(|event| state.record(EventKind::Trace(event))));
     }
 
     /// The id of the command line that runs, or `None` at the prompt.

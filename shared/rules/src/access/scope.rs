@@ -23,14 +23,14 @@ pub enum Reach {
     Requester(String),
     Approver(String),
     ReviewedBy(String),
-    /// Those that have a review, due or done.
+    /// Those that require a review, due or done.
     Reviewable,
 }
 
 impl Reach {
     pub fn contains(&self, session: &Session) -> bool {
         let is = |person: Option<&Person>, key: &String| person.is_some_and(|person| person.key() == *key);
-        let outcome = session.review.as_ref().and_then(|review| review.outcome.as_ref());
+        let outcome = session.required_review().and_then(|review| review.outcome.as_ref());
         match self {
             Self::All => true,
             Self::Team(team) => session.teams().contains(&team.as_str()),
@@ -40,7 +40,7 @@ impl Reach {
             Self::Requester(key) => is(Some(&session.requester), key),
             Self::Approver(key) => is(session.approver(), key),
             Self::ReviewedBy(key) => is(outcome.map(|outcome| &outcome.by), key),
-            Self::Reviewable => session.review.is_some(),
+            Self::Reviewable => session.required_review().is_some(),
         }
     }
 }

@@ -178,6 +178,8 @@ impl Draft {
                 step("review_escalated", Warning, "The review was escalated to admins and fallback reviewers")
             }
             EventKind::Reviewed => Self::review(session, who),
+            EventKind::Restricted => step("restricted", Warning, &format!("{who} restricted the recording"))
+                .note(session.restriction.as_ref().map(|restriction| restriction.reason.as_str())),
             EventKind::CleanupAlert => {
                 step("cleanup_alert", Critical, "The shell may still be running").note(last_cleanup_note)
             }

@@ -4,8 +4,12 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
+use super::{
+    Condition, Phrase, ReviewState,
+    condition::{playable, within},
+};
 use crate::{
-    access,
+    access::Scope,
     person::Actor,
     refusal::Refusal,
     session::{Session, State},
@@ -15,6 +19,8 @@ use crate::{
 
 pub const MAX_PAGE_SESSIONS: u32 = 200;
 const DEFAULT_PAGE_SESSIONS: u32 = 50;
+/// Counting costs as much as there is to count, so it stops here unless the caller asks for more.
+const COUNTED_SESSIONS: u32 = 1000;
 const MAX_TERM_CHARS: usize = 320;
 const DAY_MILLIS: i64 = 24 * 60 * 60 * 1000;
 
@@ -24,8 +30,15 @@ const DAY_MILLIS: i64 = 24 * 60 * 60 * 1000;
 #[serde(deny_unknown_fields)]
 pub struct Filter {
     pub app: Option<String>,
-    /// The requester's whole name or e-mail address, in any letter case.
+    pub cluster: Option<String>,
+    /// Part of the requester's name or e-mail address, in any letter case.
     pub person: Option<String>,
+    /// Part of the approver's name or e-mail address, in any letter case.
+    pub approver: Option<String>,
+    /// Text in a command or a program, from the start of a word. Only recordings that the caller may play are searched.
+    pub command: Option<String>,
+    #[cfg_attr(feature = "openapi", param(inline))]
+    pub review: Option<ReviewFilter>,
     pub tier: Option<Tier>,
     pub state: Option<State>,
     /// Requested on or after this day in UTC (2030-01-31), or this RFC 3339 time.
@@ -39,25 +52,37 @@ pub struct Filter {
     pub cursor: Option<String>,
     /// Sessions on a page: 1 to 200, and 50 by default.
     pub limit: Option<u32>,
+    /// Counts past 1,000 for the total.
+    pub count_all: Option<bool>,
     /// For the export only.
     #[cfg_attr(feature = "openapi", param(inline))]
     pub format: Option<super::Format>,
 }
 
-/// One fact that a session has or lacks.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Condition {
-    App(String),
-    Team(String),
-    RequesterKey(String),
-    /// In lower case.
-    RequesterEmail(String),
-    /// In lower case.
-    RequesterName(String),
-    Tier(Tier),
-    State(State),
-    GlassBroken(bool),
-    Overdue(bool),
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum ReviewFilter {
+    /// Ended without a review so far, whether one is due or not.
+    Unreviewed,
+    Due,
+    Reviewed,
+    Justified,
+    Unjustified,
+}
+
+impl ReviewFilter {
+    /// A session passes if it meets one of these.
+    fn conditions(self) -> Vec<Condition> {
+        let [justified, unjustified] = [ReviewState::Justified, ReviewState::Unjustified].map(Condition::Review);
+        match self {
+            Self::Unreviewed => vec![Condition::Review(ReviewState::Unreviewed)],
+            Self::Due => vec![Condition::ReviewDue],
+            Self::Reviewed => vec![justified, unjustified],
+            Self::Justified => vec![justified],
+            Self::Unjustified => vec![unjustified],
+        }
+    }
 }
 
 /// A checked filter, narrowed to what one person may see.
@@ -69,7 +94,11 @@ pub struct Search {
     pub from: Time,
     /// Only sessions that sort before this are found.
     pub before: Cursor,
+    /// What `before` is on the first page.
+    pub end: Cursor,
     pub limit: u32,
+    /// Where the count for the total stops.
+    pub count_limit: u32,
 }
 
 /// A place in the order of the history. Sessions that arrive meanwhile don't move it.
@@ -92,51 +121,57 @@ impl Filter {
         }
         let end = Cursor { requested_at: Time::from_millis(end), id: String::new() };
         let cursor: Option<Cursor> = term("cursor", &self.cursor)?.map(str::parse).transpose()?;
-        let before = cursor.filter(|cursor| *cursor < end).unwrap_or(end);
-        Ok(Search { alternatives: self.alternatives(actor)?, from: Time::from_millis(from), before, limit })
+        let before = cursor.filter(|cursor| *cursor < end).unwrap_or_else(|| end.clone());
+        let count_limit = if self.count_all == Some(true) { u32::MAX } else { COUNTED_SESSIONS };
+        let (alternatives, from) = (self.alternatives(actor)?, Time::from_millis(from));
+        Ok(Search { alternatives, from, before, end, limit, count_limit })
     }
 
-    /// The filters that are set, as `name=value`, for the audit log.
+    /// The text to look for in commands and programs.
+    pub fn phrase(&self) -> Result<Option<Phrase>, Refusal> {
+        let checked =
+            |text| Phrase::new(text).ok_or_else(|| Refusal::invalid("command", "must have a letter or a digit"));
+        term("command", &self.command)?.map(checked).transpose()
+    }
+
+    /// The filters that are set, as `name=value`, for the audit log. A command's text is left out: it may be a secret.
     pub fn describe(&self) -> String {
-        let fields = serde_json::to_value(Self { cursor: None, limit: None, ..self.clone() }).unwrap_or_default();
+        let command = self.command.as_ref().map(|_| "(not logged)".into());
+        let fields =
+            serde_json::to_value(Self { cursor: None, limit: None, command, ..self.clone() }).unwrap_or_default();
         let set = fields.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
         set.map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(" ")
     }
 
     fn alternatives(&self, actor: &Actor) -> Result<Vec<Vec<Condition>>, Refusal> {
+        let (scope, phrase) = (Scope::of(actor), self.phrase()?);
+        if phrase.is_some() && !scope.plays {
+            return Err(Refusal::forbidden("Only people who can play recordings can search their commands."));
+        }
         let always = [
             term("app", &self.app)?.map(|app| Condition::App(app.into())),
+            term("cluster", &self.cluster)?.map(|cluster| Condition::Cluster(cluster.into())),
+            term("person", &self.person)?.map(|part| Condition::RequesterPart(part.to_lowercase())),
+            term("approver", &self.approver)?.map(|part| Condition::ApproverPart(part.to_lowercase())),
             self.tier.map(Condition::Tier),
             self.state.map(Condition::State),
             self.glass_broken.map(Condition::GlassBroken),
             self.overdue.map(Condition::Overdue),
+            phrase.is_some().then(|| playable(&scope)),
+            phrase.map(Condition::Ran),
         ];
-        let people = match term("person", &self.person)?.map(str::to_lowercase) {
-            Some(text) => vec![Some(Condition::RequesterEmail(text.clone())), Some(Condition::RequesterName(text))],
-            None => vec![None],
-        };
+        let reviews = self.review.map_or(vec![None], |review| review.conditions().into_iter().map(Some).collect());
         let mut alternatives = Vec::new();
-        for right in visible_to(actor) {
-            for person in &people {
-                alternatives.push(always.iter().chain([&right, person]).flatten().cloned().collect());
+        for visible in within(&scope.see) {
+            for review in &reviews {
+                alternatives.push(visible.iter().chain(review).chain(always.iter().flatten()).cloned().collect());
             }
         }
         Ok(alternatives)
     }
 }
 
-/// [`access::Action::See`] in a form that a database can search by: a session is visible if it meets one of these.
-/// `None` is met by every session.
-pub(super) fn visible_to(actor: &Actor) -> Vec<Option<Condition>> {
-    if access::sees_everything(actor) {
-        return vec![None];
-    }
-    let teams = actor.teams.iter().filter(|team| !team.is_empty()).cloned().map(Condition::Team);
-    let reviewable = actor.fallback_reviewer.then_some(Condition::GlassBroken(true));
-    teams.chain(reviewable).chain([Condition::RequesterKey(actor.person.key())]).map(Some).collect()
-}
-
-fn term<'a>(field: &'static str, text: &'a Option<String>) -> Result<Option<&'a str>, Refusal> {
+pub(crate) fn term<'a>(field: &'static str, text: &'a Option<String>) -> Result<Option<&'a str>, Refusal> {
     let text = text.as_deref().map(str::trim).filter(|text| !text.is_empty());
     if text.is_some_and(|text| text.chars().count() > MAX_TERM_CHARS || text.contains(char::is_control)) {
         return Err(Refusal::invalid(field, format!("must be one line of at most {MAX_TERM_CHARS} characters")));
@@ -145,7 +180,7 @@ fn term<'a>(field: &'static str, text: &'a Option<String>) -> Result<Option<&'a 
 }
 
 /// The first millisecond of a day or a moment, and the first one after it.
-fn period(field: &'static str, text: &Option<String>) -> Result<Option<(i64, i64)>, Refusal> {
+pub(crate) fn period(field: &'static str, text: &Option<String>) -> Result<Option<(i64, i64)>, Refusal> {
     let Some(text) = term(field, text)? else { return Ok(None) };
     let starting = |text: &str, length| text.parse::<Time>().map(|start| (start.millis(), start.millis() + length));
     let period = starting(text, 1).or_else(|_| starting(&format!("{text}T00:00:00Z"), DAY_MILLIS));

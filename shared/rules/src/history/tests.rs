@@ -3,9 +3,10 @@ use proptest::prelude::*;
 use super::{export::as_text, *};
 use crate::{
     access::{self, Action},
-    fixtures::{actor, person, request, seeded, session},
+    fixtures::{actor, at, person, request, seeded, session},
     person::Actor,
     request::Request,
+    session::{Approval, Restriction, Review, ReviewOutcome, Verdict},
     tier::Tier,
     time::Time,
 };
@@ -94,21 +95,64 @@ proptest! {
     }
 
     #[test]
-    fn the_search_finds_what_access_lets_a_person_see(
-        (admin, auditor, fallback_reviewer, glass_broken) in any::<(bool, bool, bool, bool)>(),
-        requester in "me|other",
-        team in prop::option::of("one|two"),
+    fn a_search_finds_what_a_person_may_see_and_of_commands_what_they_may_play(
+        (admin, auditor, fallback_reviewer) in (prop::bool::weighted(0.2), prop::bool::weighted(0.2), any::<bool>()),
+        (due, volume_access, restricted, sealed) in any::<(bool, bool, bool, bool)>(),
+        (requester, approver, reviewer) in ("me|other", prop::option::of("me|other"), prop::option::of("me|other")),
+        owners in prop::collection::vec("one|two|three", 0..3),
         teams in prop::collection::vec("one|two|three", 0..3),
     ) {
-        let me = Actor { teams, admin, auditor, fallback_reviewer, ..Actor::without_roles(person("me")) };
-        let opened = session("admin", Tier::Flight, Request { glass_broken, ..request() });
-        let session = Session { requester: person(&requester), team, ..opened };
-        let found = filter::visible_to(&me).into_iter().any(|right| match right {
-            None => true,
-            Some(Condition::RequesterKey(key)) => session.requester.key() == key,
-            Some(Condition::Team(team)) => session.team == Some(team),
-            Some(other) => other == Condition::GlassBroken(session.glass_broken),
-        });
-        prop_assert_eq!(found, access::may(&me, &session, Action::See).is_ok());
+        let me = Actor { teams, admin, auditor, fallback_reviewer, ..actor("me") };
+        let mut session = session("admin", Tier::Flight, Request { volume_access, ..request() });
+        (session.requester, session.team) = (person(&requester), owners.first().cloned());
+        session.co_owners = owners.into_iter().skip(1).collect();
+        session.approval = approver.map(|name| Approval { by: person(&name), at: at(1), note: None, keep_pod: false });
+        let outcome = reviewer
+            .map(|name| ReviewOutcome { by: person(&name), at: at(2), verdict: Verdict::Justified, note: "Fine".into() });
+        session.review = (due || outcome.is_some()).then(|| Review { outcome, voluntary: !due, ..Review::default() });
+        session.restriction = restricted.then(|| Restriction { by: person("admin"), at: at(3), reason: "A key".into() });
+        session.recording.sha256 = sealed.then(String::new);
+
+        let finds = |command: Option<&str>| {
+            let search = Filter { command: command.map(String::from), ..Filter::default() }.search(&me).unwrap();
+            meets(&session, &Condition::AnyOf(search.alternatives))
+        };
+        let may = |action| access::may(&me, &session, action).is_ok();
+        prop_assert_eq!(finds(None), may(Action::See));
+        prop_assert_eq!(finds(Some("psql")), may(Action::See) && may(Action::Play) && sealed);
     }
+}
+
+/// What the database is to make of the conditions that carry a right.
+fn meets(session: &Session, condition: &Condition) -> bool {
+    let required = session.required_review();
+    match condition {
+        Condition::AnyOf(alternatives) => alternatives.iter().any(|all| all.iter().all(|one| meets(session, one))),
+        Condition::Team(team) => session.team.as_ref() == Some(team),
+        Condition::CoOwner(team) => session.co_owners.contains(team),
+        Condition::RequesterKey(key) => session.requester.key() == *key,
+        Condition::RequesterOtherThan(person) => person.is_someone_else_than(&session.requester),
+        Condition::ApproverKey(key) => session.approver().is_some_and(|approver| approver.key() == *key),
+        Condition::ReviewerKey(key) => {
+            required.and_then(|review| review.outcome.as_ref()).is_some_and(|outcome| outcome.by.key() == *key)
+        }
+        Condition::ReviewRequired => required.is_some(),
+        Condition::ReviewDue => session.is_review_due(),
+        Condition::Sealed { sensitive } => session.recording.sha256.is_some() && session.is_sensitive() == *sensitive,
+        Condition::Ran(_) => true,
+        other => panic!("no right needs {other:?}"),
+    }
+}
+
+#[test]
+fn a_hit_shortens_a_long_line_around_its_match_and_says_when_there_are_more() {
+    let command = |text: String| tower_wire::Trace::Command { id: 1, shell: 1, text, cut: false };
+    let mut batcher = Batcher::default();
+    for millis in 0..6 {
+        assert_eq!(batcher.push(millis, command(format!("{} PSQL {}", "é".repeat(99), "ü".repeat(999)))), None);
+    }
+    let Hits { lines, more } = batcher.finish().unwrap().hits(&Phrase::new("psql").unwrap());
+    let (before, after) = (format!("…{} ", "é".repeat(59)), format!(" {}…", "ü".repeat(159)));
+    assert_eq!(lines[4], Hit { millis: 4, program: false, before, matched: "PSQL".into(), after });
+    assert_eq!((lines.len(), more), (5, true));
 }

@@ -125,6 +125,7 @@ pub fn open_with(
         cleanup: Cleanup::default(),
         recording: Recording::default(),
         review: request.glass_broken.then(Review::default),
+        restriction: None,
     };
     Ok((session, Event { kind, by: Some(by.person.clone()), at: now }))
 }

@@ -74,6 +74,7 @@ pub fn retry(
         cleanup: Cleanup::default(),
         recording: Recording::default(),
         review: None,
+        restriction: None,
         ..failed.clone()
     };
     failed.retried_as = Some(next.id.clone());
