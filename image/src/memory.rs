@@ -2,6 +2,9 @@
 //!
 //! At the limit the kernel would choose: on cgroup v2 the whole container, and among many small processes the
 //! supervisor. So this acts at two thirds of the limit, and only on the shell's descendants.
+//!
+//! A live session has no limit of its own, and at the pod's the kernel would choose the app. So the gateway names a
+//! share of the pod's memory, and this acts there.
 
 mod cgroup;
 
@@ -14,6 +17,8 @@ use rustix::thread::CpuSet;
 use self::cgroup::Cgroup;
 use crate::processes::{self, Process};
 
+/// A number of bytes, which the gateway sets for a live session in a pod with a memory limit.
+const SHARE_VARIABLE: &str = "TOWER_MEMORY_SHARE";
 /// Faster than commands can fill memory. It sets how long the next check may wait.
 const BYTES_PER_MILLISECOND: u64 = 8 << 20;
 /// Killed processes get this long to give their memory back, unless the use still grows.
@@ -21,6 +26,7 @@ const RELEASE_TIME: Duration = Duration::from_millis(500);
 
 pub struct MemoryGuard {
     cgroup: Cgroup,
+    is_live: bool,
     next_check: Instant,
     /// When it last looked for something to kill, and the least use since.
     last_search: Option<(Instant, u64)>,
@@ -33,11 +39,14 @@ pub struct Killed {
 }
 
 impl MemoryGuard {
-    /// Absent where the container has no limit.
+    /// Absent where the container has neither a limit nor a share.
     pub fn new() -> Option<Self> {
-        let cgroup = Cgroup::own()?;
-        keep_to_one_processor();
-        Some(Self { cgroup, next_check: Instant::now(), last_search: None })
+        let share = std::env::var(SHARE_VARIABLE).ok().and_then(|bytes| bytes.parse::<u64>().ok());
+        let cgroup = Cgroup::own(share.map(|share| share.saturating_add(share / 2)))?;
+        if share.is_some() || std::thread::available_parallelism().is_ok_and(|count| count.get() == 1) {
+            keep_to_one_processor();
+        }
+        Some(Self { cgroup, is_live: share.is_some(), next_check: Instant::now(), last_search: None })
     }
 
     pub fn next_check(&self) -> Instant {
@@ -46,7 +55,8 @@ impl MemoryGuard {
 
     pub fn check(&mut self, shell: Pid) -> Option<Killed> {
         let (limit, used) = (self.cgroup.limit, self.cgroup.used().unwrap_or(0));
-        let headroom = (limit / 3 * 2).saturating_sub(used);
+        let allowed = limit / 3 * 2;
+        let headroom = allowed.saturating_sub(used);
         self.next_check = Instant::now() + Duration::from_millis((headroom / BYTES_PER_MILLISECOND).clamp(2, 250));
         if let Some((at, least)) = &mut self.last_search {
             *least = used.min(*least);
@@ -74,21 +84,22 @@ impl MemoryGuard {
             1 => format!("killed {} (process {})", first.name, first.pid),
             count => format!("killed {count} {} processes", first.name),
         };
-        let message =
-            format!("\r\nTower {what}: the session was close to its memory limit of {} MiB.\r\n", limit >> 20);
-        Some(Killed { included_shell, message })
+        let why = if self.is_live {
+            format!("used {} MiB, its share of the pod's memory", allowed >> 20)
+        } else {
+            format!("was close to its memory limit of {} MiB", limit >> 20)
+        };
+        Some(Killed { included_shell, message: format!("\r\nTower {what}: the session {why}.\r\n") })
     }
 }
 
-/// Where the container may use only one processor's worth of time, keeps this process and its descendants on one.
+/// Keeps this process and its descendants on one processor.
 ///
 /// Commands on other processors could otherwise fill the memory while the supervisor waits for its turn.
 fn keep_to_one_processor() {
-    if std::thread::available_parallelism().is_ok_and(|count| count.get() == 1) {
-        let mut processors = CpuSet::new();
-        processors.set(rustix::thread::sched_getcpu().min(CpuSet::MAX_CPU - 1));
-        let _ = rustix::thread::sched_setaffinity(None, &processors);
-    }
+    let mut processors = CpuSet::new();
+    processors.set(rustix::thread::sched_getcpu().min(CpuSet::MAX_CPU - 1));
+    let _ = rustix::thread::sched_setaffinity(None, &processors);
 }
 
 /// Takes the program whose processes hold the most. If one of them holds half of that, it alone is chosen; otherwise

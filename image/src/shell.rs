@@ -111,8 +111,8 @@ fn run_on(terminal: &OwnedFd, scratch: Option<&Path>) -> io::Result<Pid> {
         });
     }
     let pid = Pid::from_child(&command.spawn()?);
-    // If the pod runs out of memory, the kernel should prefer the session's commands to the app. Some runtimes forbid
-    // saying so, which is no reason to refuse the shell.
+    // If the pod runs out of memory, the kernel should prefer the session's commands to the app. A Burstable app's
+    // value is nearly as high, so there size decides. Some runtimes forbid this, which is no reason to refuse the shell.
     let _ = std::fs::write(format!("/proc/{pid}/oom_score_adj"), "1000");
     // The memory guard must get the processor before the commands that it watches. Containers share the node by their
     // own weights, so this slows nothing else down.

@@ -16,12 +16,12 @@ pub struct Cgroup {
 }
 
 impl Cgroup {
-    /// Absent where no limit can be seen.
-    pub fn own() -> Option<Self> {
-        Self::find(Path::new(ROOT), &fs::read_to_string("/proc/self/cgroup").ok()?)
+    /// Its limit is the lower of its own and `at_most`. Absent where there is neither.
+    pub fn own(at_most: Option<u64>) -> Option<Self> {
+        Self::find(Path::new(ROOT), &fs::read_to_string("/proc/self/cgroup").ok()?, at_most)
     }
 
-    fn find(root: &Path, memberships: &str) -> Option<Self> {
+    fn find(root: &Path, memberships: &str, at_most: Option<u64>) -> Option<Self> {
         let is_v2 = root.join("cgroup.controllers").exists();
         let (mount, controller) = if is_v2 { (root.to_owned(), "") } else { (root.join("memory"), "memory") };
         let path = memberships.lines().find_map(|line| {
@@ -32,7 +32,7 @@ impl Cgroup {
         let folder = Some(mount.join(path.trim_start_matches('/'))).filter(|folder| folder.exists()).unwrap_or(mount);
         let mut cgroup = Self { folder, is_v2, limit: 0 };
         let limit = if is_v2 { cgroup.number("memory.max") } else { cgroup.stat(&["hierarchical_memory_limit"]) };
-        cgroup.limit = limit.filter(|limit| (1..UNLIMITED).contains(limit))?;
+        cgroup.limit = limit.into_iter().chain(at_most).filter(|limit| (1..UNLIMITED).contains(limit)).min()?;
         Some(cgroup)
     }
 
@@ -71,31 +71,33 @@ mod tests {
     const MIB: u64 = 1 << 20;
 
     /// The limit and the use in MiB, with these files as a stand-in for the kernel's.
-    fn read(memberships: &str, files: &[(&str, String)]) -> Option<(u64, u64)> {
+    fn read(memberships: &str, files: &[(&str, String)], at_most: Option<u64>) -> Option<(u64, u64)> {
         let root = tempfile::tempdir().unwrap();
         for (name, text) in files {
             let path = root.path().join(name);
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, text).unwrap();
         }
-        Cgroup::find(root.path(), memberships).map(|cgroup| (cgroup.limit / MIB, cgroup.used().unwrap() / MIB))
+        Cgroup::find(root.path(), memberships, at_most).map(|cgroup| (cgroup.limit / MIB, cgroup.used().unwrap() / MIB))
     }
 
     #[test]
     fn on_v2_caches_do_not_count_and_max_is_no_limit() {
         let stat =
             format!("anon 1\nactive_file {}\ninactive_file {}\nslab_reclaimable {}\n", 100 * MIB, 90 * MIB, 10 * MIB);
-        let with_limit = |limit: String| {
+        let with_limit = |limit: &str, at_most| {
             let files = [
                 ("cgroup.controllers", String::new()),
-                ("memory.max", limit),
+                ("memory.max", format!("{limit}\n")),
                 ("memory.current", format!("{}\n", 250 * MIB)),
                 ("memory.stat", stat.clone()),
             ];
-            read("0::/\n", &files)
+            read("0::/\n", &files, at_most)
         };
-        assert_eq!(with_limit(format!("{}\n", 256 * MIB)), Some((256, 50)));
-        assert_eq!(with_limit("max\n".into()), None);
+        assert_eq!(with_limit("268435456", None), Some((256, 50)));
+        assert_eq!(with_limit("max", None), None);
+        assert_eq!(with_limit("max", Some(96 * MIB)), Some((96, 50)));
+        assert_eq!(with_limit("268435456", Some(96 * MIB)), Some((96, 50)));
     }
 
     #[test]
@@ -111,7 +113,7 @@ mod tests {
                 ("memory/memory.kmem.usage_in_bytes", format!("{}\n", 200 * MIB)),
                 ("memory/tasks", "7\n".repeat(tasks)),
             ];
-            read("5:cpu,cpuacct:/a\n4:memory:/kubepods/pod1/abc\n", &files)
+            read("5:cpu,cpuacct:/a\n4:memory:/kubepods/pod1/abc\n", &files, None)
         };
         assert_eq!((with_tasks(4), with_tasks(2500)), (Some((256, 11)), Some((256, 210))));
     }

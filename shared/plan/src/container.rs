@@ -12,10 +12,14 @@ use tower_rules::{
     session::Session,
 };
 
+/// Tells the supervisor a live session's share of the pod's memory, in bytes. An older one would refuse an argument.
+const MEMORY_SHARE_VARIABLE: &str = "TOWER_MEMORY_SHARE";
+
 /// The debug container of a live session.
 pub fn ephemeral_container(session: &Session, shell_args: &[String]) -> EphemeralContainer {
-    let Container { name, image, image_pull_policy, command, args, stdin, security_context, volume_mounts, .. } =
-        debug_container(session, shell_args);
+    let Container {
+        name, image, image_pull_policy, command, args, env, stdin, security_context, volume_mounts, ..
+    } = debug_container(session, shell_args);
     // Where the pod shares a process namespace, the container is in it without asking.
     let shared = session.target.shares_processes || session.target.host_processes;
     EphemeralContainer {
@@ -25,6 +29,7 @@ pub fn ephemeral_container(session: &Session, shell_args: &[String]) -> Ephemera
         image_pull_policy,
         command,
         args,
+        env,
         stdin,
         security_context,
         volume_mounts,
@@ -33,7 +38,12 @@ pub fn ephemeral_container(session: &Session, shell_args: &[String]) -> Ephemera
 }
 
 pub(super) fn debug_container(session: &Session, shell_args: &[String]) -> Container {
-    let home = EnvVar { name: "HOME".into(), value: Some("/tmp".into()), value_from: None };
+    let variable = |name: &str, value| vec![EnvVar { name: name.into(), value: Some(value), value_from: None }];
+    let env = match session.options.mode {
+        Mode::Copy => Some(variable("HOME", "/tmp".into())),
+        Mode::Live => exposure::memory_share(&session.target, &session.options)
+            .map(|bytes| variable(MEMORY_SHARE_VARIABLE, bytes.to_string())),
+    };
     Container {
         name: names::container(&session.id),
         image: Some(session.image.clone()),
@@ -41,7 +51,7 @@ pub(super) fn debug_container(session: &Session, shell_args: &[String]) -> Conta
         image_pull_policy: Some("IfNotPresent".into()),
         command: Some(vec![names::SHELL_COMMAND.into()]),
         args: Some(shell_args.iter().map(|arg| literal(arg)).collect()),
-        env: (session.options.mode == Mode::Copy).then(|| vec![home]),
+        env,
         stdin: Some(true),
         security_context: Some(hardened(session)),
         volume_mounts: Some(mounts(session)),

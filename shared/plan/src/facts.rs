@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use k8s_openapi::{
     api::{
-        core::v1::{Container, Event, PersistentVolumeClaim, Pod, PodSpec, PodStatus, Service},
+        core::v1::{Container, Event, PersistentVolumeClaim, Pod, PodSpec, PodStatus, ResourceRequirements, Service},
         networking::v1::NetworkPolicy,
         policy::v1::PodDisruptionBudget,
     },
@@ -152,6 +152,7 @@ fn read(pod: &Pod, index: &mut Index) -> PodFacts {
         host_ipc: spec.host_ipc == Some(true),
         meshed: containers.iter().chain(&init_containers).any(ContainerFacts::is_mesh_proxy),
         ephemeral_storage_limit: ephemeral_storage_limit(spec),
+        memory_limit: memory_limit(spec),
         debug_containers: spec.ephemeral_containers.iter().flatten().map(|_| 1).sum(),
         controller,
         containers,
@@ -228,6 +229,25 @@ fn secrets(container: &Container, volumes: &[VolumeFacts]) -> BTreeSet<String> {
     let mounted =
         volumes.iter().filter(|volume| container.volume_mounts.iter().flatten().any(|at| at.name == volume.name));
     keys.chain(whole).chain(mounted.flat_map(|volume| &volume.secrets)).cloned().collect()
+}
+
+/// The limit that the kubelet gives the pod's cgroup: the pod's own, or its containers' if every one states one.
+fn memory_limit(spec: &PodSpec) -> Option<u64> {
+    let stated = |resources: &Option<ResourceRequirements>| {
+        quantity::bytes(resources.as_ref()?.limits.as_ref()?.get("memory")?).filter(|&bytes| bytes > 0)
+    };
+    stated(&spec.resources).or_else(|| {
+        let (mut running, mut starting) = (0u64, 0);
+        for init in spec.init_containers.iter().flatten() {
+            let with_sidecars = running.saturating_add(stated(&init.resources)?);
+            starting = starting.max(with_sidecars);
+            running = if is_sidecar(init) { with_sidecars } else { running };
+        }
+        for container in &spec.containers {
+            running = running.saturating_add(stated(&container.resources)?);
+        }
+        Some(running.max(starting))
+    })
 }
 
 /// The pod's limit as the kubelet adds it up: the containers that state one, or the largest init container.

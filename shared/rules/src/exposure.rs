@@ -19,6 +19,8 @@ use crate::{
 pub const DEBUG_USER: i64 = 65532;
 /// Below this a session could hardly show a screen.
 const SMALLEST_OUTPUT_CAP: u64 = 64 * 1024;
+/// Below this a shell could hardly run a command.
+const SMALLEST_MEMORY_SHARE: u64 = 16 << 20;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -98,6 +100,14 @@ fn reserved_name<'a>(pod: &'a PodFacts, options: &Options) -> Option<&'a String>
 pub fn output_cap(pod: &PodFacts, options: &Options) -> Option<u64> {
     let limit = pod.ephemeral_storage_limit.filter(|_| options.mode == Mode::Live)?;
     Some((limit / 4).checked_shr(pod.debug_containers).unwrap_or(0))
+}
+
+/// The most memory that a live session may hold, where the pod has a limit: a quarter of it.
+///
+/// At the pod's limit the kernel kills the largest process, and that is usually the app.
+pub fn memory_share(pod: &PodFacts, options: &Options) -> Option<u64> {
+    let limit = pod.memory_limit.filter(|_| options.mode == Mode::Live)?;
+    Some((limit / 4).max(SMALLEST_MEMORY_SHARE))
 }
 
 /// "a", "a and b", "a, b and c".

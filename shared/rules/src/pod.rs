@@ -66,6 +66,8 @@ pub struct PodFacts {
     pub meshed: bool,
     /// In bytes. The kubelet evicts the pod when its files and logs exceed it.
     pub ephemeral_storage_limit: Option<u64>,
+    /// In bytes, for all its containers together. The kernel kills a process when they exceed it.
+    pub memory_limit: Option<u64>,
     /// How many debug containers, of Tower or anyone else, it already has.
     pub debug_containers: u32,
     /// The labels that a copy keeps, so that NetworkPolicies treat it like the pod.

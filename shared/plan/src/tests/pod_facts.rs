@@ -134,3 +134,25 @@ proptest! {
         prop_assert_eq!(all_facts(&snapshot), alone);
     }
 }
+
+#[test]
+fn a_live_shell_is_told_its_share_of_the_memory_limit_that_the_kubelet_gives_the_pod() {
+    let limited = |name: &str, memory: &str| json!({ "name": name, "resources": { "limits": { "memory": memory } } });
+    let mut sidecar = limited("proxy", "64Mi");
+    sidecar["restartPolicy"] = json!("Always");
+    let app = limited("app", "256Mi");
+    for (spec, mebibytes) in [
+        (json!({ "containers": [app] }), Some(256u64)),
+        (json!({ "containers": [app, { "name": "unlimited" }] }), None),
+        (json!({ "containers": [app], "initContainers": [{ "name": "unlimited" }] }), None),
+        (json!({ "containers": [limited("app", "0")] }), None),
+        (json!({ "containers": [app], "initContainers": [limited("first", "300Mi"), sidecar] }), Some(320)),
+        (json!({ "containers": [app], "initContainers": [sidecar, limited("later", "300Mi")] }), Some(364)),
+        (json!({ "containers": [{ "name": "app" }], "resources": { "limits": { "memory": "1Gi" } } }), Some(1024)),
+    ] {
+        let session = session_on(&parse(json!({ "metadata": { "name": "api" }, "spec": spec })), LIVE, Tier::Ground);
+        assert_eq!(session.target.memory_limit, mebibytes.map(|limit| limit << 20), "{spec}");
+        let told = mebibytes.map(|limit| json!([{ "name": "TOWER_MEMORY_SHARE", "value": (limit << 18).to_string() }]));
+        assert_eq!(json!(ephemeral_container(&session, &[]).env), json!(told), "{spec}");
+    }
+}

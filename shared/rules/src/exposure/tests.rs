@@ -102,6 +102,14 @@ fn a_live_session_says_whether_the_pod_restarts() {
 }
 
 #[test]
+fn a_live_session_gets_a_quarter_of_the_pods_memory() {
+    let limited = |mebibytes: u64| PodFacts { memory_limit: Some(mebibytes << 20), ..pod() };
+    assert_says(&limited(1024), LIVE, "is 1 GiB. Tower kills a command that takes the session to more than 256 MiB");
+    assert_eq!(memory_share(&limited(32), &LIVE), Some(16 << 20));
+    assert_eq!((memory_share(&pod(), &LIVE), memory_share(&limited(1024), &COPY)), (None, None));
+}
+
+#[test]
 fn process_access_promises_no_more_and_no_less_than_it_gives() {
     for (user, group, words) in [
         (Some(1000), Some(2000), "1000:2000. It reads the app's environment, files and token, with the Secrets db and"),

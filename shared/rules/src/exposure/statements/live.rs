@@ -2,7 +2,7 @@
 
 use super::Description;
 use crate::{
-    exposure::{output_cap, size},
+    exposure::{memory_share, output_cap, size},
     recycle::{self, RECYCLE_LATER_HOURS, RecycleDecision},
     request::Options,
     tier::Tier,
@@ -16,6 +16,14 @@ impl Description<'_> {
              and resource limits, so a heavy command can slow the app or run it out of memory.",
             pod.name
         ));
+        if let Some((share, limit)) = memory_share(pod, self.options).zip(pod.memory_limit) {
+            self.say(format!(
+                "The pod's memory limit is {}. Tower kills a command that takes the session to more than {}, which \
+                 protects the app only while it leaves that much free.",
+                size(limit),
+                size(share)
+            ));
+        }
         if pod.host_network {
             self.warn("The pod uses its node's network, so the shell reaches the node's localhost ports.");
         }
