@@ -44,8 +44,9 @@ validations:
 
   - message: {{ printf "a grant's only subject is the gateway, %s" (include "tower.gateway" .) | quote }}
     when: variables.writing
+    # Without dyn(), Kubernetes 1.30 warns that a subject has no field `namespace`, which is a reserved word in CEL.
     expression: >-
-      has(object.subjects) && size(object.subjects) == 1 && object.subjects.all(s,
+      has(object.subjects) && size(object.subjects) == 1 && dyn(object.subjects).all(s,
       (s.kind == 'User' && s.name == variables.gateway) ||
       (s.kind == 'ServiceAccount' &&
       'system:serviceaccount:' + s.?namespace.orValue('') + ':' + s.name == variables.gateway))

@@ -43,7 +43,9 @@ for (const [policy, table] of Object.entries(POLICIES)) {
 
     for (const row of clauses) {
       for (const [label, request] of Object.entries(row.refused)) {
-        const { status, message } = await world.attempt(request);
+        const { status, message, body } = await world.attempt(request);
+        // An older API server drops a field whose feature gate is off, before any policy sees it.
+        if (request.gated && status === 201 && !JSON.stringify(body.spec).includes(request.gated)) continue;
         const [by, why] = message.split("denied request: ");
         expect
           .soft({ status, by, why }, `${row.clause}: refuses ${label}`)

@@ -118,7 +118,10 @@ const ofTheCopy = () => [
       privileged: copyApp(privileged),
       "a privileged init container": copySpec({ initContainers: [appContainer({ name: "init", ...privileged })] }),
       SYS_ADMIN: copyApp({ securityContext: { capabilities: { add: ["SYS_ADMIN"] } } }),
-      "an unmasked /proc": copyApp({ securityContext: { procMount: "Unmasked" } }, {}, { hostUsers: false }),
+      "an unmasked /proc": {
+        ...copyApp({ securityContext: { procMount: "Unmasked" } }, {}, { hostUsers: false }),
+        gated: '"Unmasked"',
+      },
       "no seccomp for the pod": copySpec({ securityContext: { seccompProfile: { type: "Unconfined" } } }),
       "no AppArmor": copyApp({ securityContext: { appArmorProfile: { type: "Unconfined" } } }),
       spc_t: copyApp({ securityContext: { seLinuxOptions: { type: "spc_t" } } }),
@@ -245,10 +248,13 @@ const ofTheContainer = () => [
     clause: "has no devices",
     refused: {
       "a block device": live({ volumeDevices: [{ name: "disk", devicePath: "/dev/disk" }] }),
-      "a resource claim": copyDebug(
-        { resources: { claims: [{ name: "gpu" }] } },
-        { resourceClaims: [{ name: "gpu", resourceClaimName: "gpu" }] },
-      ),
+      "a resource claim": {
+        ...copyDebug(
+          { resources: { claims: [{ name: "gpu" }] } },
+          { resourceClaims: [{ name: "gpu", resourceClaimName: "gpu" }] },
+        ),
+        gated: '"gpu"',
+      },
     },
     admitted: { "a memory limit": copyDebug({ resources: { limits: { memory: "256Mi" } } }) },
   },
