@@ -11,6 +11,8 @@ const chromium = ["chromium", "chromium-browser", "google-chrome"]
 export default defineConfig({
   testDir: "tests",
   testMatch: "**/*.spec.js",
+  // `cargo xtask platforms` runs these, with a config of their own.
+  testIgnore: "**/tests/platforms/**",
   outputDir: "target/test-results",
   forbidOnly: true,
   workers: 2,

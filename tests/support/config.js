@@ -18,7 +18,7 @@ export function labConfig(port) {
       name,
       tier,
       kubeconfig: gateway_kubeconfig,
-      argocd: { ...argocd },
+      ...(argocd && { argocd: { ...argocd } }),
     })),
     store: { endpoint, region, bucket, access_key, secret_key },
     evidence: {

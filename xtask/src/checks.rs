@@ -6,10 +6,12 @@ use std::time::Instant;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
 
 use crate::build::{self, Profile};
 use crate::lab::{self, Lab};
 use crate::lint::{Linter, all_linters, rust_linters};
+use crate::platforms::Platform;
 use crate::process::{command, in_parallel, output, root, run, step};
 use crate::tools::Tools;
 
@@ -17,20 +19,20 @@ use crate::tools::Tools;
 const ALL_FEATURES: &str = "--all-features";
 
 /// A check's name, and whether it passed.
-type Outcome = (&'static str, bool);
+type Outcome = (String, bool);
 
-fn run_check(name: &'static str, check: impl FnOnce() -> Result<()>) -> Outcome {
+fn run_check(name: &str, check: impl FnOnce() -> Result<()>) -> Outcome {
     let started = Instant::now();
     let result = check();
     match &result {
         Ok(()) => step(&format!("{name}: passed in {} s", started.elapsed().as_secs())),
         Err(error) => step(&format!("{name}: FAILED: {error:#}")),
     }
-    (name, result.is_ok())
+    (name.to_owned(), result.is_ok())
 }
 
 fn summarize(outcomes: &[Outcome]) -> Result<()> {
-    let failed: Vec<_> = outcomes.iter().filter(|(_, passed)| !passed).map(|(name, _)| *name).collect();
+    let failed: Vec<_> = outcomes.iter().filter(|(_, passed)| !passed).map(|(name, _)| name.as_str()).collect();
     ensure!(failed.is_empty(), "these checks failed: {}", failed.join(", "));
     step("Every check passed");
     Ok(())
@@ -122,6 +124,22 @@ fn escape_regex(text: &str) -> String {
 pub fn faults() -> Result<()> {
     let tools = prepare(Profile::Dev, &[])?;
     lab::with_lab(&tools, Profile::Dev, |lab| lab.run(playwright(lab).arg("tests/faults").env("TOWER_FAULTS", "all")))
+}
+
+/// Runs the tests of these platforms, or of all when none is named.
+pub fn platforms(named: &[Platform]) -> Result<()> {
+    let tools = prepare(Profile::Dev, &[])?;
+    lab::with_lab(&tools, Profile::Dev, |lab| {
+        let chosen = if named.is_empty() { Platform::value_variants() } else { named };
+        let check = |platform: &Platform| {
+            run_check(&platform.name(), || {
+                ensure!(!lab.is_interrupted(), "interrupted");
+                platform.prepare()?;
+                lab.run(lab.command(root().join("tests/platforms/run")).arg(platform.name()))
+            })
+        };
+        summarize(&chosen.iter().map(check).collect::<Vec<_>>())
+    })
 }
 
 pub fn bench(args: &[String]) -> Result<()> {

@@ -6,6 +6,7 @@ mod conda;
 mod dist;
 mod lab;
 mod lint;
+mod platforms;
 mod process;
 mod tools;
 mod web;
@@ -15,6 +16,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::build::Profile;
+use crate::platforms::Platform;
 
 /// Builds Tower, runs its lab and its checks. Each task installs what it lacks.
 #[derive(Parser)]
@@ -36,6 +38,12 @@ enum Task {
     Lint,
     /// Run the whole fault suite in the lab
     Faults,
+    /// Run the slow tests on other platforms: an Ingress, an old Kubernetes, cgroup v2, Firefox and musl
+    Platforms {
+        /// Only these
+        #[arg(value_enum)]
+        names: Vec<Platform>,
+    },
     /// Measure the release build beside its peers
     Bench {
         /// Passed on to tests/bench/run.js
@@ -69,6 +77,7 @@ fn main() -> ExitCode {
         Task::Test { filter: Some(filter) } => checks::test_matching(&filter),
         Task::Lint => checks::lint(),
         Task::Faults => checks::faults(),
+        Task::Platforms { names } => checks::platforms(&names),
         Task::Bench { args } => checks::bench(&args),
         Task::Web => web::build(),
         Task::Dist { profile } => dist::build(profile),

@@ -11,12 +11,17 @@ start_cluster() {
   echo "$token,admin,admin,system:masters" > "$dir/tokens.csv"
   kubeconfig "$cluster" "$token" default > "$dir/admin.conf"
   kubeconfig "$cluster" "$token" argocd > "$dir/argocd.conf"
-  make_cgroups "$cluster" > "$dir/cgroups"
-  start_isolated "$cluster" "tower-$cluster" env NAME="$cluster" DIR="$dir" LOGS="$state/logs" ADDRESS="$address" \
-    PODS="$(pod_network "$cluster")" REGISTRY="$registry" CNI_BIN="$tools/lib/cni" "$here/node"
+  start_node "$cluster" "$address"
   publish ".clusters.$cluster" "$(jq -n --arg dir "$dir" --arg server "https://$address:443" \
     --arg tier "${cluster_tier[$cluster]}" --arg subject "system:serviceaccount:tower:gateway-$cluster" \
     '{kubeconfig: "\($dir)/admin.conf", gateway_kubeconfig: "\($dir)/gateway.conf", $subject, $server, $tier}')"
+}
+
+# start_node CLUSTER ADDRESS
+start_node() {
+  make_cgroups "$node_prefix-$1" > "$state/$1/cgroups"
+  start_isolated "$1" "$node_prefix-$1" env NAME="$1" PARTS="$node_parts" DIR="$state/$1" LOGS="$state/logs" \
+    ADDRESS="$2" PODS="$(pod_network "$1")" REGISTRY="$registry" CNI_BIN="$tools/lib/cni" "$here/node"
 }
 
 make_certificates() {

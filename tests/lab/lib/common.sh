@@ -1,5 +1,6 @@
 # Paths, addresses and process handling for the lab's scripts.
-# shellcheck shell=bash
+# Each script uses only some of these.
+# shellcheck shell=bash disable=SC2034
 
 root=$(realpath "$here/../..")
 cache=${TOWER_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tower}
@@ -16,6 +17,9 @@ host_address=$network.1
 services_address=$network.2
 registry=$services_address:5000
 clusters=(dev prod)
+# A node's network namespace and cgroups are named by this and its cluster.
+node_prefix=tower
+node_parts="control-plane worker"
 declare -A cluster_index=([dev]=1 [prod]=2)
 declare -A cluster_tier=([dev]=ground [prod]=flight)
 gateway_port=${TOWER_LAB_PORT:-8470}
@@ -104,9 +108,27 @@ stop() {
   rm -f "$run/$1.pid"
 }
 
+stop_all() {
+  local file
+  for file in "$run"/*.pid; do stop "$(basename "$file" .pid)"; done
+}
+
+# A start that fails leaves only its logs.
+abandon() {
+  trap '' INT TERM HUP
+  keep_logs || true
+  down
+}
+
+keep_logs() {
+  rm -rf "$root/target/lab-logs"
+  cp -r "$state/logs" "$root/target/lab-logs"
+  step "The lab's logs are kept in $root/target/lab-logs"
+}
+
 # await SERVICE WHAT COMMAND...: waits until the command succeeds, or says why it will not.
 await() {
-  local deadline=$((SECONDS + 300)) said
+  local deadline=$((SECONDS + ${patience:-300})) said
   until said=$("${@:3}" 2>&1); do
     if ! alive "$1" || [ $SECONDS -ge $deadline ]; then
       tail -n 15 "$state/logs/$1.log" >&2
