@@ -23,11 +23,16 @@ const SHARE_VARIABLE: &str = "TOWER_MEMORY_SHARE";
 const BYTES_PER_MILLISECOND: u64 = 8 << 20;
 /// Killed processes get this long to give their memory back, unless the use still grows.
 const RELEASE_TIME: Duration = Duration::from_millis(500);
+/// How long the checks stay frequent after a sign of work.
+const ALERT_TIME: Duration = Duration::from_secs(2);
+const LONGEST_WAIT_MILLISECONDS: u64 = 250;
 
 pub struct MemoryGuard {
     cgroup: Cgroup,
     is_live: bool,
     next_check: Instant,
+    /// When it last saw a sign of work, and the use at that time.
+    last_work: (Instant, u64),
     /// When it last looked for something to kill, and the least use since.
     last_search: Option<(Instant, u64)>,
 }
@@ -46,18 +51,37 @@ impl MemoryGuard {
         if share.is_some() || std::thread::available_parallelism().is_ok_and(|count| count.get() == 1) {
             keep_to_one_processor();
         }
-        Some(Self { cgroup, is_live: share.is_some(), next_check: Instant::now(), last_search: None })
+        let now = Instant::now();
+        Some(Self { cgroup, is_live: share.is_some(), next_check: now, last_work: (now, 0), last_search: None })
     }
 
     pub fn next_check(&self) -> Instant {
         self.next_check
     }
 
+    pub fn note_input(&mut self) {
+        self.last_work.0 = Instant::now();
+        self.next_check = self.next_check.min(Instant::now() + Duration::from_millis(2));
+    }
+
+    /// Whether a live session waits at its prompt. Frequent checks would then use the app's CPU for nothing.
+    fn is_resting(&mut self, used: u64) -> bool {
+        let (at, used_then) = self.last_work;
+        if !self.is_live || at.elapsed() < ALERT_TIME {
+            return false;
+        }
+        // The two are this process and the shell.
+        let is_resting = used < used_then + (1 << 20) && self.cgroup.processes().is_some_and(|count| count <= 2);
+        self.last_work = (if is_resting { at } else { Instant::now() }, used);
+        is_resting
+    }
+
     pub fn check(&mut self, shell: Pid) -> Option<Killed> {
         let (limit, used) = (self.cgroup.limit, self.cgroup.used().unwrap_or(0));
         let allowed = limit / 3 * 2;
         let headroom = allowed.saturating_sub(used);
-        self.next_check = Instant::now() + Duration::from_millis((headroom / BYTES_PER_MILLISECOND).clamp(2, 250));
+        let wait = if self.is_resting(used) { LONGEST_WAIT_MILLISECONDS } else { headroom / BYTES_PER_MILLISECOND };
+        self.next_check = Instant::now() + Duration::from_millis(wait.clamp(2, LONGEST_WAIT_MILLISECONDS));
         if let Some((at, least)) = &mut self.last_search {
             *least = used.min(*least);
             if at.elapsed() < RELEASE_TIME && used < *least + limit / 32 {

@@ -256,6 +256,9 @@ impl Supervisor {
         self.typed += written as u64;
         self.last_output = None;
         self.foreground.note_input();
+        if let Some(guard) = &mut self.memory {
+            guard.note_input();
+        }
         self.report_within(REPORT_DELAY);
     }
 

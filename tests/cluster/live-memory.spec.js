@@ -1,4 +1,5 @@
 // What a greedy live shell does to the app, with which it shares the pod's memory limit.
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "@playwright/test";
 import { kubectl, until } from "../support/index.js";
 import { getPod, shell, stage } from "./modes/stage.js";
@@ -28,6 +29,8 @@ async function besideApp(mebibytes) {
 test("a greedy live command is killed at a quarter of the pod's memory, and an app that holds most of it lives", async () => {
   const { session, held, container } = await besideApp(150);
   expect(session.told).toContain("more than 64 MiB");
+  // The supervisor checks less often while the shell waits at its prompt, and must wake in time.
+  await sleep(2500);
   expect(await session.run(GREEDY)).toMatch(
     /Tower killed dd \(process \d+\): the session used 64 MiB, its share of the pod's memory\./,
   );

@@ -43,13 +43,19 @@ impl Cgroup {
             return Some(self.number("memory.current")?.saturating_sub(caches));
         }
         // On v1 the figure for the kernel includes its caches of file names, so the number of tasks bounds it.
-        let tasks =
-            || Some(fs::read(self.folder.join("tasks")).ok()?.iter().filter(|&&byte| byte == b'\n').count() as u64);
         let mut kernel = self.number("memory.kmem.usage_in_bytes").unwrap_or(0);
         if kernel > self.limit / 16 {
-            kernel = tasks().map_or(kernel, |tasks| kernel.min(tasks * KERNEL_BYTES_PER_TASK));
+            kernel = self.lines("tasks").map_or(kernel, |tasks| kernel.min(tasks * KERNEL_BYTES_PER_TASK));
         }
         Some(self.stat(&["total_rss", "total_shmem"])? + kernel)
+    }
+
+    pub fn processes(&self) -> Option<u64> {
+        self.lines("cgroup.procs")
+    }
+
+    fn lines(&self, file: &str) -> Option<u64> {
+        Some(fs::read_to_string(self.folder.join(file)).ok()?.lines().count() as u64)
     }
 
     fn number(&self, file: &str) -> Option<u64> {
