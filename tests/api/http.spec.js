@@ -60,6 +60,12 @@ test("the claims that Auth0, Cognito, Entra and Okta send all sign in, with a ve
   }
 });
 
+test("while userinfo fails, nobody signs in without the address that it would have vouched for", async () => {
+  const client = new Client(gateway.url, "okta-overloaded");
+  expect(answer(await client.trySignIn())).toEqual([503, expect.stringContaining("does not answer")]);
+  expect((await client.get("me")).status).toBe(401);
+});
+
 test("with the identity provider down, those who are signed in carry on", async () => {
   const own = await startGateway();
   const client = await signIn(own, "owner");

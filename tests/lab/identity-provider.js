@@ -26,6 +26,7 @@ const AWKWARD = new Map(
     cognito: { groups: TEAM, email_verified: "true" },
     entra: { groups: TEAM, email_verified: undefined, xms_edov: "1" },
     okta: { groups: TEAM, verifiedInUserinfoOnly: true },
+    "okta-overloaded": { groups: TEAM, verifiedInUserinfoOnly: true, userinfoFails: true },
     "single-group": { groups: "shop-team" },
     overage: { _claim_names: { groups: "src1" }, _claim_sources: { src1: { endpoint: `${process.argv[2]}/groups` } } },
   }),
@@ -72,7 +73,8 @@ const provider = new Provider(issuer.origin, {
   findAccount(_, id) {
     const claims = claimsOf(id);
     const inToken = claims && "verifiedInUserinfoOnly" in claims ? { ...claims, email_verified: undefined } : claims;
-    return claims && inToken && { accountId: id, claims: (use) => (use === "id_token" ? inToken : claims) };
+    const inUserinfo = () => (claims && "userinfoFails" in claims ? Promise.reject(new Error("overloaded")) : claims);
+    return claims && inToken && { accountId: id, claims: (use) => (use === "id_token" ? inToken : inUserinfo()) };
   },
   jwks: { keys: [{ ...privateKey.export({ format: "jwk" }), kid: randomUUID() }] },
   pkce: { required: () => true },
