@@ -8,6 +8,8 @@ use tower_shared::{api::ProblemDetails, refusal::Refusal};
 
 use crate::live;
 
+const NOT_MODIFIED: u16 = 304;
+
 /// Why a call gave no result, in words for the person who is looking.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Failure {
@@ -70,6 +72,16 @@ pub async fn get_text(path: &str) -> Result<String, Failure> {
     send(Request::get(path).build()).await
 }
 
+/// The body and its `ETag`, or nothing if the document still has the tag `held`.
+pub async fn get_if_changed(path: &str, held: Option<&str>) -> Result<Option<(String, Option<String>)>, Failure> {
+    let request = held.into_iter().fold(Request::get(path), |request, tag| request.header("If-None-Match", tag));
+    let response = respond(request.build()).await?;
+    if response.status() == NOT_MODIFIED {
+        return Ok(None);
+    }
+    Ok(Some((response.text().await.map_err(|_| Failure::unreachable())?, response.headers().get("ETag"))))
+}
+
 /// Gives the answer's body, for [`parse`] where the caller needs it.
 pub async fn post(path: &str, json: String) -> Result<String, Failure> {
     let answer = send(Request::post(path).header("Content-Type", "application/json").body(json)).await;
@@ -96,10 +108,11 @@ async fn send(request: Result<Request, gloo_net::Error>) -> Result<String, Failu
 pub async fn respond(request: Result<Request, gloo_net::Error>) -> Result<Response, Failure> {
     let unreachable = |_| Failure::unreachable();
     let response = request.map_err(unreachable)?.send().await.map_err(unreachable)?;
-    if response.ok() || response.status() == 401 {
-        live::set_signed_in(response.ok());
+    let succeeded = response.ok() || response.status() == NOT_MODIFIED;
+    if succeeded || response.status() == 401 {
+        live::set_signed_in(succeeded);
     }
-    if response.ok() { Ok(response) } else { Err(failure(&response, &response.text().await.map_err(unreachable)?)) }
+    if succeeded { Ok(response) } else { Err(failure(&response, &response.text().await.map_err(unreachable)?)) }
 }
 
 fn failure(response: &Response, body: &str) -> Failure {

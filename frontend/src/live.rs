@@ -1,14 +1,35 @@
-//! Keeps the page current: the gateway says when anything has changed, and every view fetches again.
+//! Keeps the page current: the gateway names what has changed, and the views that show it fetch again.
+//!
+//! A hidden tab fetches only what it needs to alert its viewer, and a tab that is signed out fetches nothing.
 
-use futures::StreamExt;
-use gloo_net::websocket::futures::WebSocket;
+use std::{cell::RefCell, sync::Arc};
+
+use futures::{StreamExt, channel::mpsc::UnboundedSender};
+use gloo_net::websocket::{Message, futures::WebSocket};
 use gloo_timers::future::TimeoutFuture;
 use leptos::{prelude::*, task::spawn_local};
+use tower_shared::live::{EVERYTHING, Update as Frame};
 
 use crate::api;
 
 /// Pods change without an event from the gateway, and a failed fetch needs another try.
 const POLL_MILLIS: u32 = 10_000;
+/// Every so many polls fetch all documents, for what changes with the clock or with a person's teams.
+const FULL_POLL_EVERY: u32 = 6;
+/// Each page that opens signed in writes it, which wakes this browser's tabs that are signed out.
+const SIGNED_IN_KEY: &str = "tower.signed-in";
+
+/// Why a document may have to be fetched.
+#[derive(Clone)]
+pub enum Wake {
+    /// Its view wants this route now.
+    Path(String),
+    /// The viewer has done something, and wants to see all as it is now.
+    Refresh,
+    /// These topics are out of date.
+    Changed(Arc<[String]>),
+    Poll,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Link {
@@ -18,18 +39,26 @@ pub enum Link {
 }
 
 thread_local! {
-    static REVISION: ArcRwSignal<u64> = ArcRwSignal::new(0);
+    static DOCUMENTS: RefCell<Vec<UnboundedSender<Wake>>> = RefCell::default();
     static SIGNED_IN: ArcRwSignal<bool> = ArcRwSignal::new(true);
     static LISTENING: ArcRwSignal<bool> = ArcRwSignal::new(true);
 }
 
-/// Runs the calling effect again whenever something may have changed.
-pub fn track() {
-    REVISION.with(Track::track);
+/// Passes each [`Wake`] to `document`, until it is closed.
+pub fn subscribe(document: UnboundedSender<Wake>) {
+    DOCUMENTS.with_borrow_mut(|all| all.push(document));
+}
+
+fn wake(wake: &Wake) {
+    DOCUMENTS.with_borrow_mut(|all| all.retain(|document| document.unbounded_send(wake.clone()).is_ok()));
+}
+
+fn everything() -> Wake {
+    Wake::Changed([EVERYTHING.to_owned()].into())
 }
 
 pub fn refresh() {
-    REVISION.with(ArcRwSignal::clone).update(|revision| *revision += 1);
+    wake(&Wake::Refresh);
 }
 
 pub fn link() -> Link {
@@ -40,47 +69,79 @@ pub fn link() -> Link {
     }
 }
 
+pub fn is_signed_in() -> bool {
+    SIGNED_IN.with(GetUntracked::get_untracked)
+}
+
 pub fn set_signed_in(signed_in: bool) {
+    if signed_in && !is_signed_in() {
+        refresh();
+    }
     SIGNED_IN.with(|flag| set_if_changed(flag, signed_in));
+}
+
+/// Every answer sets or clears the flag.
+async fn check_sign_in() {
+    drop(api::get_text("/api/v1/me").await);
 }
 
 fn set_if_changed(flag: &ArcRwSignal<bool>, value: bool) {
     flag.maybe_update(|current| std::mem::replace(current, value) != value);
 }
 
-/// How long to wait before another try at a socket: at once after a first drop, and never long.
-pub fn backoff(failures: u32) -> TimeoutFuture {
+/// Waits before another try at a socket: briefly after a first drop, never long, and for as long as nobody is signed in.
+pub async fn backoff(failures: u32) {
     let millis = f64::from(100 << failures.min(5));
-    TimeoutFuture::new((millis * (0.5 + js_sys::Math::random() / 2.0)) as u32)
+    TimeoutFuture::new((millis * (0.5 + js_sys::Math::random() / 2.0)) as u32).await;
+    while !is_signed_in() {
+        TimeoutFuture::new(250).await;
+    }
 }
 
 pub fn start() {
     spawn_local(listen());
     spawn_local(async {
-        loop {
+        for round in 1.. {
             TimeoutFuture::new(POLL_MILLIS).await;
-            if !document().hidden() {
-                refresh();
-            }
+            let is_full = round % FULL_POLL_EVERY == 0 || !LISTENING.with(GetUntracked::get_untracked);
+            wake(&if is_full && !document().hidden() { everything() } else { Wake::Poll });
         }
     });
-    // The listener lasts as long as the page.
-    let _ = window_event_listener(leptos::ev::focus, |_| refresh());
+    // The listeners last as long as the page.
+    for event in ["focus", "visibilitychange", "storage"] {
+        let _ = window_event_listener_untyped(event, move |_| {
+            if !is_signed_in() {
+                spawn_local(check_sign_in());
+            } else if event != "storage" && !document().hidden() {
+                wake(&everything());
+            }
+        });
+    }
+    if let Ok(Some(storage)) = window().local_storage() {
+        let _ = storage.set_item(SIGNED_IN_KEY, &(js_sys::Date::now() as u64).to_string());
+    }
 }
 
 async fn listen() {
     let mut failures = 0;
     loop {
         if let Ok(mut socket) = WebSocket::open(&api::socket_url("/api/v1/events")) {
-            // The gateway sends the current revision first, which also covers what was missed while away.
-            while let Some(Ok(_)) = socket.next().await {
+            // The first message names every topic, which covers what was missed while away.
+            while let Some(Ok(Message::Text(text))) = socket.next().await {
                 failures = 0;
                 LISTENING.with(|flag| set_if_changed(flag, true));
-                refresh();
+                wake(
+                    &api::parse::<Frame>(&text)
+                        .map_or_else(|_| everything(), |update| Wake::Changed(update.topics.into())),
+                );
             }
         }
         if failures >= 2 {
             LISTENING.with(|flag| set_if_changed(flag, false));
+        }
+        // A browser does not say why a socket was refused.
+        if failures % 4 == 1 {
+            check_sign_in().await;
         }
         backoff(failures).await;
         failures += 1;

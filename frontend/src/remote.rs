@@ -4,10 +4,11 @@ use futures::{StreamExt, channel::mpsc};
 use gloo_timers::future::TimeoutFuture;
 use leptos::{prelude::*, task::spawn_local};
 use serde::de::DeserializeOwned;
+use tower_shared::live::Refetch;
 
 use crate::{
     api::{self, Failure},
-    live,
+    live::{self, Wake},
     ui::{self, Tone},
 };
 
@@ -41,6 +42,12 @@ impl<T: DeserializeOwned + Clone + PartialEq + Send + Sync> Remote<T> {
             Ok(())
         };
         Self { value, fetch: Fetch::start(Box::new(path), Box::new(store)) }
+    }
+
+    /// Follows its changes in a hidden tab too. Other documents wait until the tab is shown.
+    pub fn also_when_hidden(self) -> Self {
+        self.fetch.when_hidden.set_value(true);
+        self
     }
 
     pub fn with<U>(self, read: impl FnOnce(&T) -> U) -> Option<U> {
@@ -78,41 +85,63 @@ type Store = Box<dyn Fn(Option<&str>) -> Result<(), Failure>>;
 #[derive(Clone, Copy)]
 struct Fetch {
     failure: RwSignal<Option<Failure>>,
+    when_hidden: StoredValue<bool>,
 }
 
 impl Fetch {
     fn start(path: Box<dyn Fn() -> String>, store: Store) -> Self {
-        let failure = RwSignal::new(None);
-        let (wanted, paths) = mpsc::unbounded();
-        // The effect owns the sender, so the task below ends with the view.
-        Effect::new(move || {
-            live::track();
-            let _ = wanted.unbounded_send(path());
-        });
-        spawn_local(Self { failure }.run(paths, store));
-        Self { failure }
+        let this = Self { failure: RwSignal::new(None), when_hidden: StoredValue::new(false) };
+        let (waker, wakes) = mpsc::unbounded();
+        live::subscribe(waker.clone());
+        let sender = waker.clone();
+        Effect::new(move || drop(sender.unbounded_send(Wake::Path(path()))));
+        on_cleanup(move || waker.close_channel());
+        spawn_local(this.run(wakes, store));
+        this
     }
 
     /// One fetch at a time, so that an old answer can never overwrite a newer one.
-    async fn run(self, paths: mpsc::UnboundedReceiver<String>, store: Store) {
-        let mut paths = paths.ready_chunks(1024);
-        let (mut shown, mut forbidden) = (None, None);
-        while let Some(path) = paths.next().await.and_then(|mut waiting| waiting.pop()) {
+    async fn run(self, wakes: mpsc::UnboundedReceiver<Wake>, store: Store) {
+        let mut wakes = wakes.ready_chunks(1024);
+        let (mut path, mut shown, mut tag) = (String::new(), None, None);
+        let (mut is_due, mut has_failed, mut forbidden) = (false, false, None);
+        while let Some(waiting) = wakes.next().await {
+            let Some(when_hidden) = self.when_hidden.try_get_value() else { return };
+            let mut is_new = false;
+            for wake in waiting {
+                is_due |= match wake {
+                    Wake::Path(new) => {
+                        (path, tag, is_new) = (new, None, true);
+                        true
+                    }
+                    Wake::Refresh => {
+                        tag = None;
+                        true
+                    }
+                    Wake::Changed(topics) => Refetch::of(&path).follows(&topics),
+                    Wake::Poll => Refetch::of(&path).is_polled(has_failed),
+                };
+            }
+            let may_fetch = is_new || (live::is_signed_in() && (when_hidden || !document().hidden()));
             // Each such refusal goes into the audit log, which a forgotten tab should not fill.
-            if forbidden.as_ref() == Some(&path) {
+            if !is_due || !may_fetch || path.is_empty() || forbidden.as_ref() == Some(&path) {
                 continue;
             }
-            let outcome = match api::get_text(&path).await {
-                Ok(body) if shown.as_ref() == Some(&body) => Ok(()),
-                Ok(body) => store(Some(&body)).map(|()| shown = Some(body)),
+            let outcome = match api::get_if_changed(&path, tag.as_deref()).await {
+                Ok(None) => Ok(()),
+                Ok(Some((body, new_tag))) => {
+                    let stored = if shown.as_ref() == Some(&body) { Ok(()) } else { store(Some(&body)) };
+                    stored.map(|()| (shown, tag) = (Some(body), new_tag))
+                }
                 Err(failure) if failure.is_refusal() => {
-                    shown = None;
+                    (shown, tag) = (None, None);
                     store(None).and(Err(failure))
                 }
                 Err(failure) => Err(failure),
             };
             let failure = outcome.err();
-            forbidden = failure.as_ref().is_some_and(|failure| failure.status == Some(403)).then_some(path);
+            forbidden = failure.as_ref().is_some_and(|failure| failure.status == Some(403)).then(|| path.clone());
+            (is_due, has_failed) = (false, failure.is_some());
             self.failure.maybe_update(|current| std::mem::replace(current, failure.clone()) != failure);
             TimeoutFuture::new(PAUSE_MILLIS).await;
         }

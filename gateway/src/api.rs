@@ -1,5 +1,6 @@
 //! HTTP: every route, and what they have in common. No other module knows a path or a status code.
 
+mod address;
 mod apps;
 mod assets;
 mod audit;
@@ -23,6 +24,7 @@ mod service_tokens;
 mod sessions;
 mod sign_out;
 mod socket;
+mod tagged;
 mod terminal;
 
 use axum::{

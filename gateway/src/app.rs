@@ -7,10 +7,12 @@ use std::{
 };
 
 use anyhow::Context;
+use tokio::sync::{broadcast, watch};
 use tokio_util::sync::CancellationToken;
-use tower_shared::{api::Environment, health::Report};
+use tower_shared::{api::Environment, health::Report, live::Subject};
 
 use crate::{
+    app_index::AppIndex,
     auth::{OpenSignIns, People, Provider},
     cache::TtlCache,
     catalog::Catalog,
@@ -25,6 +27,9 @@ use crate::{
     terminal::Terminals,
 };
 
+/// How many commits a page's socket may fall behind, before the page has to fetch everything.
+const CHANGES_QUEUED: usize = 256;
+
 /// Cheap to clone.
 #[derive(Clone)]
 pub struct App(Arc<Parts>);
@@ -36,6 +41,9 @@ pub struct Parts {
     pub people: Arc<People>,
     pub shutdown: CancellationToken,
     pub(crate) clusters: Clusters,
+    /// Absent until it has first been built.
+    pub(crate) apps: watch::Sender<Option<Arc<AppIndex>>>,
+    pub(crate) changes: broadcast::Sender<Arc<[Subject]>>,
     pub(crate) recordings: Arc<Recordings>,
     pub(crate) terminals: Terminals,
     pub(crate) catalog: Arc<Catalog>,
@@ -72,6 +80,8 @@ impl App {
             terminals: Terminals::default(),
             open_sign_ins: Arc::new(OpenSignIns::new(db.clone())),
             followed_owners: Mutex::default(),
+            apps: watch::Sender::default(),
+            changes: broadcast::Sender::new(CHANGES_QUEUED),
             health_cache: TtlCache::default(),
             rate_limit: RateLimit::new(config.limits.requests_per_second),
             metrics: Metrics::default(),

@@ -10,6 +10,7 @@ use std::{
 
 use anyhow::Context;
 use backstage::Api;
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tower_shared::{
     catalog::{Directory, Entity, EntityRef},
@@ -20,6 +21,7 @@ use tower_shared::{
 };
 
 use crate::{
+    blocking,
     config::{CatalogConfig, FilePath},
     db::Db,
 };
@@ -96,6 +98,7 @@ pub struct Catalog {
     api: Option<Api>,
     refresh_seconds: u32,
     state: RwLock<Arc<State>>,
+    version: watch::Sender<u64>,
 }
 
 impl Catalog {
@@ -113,7 +116,14 @@ impl Catalog {
             None => None,
         };
         let state = RwLock::new(State::new(files, backstage));
-        Ok(Self { db, files: config.files.clone(), api, refresh_seconds: config.refresh_seconds.get(), state })
+        Ok(Self {
+            db,
+            files: config.files.clone(),
+            api,
+            refresh_seconds: config.refresh_seconds.get(),
+            state,
+            version: watch::Sender::new(0),
+        })
     }
 
     fn state(&self) -> Arc<State> {
@@ -122,6 +132,11 @@ impl Catalog {
 
     pub fn owner_of(&self, app: &str, namespace: &str) -> Cataloged {
         self.state().directory.lookup(app, namespace)
+    }
+
+    /// A number that grows whenever an owner or a team's member changes.
+    pub fn versions(&self) -> watch::Receiver<u64> {
+        self.version.subscribe()
     }
 
     pub fn teams_of(&self, person: &Person) -> Vec<String> {
@@ -171,7 +186,10 @@ impl Catalog {
                 let wait = if failing { refresh_seconds.min(RETRY_SECONDS) } else { refresh_seconds };
                 tokio::time::sleep(Duration::from_secs(wait.into())).await;
                 let fresh = self.refreshed(&state).await;
-                *self.state.write().unwrap_or_else(PoisonError::into_inner) = fresh;
+                *self.state.write().unwrap_or_else(PoisonError::into_inner) = fresh.clone();
+                if blocking::run(move || fresh.directory != state.directory).await {
+                    self.version.send_modify(|version| *version += 1);
+                }
             }
         };
         shutdown.run_until_cancelled(refreshing).await;
@@ -186,6 +204,6 @@ impl Catalog {
             Some((source, api)) => Some(source.after(api.read(&self.db).await)),
             None => None,
         };
-        State::new(files, backstage)
+        blocking::run(move || State::new(files, backstage)).await
     }
 }

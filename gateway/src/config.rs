@@ -1,6 +1,7 @@
 //! The TOML config.
 
 mod flight_ticket;
+mod network;
 mod service;
 mod tables;
 mod values;
@@ -30,6 +31,7 @@ use url::Url;
 
 pub use self::{
     flight_ticket::FlightTicket,
+    network::Network,
     service::Service,
     tables::*,
     values::{FilePath, Secret, read_text},
@@ -45,6 +47,9 @@ pub struct Config {
     pub listen: SocketAddr,
     pub public_url: Url,
     pub replica_url: Option<Url>,
+    /// Peers whose `X-Forwarded-For` is believed.
+    #[serde(default)]
+    pub trusted_proxies: Vec<Network>,
     database: Option<Secret>,
     pub oidc: OidcConfig,
     #[serde(default)]

@@ -5,7 +5,9 @@
 mod audit;
 mod audit_search;
 mod catalog;
+mod changes;
 mod commands;
+mod environments;
 mod evidence;
 mod history;
 mod leases;
@@ -14,6 +16,7 @@ mod outbox;
 mod owners;
 mod people;
 mod prune;
+mod queue;
 mod recycled_pods;
 mod revocations;
 mod segments;
@@ -25,12 +28,14 @@ mod streams;
 mod tickets;
 
 use std::{
+    collections::BTreeSet,
     path::Path,
     sync::{Arc, OnceLock},
     time::Duration,
 };
 
 use anyhow::Context;
+pub use changes::Change;
 pub use leases::{Lease, LeaseHolder};
 pub use notices::StoredNotice;
 pub use outbox::{ChannelState, Delivery};
@@ -140,6 +145,7 @@ impl Db {
             .execute(&self.pool)
             .await?;
         self.create_text_index().await.context("could not make the text index")?;
+        self.read_revision().await?;
         Ok(self)
     }
 
@@ -199,7 +205,7 @@ impl Db {
         let turn = turn.map_err(|_| sqlx::Error::PoolTimedOut)?;
         let mut inner = self.pool.begin().await?;
         sqlx::query("UPDATE installation SET revision = revision").execute(&mut *inner).await?;
-        Ok(Tx { db: self, inner, audit_entries: Vec::new(), _turn: turn })
+        Ok(Tx { db: self, inner, audit_entries: Vec::new(), changes: BTreeSet::new(), _turn: turn })
     }
 
     /// Passes each committed audit entry to `listener`, in order, with its number. It must never block.
@@ -214,9 +220,11 @@ impl Db {
 
     /// Tells [`Self::changes`] of the commits that other replicas have made.
     pub async fn poll_changes(&self) -> Result<()> {
-        if self.postgres {
-            self.announce(sqlx::query_scalar("SELECT revision FROM installation").fetch_one(&self.pool).await?);
-        }
+        if self.postgres { self.read_revision().await } else { Ok(()) }
+    }
+
+    async fn read_revision(&self) -> Result<()> {
+        self.announce(sqlx::query_scalar("SELECT revision FROM installation").fetch_one(&self.pool).await?);
         Ok(())
     }
 
@@ -238,6 +246,7 @@ pub struct Tx<'a> {
     db: &'a Db,
     inner: Transaction<'static, Any>,
     audit_entries: Vec<(i64, String)>,
+    changes: BTreeSet<Change>,
     _turn: MutexGuard<'a, ()>,
 }
 
@@ -246,11 +255,9 @@ impl Tx<'_> {
         &mut self.inner
     }
 
-    /// Commits, and wakes every open page.
+    /// Commits, and wakes the open pages that its changes concern.
     pub async fn commit(mut self) -> Result<()> {
-        let revision = sqlx::query_scalar("UPDATE installation SET revision = revision + 1 RETURNING revision")
-            .fetch_one(self.conn())
-            .await?;
+        let revision = self.add_revision().await?;
         let db = self.db;
         self.commit_quietly().await?;
         db.announce(revision);

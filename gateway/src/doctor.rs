@@ -78,7 +78,7 @@ async fn ask_bucket(app: &App, put_every: Duration) -> Vec<Finding> {
 }
 
 async fn ask_database(app: &App) -> db::Result<Vec<Finding>> {
-    let seals = sealing::diagnose(&app.db.sessions_in_progress().await?, app.clock.now());
+    let seals = sealing::diagnose(&app.db.sessions_being_finalized().await?, app.clock.now());
     let anchors = store::diagnose_anchors(app.config.evidence.log.is_some(), app.db.count_delayed_anchors().await?);
     let mut findings = vec![seals.of(RECORDINGS, "Sealing"), anchors.of(RECORDINGS, "Transparency log")];
     findings.extend(app.notifier.findings().await?);

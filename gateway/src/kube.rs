@@ -7,9 +7,12 @@ mod connection;
 mod credentials;
 mod environments;
 mod error;
+mod follow;
 mod grant;
 mod launch;
+mod list;
 mod logs;
+mod pod_lists;
 mod pods;
 mod watch;
 mod workloads;
@@ -21,19 +24,16 @@ pub use attach::AttachError;
 pub use connection::read_kubeconfig;
 pub use error::Error;
 use error::call;
+pub use follow::Known;
 use k8s_openapi::{NamespaceResourceScope, api::authentication::v1::SelfSubjectReview};
 use kube::{Api, Client, Resource, api::PostParams};
+pub use list::PAGE_ITEMS;
+pub use pod_lists::Freshness;
 use tokio::sync::OnceCell;
 use tower_connectors::argocd::ArgoCd;
 use tower_shared::tier::Tier;
 
-use crate::{
-    cache::TtlCache,
-    config::{ClusterConfig, Labels},
-};
-
-/// A cluster's answer, kept for 2 s. A failure is kept too: a struggling cluster needs fewer calls.
-type Cached<T> = TtlCache<Result<T, Error>, 2>;
+use crate::config::{ClusterConfig, Labels};
 
 pub struct Clusters(Vec<Arc<Cluster>>);
 
@@ -67,8 +67,8 @@ pub struct Cluster {
     labels: Labels,
     installation: String,
     identity: OnceCell<String>,
-    environments: environments::Cache,
-    pods: pods::Cache,
+    known: tokio::sync::watch::Sender<Known>,
+    pod_lists: pod_lists::PodLists,
     workloads: workloads::Cache,
 }
 
@@ -84,8 +84,8 @@ impl Cluster {
             labels: labels.clone(),
             installation: installation.to_owned(),
             identity: OnceCell::new(),
-            environments: environments::Cache::default(),
-            pods: pods::Cache::default(),
+            known: Default::default(),
+            pod_lists: pod_lists::PodLists::default(),
             workloads: workloads::Cache::default(),
         })
     }

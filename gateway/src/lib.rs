@@ -9,6 +9,7 @@ pub mod server;
 
 // What Tower does, with all of `App` at hand.
 mod apps;
+mod changes;
 pub mod doctor;
 pub mod sessions;
 
@@ -16,6 +17,7 @@ pub mod sessions;
 mod app;
 
 // The parts. Each gets only what it needs.
+mod app_index;
 pub mod auth;
 mod catalog;
 mod kube;
@@ -27,6 +29,7 @@ mod terminal;
 pub mod db;
 
 // Settings and small tools.
+mod blocking;
 mod cache;
 mod clock;
 pub mod config;

@@ -6,7 +6,7 @@ use anyhow::Context;
 use tokio::{net::TcpListener, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 
-use crate::{api, app::App, doctor, sessions};
+use crate::{api, app::App, apps, changes, doctor, sessions};
 
 /// Less than the 30 s that Kubernetes gives a pod.
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(15);
@@ -28,6 +28,8 @@ pub async fn run(app: App, listener: TcpListener) -> anyhow::Result<()> {
 /// Each part returns by itself soon after shutdown.
 fn start_parts(app: &App, listener: TcpListener) -> JoinSet<()> {
     let mut parts = JoinSet::new();
+    parts.spawn(changes::publish_commits(app.clone()));
+    parts.spawn(apps::follow(app.clone()));
     parts.spawn(api::listen(app.clone(), listener));
     parts.spawn(sessions::schedule(app.clone()));
     parts.spawn(sessions::run_periodic_jobs(app.clone()));

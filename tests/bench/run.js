@@ -10,6 +10,7 @@ import { history } from "./measures/history.js";
 import { home } from "./measures/home.js";
 import { interrupt } from "./measures/interrupt.js";
 import { player, playerGrowth } from "./measures/player.js";
+import { scale } from "./measures/scale.js";
 import { search } from "./measures/search.js";
 import { crowd, memory } from "./measures/sessions.js";
 import { start } from "./measures/start.js";
@@ -31,6 +32,7 @@ const MEASURES = {
   player,
   "player-growth": playerGrowth,
   tabs,
+  scale,
   memory,
   crowd,
 };

@@ -44,7 +44,7 @@ pub fn app() -> AnyView {
 
 fn signed_in(theme: RwSignal<String>) -> AnyView {
     let queue = Remote::<Queue>::new("/api/v1/queue");
-    let inbox = Remote::<Inbox>::new("/api/v1/inbox");
+    let inbox = Remote::<Inbox>::new("/api/v1/inbox").also_when_hidden();
     let notifications = Notifications::start(inbox);
     provide_context(queue);
     provide_context(inbox);

@@ -1,10 +1,16 @@
 //! The routes that list apps, their environments and their pods.
 
-use axum::extract::{Path, State};
+use axum::{
+    extract::{Path, State},
+    http::{HeaderMap, header},
+    response::Response,
+};
 use serde::Deserialize;
 use tower_shared::{
     access,
     api::{AppSummary, EnvironmentDetail, Workload},
+    evidence::Digest,
+    live::ClusterState,
     permit::AppPermit,
     person::Actor,
     request::check_name,
@@ -15,10 +21,12 @@ use super::{
     auth::SignedIn,
     extract::{Json, Query},
     problem::Problem,
+    tagged,
 };
 use crate::{
     app::App,
-    apps,
+    apps, blocking,
+    kube::Freshness,
     sessions::{authorize, views},
 };
 
@@ -27,16 +35,24 @@ const MAX_SEARCH_CHARS: usize = 253;
 
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
+        .routes(routes!(list_clusters))
         .routes(routes!(list_apps))
         .routes(routes!(get_app))
         .routes(routes!(get_environment))
         .routes(routes!(search_workloads))
 }
 
+/// Every cluster, and whether it answers.
+#[utoipa::path(get, path = "/api/v1/clusters", responses((status = 200, body = Vec<ClusterState>)))]
+async fn list_clusters(State(app): State<App>, _: SignedIn) -> Result<Json<Vec<ClusterState>>, Problem> {
+    Ok(Json(apps::index(&app, |_| true).await?.clusters.clone()))
+}
+
 /// Every app with its environments and owners. Anyone who has signed in may see whom to ask.
-#[utoipa::path(get, path = "/api/v1/apps", responses((status = 200, body = Vec<AppSummary>)))]
-async fn list_apps(State(app): State<App>, _: SignedIn) -> Result<Json<Vec<AppSummary>>, Problem> {
-    Ok(Json(apps::all(&app).await?))
+#[utoipa::path(get, path = "/api/v1/apps", responses((status = 200, body = Vec<AppSummary>), (status = 304)))]
+async fn list_apps(State(app): State<App>, _: SignedIn, headers: HeaderMap) -> Result<Response, Problem> {
+    let index = apps::all(&app).await?;
+    Ok(tagged::json(&headers, index.digest, async { index.json.clone() }).await)
 }
 
 /// One app with its environments and owners.
@@ -49,19 +65,27 @@ async fn get_app(State(app): State<App>, _: SignedIn, Path(name): Path<String>) 
 /// An environment's pods and latest sessions.
 #[utoipa::path(get, path = "/api/v1/environments/{cluster}/{namespace}",
     params(("cluster" = String, Path), ("namespace" = String, Path)),
-    responses((status = 200, body = EnvironmentDetail)))]
+    responses((status = 200, body = EnvironmentDetail), (status = 304)))]
 async fn get_environment(
     State(app): State<App>,
     SignedIn(actor): SignedIn,
     Path((cluster, namespace)): Path<(String, String)>,
-) -> Result<Json<EnvironmentDetail>, Problem> {
+    headers: HeaderMap,
+) -> Result<Response, Problem> {
     check_name("namespace", &namespace)?;
     let environment = apps::environment(&app, &cluster, &namespace).await?;
     let permit = authorize::app(&app, &actor, &environment.app, std::slice::from_ref(&environment)).await?;
-    let mut pods = app.clusters.get(&cluster)?.pods(&permit, &namespace).await?;
-    pods.retain(|pod| access::sees_pods(&actor, &environment.resource_of_pod(pod)));
+    let freshness = if headers.contains_key(header::IF_NONE_MATCH) { Freshness::Unchanged } else { Freshness::Recent };
+    let list = app.clusters.get(&cluster)?.pods(&permit, &namespace, freshness).await?;
     let sessions = views::latest_in(&app, &actor, &cluster, &namespace).await?;
-    Ok(Json(EnvironmentDetail { environment, pods, sessions }))
+    // All that the answer is made from.
+    let inputs = serde_json::to_vec(&(&actor, &environment, list.digest, &sessions)).map_err(Problem::internal)?;
+    let body = blocking::run(move || {
+        let pods = list.pods.iter().filter(|pod| access::sees_pods(&actor, &environment.resource_of_pod(pod)));
+        let detail = EnvironmentDetail { pods: pods.cloned().collect(), environment, sessions };
+        serde_json::to_vec(&detail).unwrap_or_default().into()
+    });
+    Ok(tagged::json(&headers, Digest::of(&inputs), body).await)
 }
 
 #[derive(Deserialize, utoipa::IntoParams)]

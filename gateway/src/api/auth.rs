@@ -1,9 +1,7 @@
 //! The routes that sign in and out, their cookies, and who the caller is.
 
-use std::net::SocketAddr;
-
 use axum::{
-    extract::{ConnectInfo, FromRequestParts, State},
+    extract::{FromRequestParts, State},
     http::{HeaderMap, StatusCode, header, request::Parts},
     response::{AppendHeaders, IntoResponse, Redirect},
     routing::get,
@@ -14,6 +12,7 @@ use tower_shared::{api::Me, permit::AdminPermit, person::Actor, sign_in};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
+    address,
     extract::{Json, Query},
     problem::Problem,
     service_tokens,
@@ -44,15 +43,20 @@ impl FromRequestParts<App> for SignedIn {
                 return Ok(Self(actor));
             }
             refusal = "The service token is unknown, has expired or was revoked.";
-        } else if let Some(token) = read_cookie(app, &parts.headers, SIGN_IN_COOKIE)
-            && let Some(actor) = app.people.signed_in_with(&token).await?
-        {
+        } else if let Some(actor) = caller(app, &parts.headers).await? {
             app.rate_limit.count(&actor.person.key())?;
             return Ok(Self(actor));
         }
-        Anyone::from_request_parts(parts, app).await?;
+        // Counted apart from signing in, which the lapsed tabs behind one address would otherwise block for everyone.
+        app.rate_limit.count(&format!("refused {}", address::of(app, parts)))?;
         Err(Problem::new(StatusCode::UNAUTHORIZED, refusal))
     }
+}
+
+/// Whom a request's cookie signs in at this moment.
+pub async fn caller(app: &App, headers: &HeaderMap) -> Result<Option<Actor>, Problem> {
+    let Some(token) = read_cookie(app, headers, SIGN_IN_COOKIE) else { return Ok(None) };
+    Ok(app.people.signed_in_with(&token).await?)
 }
 
 /// An admin, or an audited 403.
@@ -80,8 +84,7 @@ impl FromRequestParts<App> for Anyone {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
-        let address = parts.extensions.get::<ConnectInfo<SocketAddr>>().map(|peer| peer.ip().to_string());
-        app.rate_limit.count(&address.unwrap_or_default())?;
+        app.rate_limit.count(&address::of(app, parts))?;
         Ok(Self)
     }
 }

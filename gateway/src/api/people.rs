@@ -26,7 +26,7 @@ pub fn routes() -> OpenApiRouter<App> {
 /// What the caller may do, over which apps, and why.
 #[utoipa::path(get, path = "/api/v1/me/rights", responses((status = 200, body = Explanation)))]
 async fn get_my_rights(State(app): State<App>, SignedIn(actor): SignedIn) -> Result<Json<Explanation>, Problem> {
-    let environments = apps::environments(&app).await?;
+    let environments = apps::owned_by(&app, &actor).await?;
     Ok(Json(app.people.explain(&actor, &environments).await?))
 }
 

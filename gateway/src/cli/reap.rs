@@ -14,7 +14,10 @@ use kube::{
 use serde::de::DeserializeOwned;
 use tower_shared::{names, time::Time, ttl};
 
-use crate::{clock::Clock, kube::read_kubeconfig};
+use crate::{
+    clock::Clock,
+    kube::{PAGE_ITEMS, read_kubeconfig},
+};
 
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -55,10 +58,18 @@ impl Reaper {
     where
         K: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Debug + DeserializeOwned,
     {
-        let objects = match Api::<K>::all(self.client.clone()).list(&ListParams::default().labels(label)).await {
-            Ok(objects) => objects,
-            Err(error) => return self.fail(&format!("list {}", K::plural(&())), error),
-        };
+        let (mut params, mut objects) = (ListParams::default().labels(label).limit(PAGE_ITEMS), Vec::new());
+        loop {
+            let page = match Api::<K>::all(self.client.clone()).list(&params).await {
+                Ok(page) => page,
+                Err(error) => break self.fail(&format!("list {}", K::plural(&())), error),
+            };
+            objects.extend(page.items);
+            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+            if params.continue_token.is_none() {
+                break;
+            }
+        }
         for object in objects.into_iter().filter(|object| object.meta().deletion_timestamp.is_none()) {
             let Some(expired_at) = expiry(&object).filter(|at| *at <= Clock::system().now()) else { continue };
             self.expired += 1;

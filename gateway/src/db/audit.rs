@@ -7,7 +7,7 @@ use tower_shared::{
     permit::{AppPermit, AuditPermit, Permit, See},
 };
 
-use super::{Db, Result, Tx, from_json, sessions::decode_all, to_json, unwritable};
+use super::{Change, Db, Result, Tx, from_json, sessions::decode_all, to_json, unwritable};
 
 const ACTIVITY_ENTRIES: i64 = 50;
 /// How many plays, downloads and refusals a timeline shows.
@@ -39,6 +39,7 @@ impl Tx<'_> {
             .bind(&body)
             .execute(self.conn())
             .await?;
+        self.note(Change::AuditEntry(entry.session.clone()));
         self.audit_entries.push((entry.seq, body));
         Ok(())
     }

@@ -7,7 +7,7 @@ use tower_shared::{
     person::{Actor, Person},
 };
 
-use super::{Db, Result, Tx, from_json, to_json};
+use super::{Change, Db, Result, Tx, from_json, to_json};
 
 #[derive(Serialize, Deserialize)]
 pub struct StoredNotice {
@@ -34,6 +34,7 @@ impl Tx<'_> {
                 .execute(self.conn())
                 .await?;
         }
+        self.note(Change::Notice(id));
         Ok(id)
     }
 
@@ -45,11 +46,17 @@ impl Tx<'_> {
     pub async fn mark_notice_read(&mut self, person: &Person, id: i64) -> Result<()> {
         let query = "INSERT INTO notices_read (person_key, notice_id) VALUES ($1, $2) ON CONFLICT DO NOTHING";
         sqlx::query(query).bind(person.key()).bind(id).execute(self.conn()).await?;
+        self.note(Change::Inbox(person.key()));
         Ok(())
     }
 }
 
 impl Db {
+    pub async fn notice_audience(&self, id: i64) -> Result<Audience> {
+        let query = sqlx::query_scalar::<_, String>("SELECT body FROM notices WHERE id = $1");
+        Ok(from_json::<StoredNotice>(&query.bind(id).fetch_one(&self.pool).await?)?.audience)
+    }
+
     /// A person's latest notices, newest first.
     pub async fn inbox(&self, actor: &Actor) -> Result<Vec<InboxItem>> {
         let mut items = Vec::new();
@@ -77,14 +84,19 @@ impl Db {
 
     async fn notices_addressed_to(&self, actor: &Actor, before: i64) -> Result<Vec<(i64, String, i64)>> {
         let addresses = Audience::addresses_of(actor);
-        let placeholders: Vec<String> = (4..).take(addresses.len()).map(|number| format!("${number}")).collect();
+        let rows: Vec<String> = (4..).take(addresses.len()).map(|number| format!("(${number})")).collect();
+        // `oldest` stops each address at one inbox's worth. `+ 0` keeps SQLite from reading all 30 days by the primary key.
         let sql = format!(
-            "SELECT id, body, (SELECT COUNT(*) FROM notices_read WHERE person_key = $1 AND notice_id = id) \
-             FROM notices WHERE id IN (SELECT DISTINCT notice_id FROM notice_addresses \
-                 WHERE noticed_at > $2 AND notice_id < $3 AND address IN ({}) \
+            "WITH own (address) AS (VALUES {}), \
+             bounds AS MATERIALIZED (SELECT address, COALESCE((SELECT notice_id FROM notice_addresses \
+                 WHERE address = own.address AND notice_id < $3 \
+                 ORDER BY notice_id DESC LIMIT 1 OFFSET {INBOX_ITEMS}), 0) AS oldest FROM own) \
+             SELECT id, body, (SELECT COUNT(*) FROM notices_read WHERE person_key = $1 AND notice_id = id) \
+             FROM notices WHERE id IN (SELECT DISTINCT notice_id FROM bounds CROSS JOIN notice_addresses filed \
+                 WHERE filed.address = bounds.address AND notice_id > oldest AND notice_id < $3 AND noticed_at + 0 > $2 \
                  ORDER BY notice_id DESC LIMIT {INBOX_ITEMS}) \
              ORDER BY id DESC",
-            placeholders.join(", ")
+            rows.join(", ")
         );
         let query = sqlx::query_as(AssertSqlSafe(sql)).bind(actor.person.key()).bind(self.inbox_start()).bind(before);
         Ok(addresses.into_iter().fold(query, |query, address| query.bind(address)).fetch_all(&self.pool).await?)

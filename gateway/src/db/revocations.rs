@@ -9,7 +9,8 @@ use tower_shared::{
     time::Time,
 };
 
-use super::{Db, Error, KnownPerson, Result, Tx, from_json, to_json};
+use super::{Change, Db, Error, KnownPerson, Result, Tx, from_json, to_json};
+use crate::blocking;
 
 #[derive(Serialize, Deserialize)]
 struct Stored {
@@ -28,7 +29,7 @@ async fn accounts(conn: &mut AnyConnection) -> Result<Vec<Account>> {
             revocation: stored.as_deref().map(from_json::<Stored>).transpose()?.map(|stored| stored.revocation),
         })
     };
-    rows.into_iter().map(account).collect()
+    blocking::run(move || rows.into_iter().map(account).collect()).await
 }
 
 impl Db {
@@ -62,6 +63,8 @@ impl Tx<'_> {
 
     /// Shuts an account out, and ends its sign-ins.
     pub async fn revoke(&mut self, person: &Person, revocation: Revocation) -> Result<()> {
+        // Any page may name them as an approver, and their own sockets have to close.
+        self.note(Change::Everything);
         sqlx::query("INSERT INTO revocations (person_key, email, body) VALUES ($1, $2, $3)")
             .bind(person.key())
             .bind(person.email_key().unwrap_or_default())
@@ -73,6 +76,7 @@ impl Tx<'_> {
     }
 
     pub async fn restore(&mut self, person: &Person) -> Result<()> {
+        self.note(Change::Everything);
         sqlx::query("DELETE FROM revocations WHERE person_key = $1").bind(person.key()).execute(self.conn()).await?;
         Ok(())
     }

@@ -2,11 +2,12 @@
 
 use sqlx::AnyConnection;
 use tower_shared::{
+    access::Reach,
     session::{Session, State},
     time::Time,
 };
 
-use super::{Db, Error, Result, Tx, to_json, unreadable};
+use super::{Change, Db, Error, Result, Tx, to_json, unreadable};
 
 const LATEST: i64 = 20;
 
@@ -40,11 +41,7 @@ impl Db {
 
     /// Those that are open, and those that have ended and wait for their review. Oldest first.
     pub async fn sessions_open_or_to_review(&self) -> Result<Vec<Session>> {
-        // Given `state = 'ended'`, SQLite would choose that column's index and read the whole history.
-        let query = "SELECT body, created_at FROM sessions WHERE in_progress = 1 AND state <> 'ended' UNION ALL \
-                     SELECT body, created_at FROM sessions WHERE review_due = 1 AND ended_at IS NOT NULL \
-                     ORDER BY created_at";
-        decode_all(sqlx::query_scalar(query).fetch_all(&self.pool).await?)
+        self.sessions_to_queue(&[Reach::All]).await
     }
 
     /// An environment's latest sessions, newest first.
@@ -92,6 +89,7 @@ impl Tx<'_> {
     }
 
     pub async fn save_session(&mut self, session: &Session) -> Result<()> {
+        self.note(Change::Session(session.id.clone()));
         let container = session.target.container(&session.container);
         sqlx::query(
         "INSERT INTO sessions (id, body, created_at, app, cluster, namespace, tier, requester_key, requester_email, \

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use sqlx::AssertSqlSafe;
 use tower_shared::audit::Draft;
 
-use super::{Db, KnownPerson, Result, from_json};
+use super::{Change, Db, KnownPerson, Result, from_json};
 use crate::ids::token_hash;
 
 /// Longer than any session, and so than any terminal that a sign-in has opened.
@@ -59,6 +59,7 @@ impl Db {
             .bind(self.now().millis())
             .execute(tx.conn())
             .await?;
+        tx.note(Change::Person(person.key()));
         tx.audit(Draft::signed_out(&person)).await?;
         tx.commit().await
     }

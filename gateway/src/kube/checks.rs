@@ -229,9 +229,17 @@ async fn has_signature_policy(client: &Client) -> anyhow::Result<bool> {
 
 async fn backstops(client: &Client, now: Time) -> anyhow::Result<Diagnosis> {
     let labelled = |selector| ListParams::default().labels(selector);
-    let reapers = Api::<CronJob>::all(client.clone()).list(&labelled(backstop::REAPER_SELECTOR)).await?;
-    let kyvernos = Api::<Deployment>::all(client.clone()).list(&labelled(backstop::KYVERNO_SELECTOR)).await?;
-    let bindings = Api::<RoleBinding>::all(client.clone()).list(&labelled(names::TTL_LABEL)).await?;
+    let reapers =
+        super::list::all::<CronJob>("list CronJobs", Api::all(client.clone()), labelled(backstop::REAPER_SELECTOR))
+            .await?;
+    let kyvernos = super::list::all::<Deployment>(
+        "list Deployments",
+        Api::all(client.clone()),
+        labelled(backstop::KYVERNO_SELECTOR),
+    )
+    .await?;
+    let bindings =
+        super::list::all::<RoleBinding>("list grants", Api::all(client.clone()), labelled(names::TTL_LABEL)).await?;
     let mut backstops: Vec<Backstop> = reapers.iter().map(|job| Backstop::reaper(job, now)).collect();
     backstops.extend(kyvernos.iter().map(Backstop::kyverno));
     for backstop in &mut backstops {
@@ -249,5 +257,5 @@ async fn backstops(client: &Client, now: Time) -> anyhow::Result<Diagnosis> {
             }
         }
     }
-    Ok(backstop::diagnose(&backstops, &bindings.items, now))
+    Ok(backstop::diagnose(&backstops, &bindings, now))
 }

@@ -1,60 +1,35 @@
 //! The namespaces that are apps' environments.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Mutex, MutexGuard, PoisonError},
-};
-
 use k8s_openapi::{api::core::v1::Namespace, apimachinery::pkg::apis::meta::v1::ObjectMeta};
-use kube::{Api, api::ListParams};
+use kube::{Api, api::ListParams, core::PartialObjectMeta};
 use tower_shared::{api::Environment, request::check_name, tier::Tier};
 
-use super::{Cached, Cluster, Error, call};
-
-#[derive(Default)]
-pub struct Cache {
-    listed: Cached<Vec<Environment>>,
-    /// By namespace. It outlasts an outage, so that broken glass can be announced during one.
-    known: Mutex<BTreeMap<String, Environment>>,
-}
-
-impl Cache {
-    fn known(&self) -> MutexGuard<'_, BTreeMap<String, Environment>> {
-        self.known.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
+use super::{Cluster, Error, call, list};
 
 impl Cluster {
-    /// At most a few seconds old. The owners are those that the namespace's labels name.
+    /// As they are now, with the owners that the namespaces name. Pages read [`Self::known`] instead.
     pub async fn environments(&self) -> Result<Vec<Environment>, Error> {
-        let read = async {
-            let labelled = ListParams::default().labels(&format!("{},{}", self.labels.app, self.labels.env));
-            let namespaces = call("list namespaces", Api::<Namespace>::all(self.client()).list(&labelled)).await?;
-            let found: Vec<_> = namespaces.iter().filter_map(|one| self.as_environment(&one.metadata)).collect();
-            *self.environments.known() = found.iter().map(|one| (one.namespace.clone(), one.clone())).collect();
-            Ok(found)
-        };
-        self.environments.listed.get(read).await
+        Ok(self.list_environments().await?.0)
     }
 
     /// As it is now.
     pub async fn environment(&self, namespace: &str) -> Result<Environment, Error> {
-        let found = self.as_environment(&self.namespace(namespace).await?);
-        match &found {
-            Some(environment) => self.environments.known().insert(namespace.to_owned(), environment.clone()),
-            None => self.environments.known().remove(namespace),
-        };
-        found.ok_or_else(|| self.no_environment(namespace))
+        self.as_environment(&self.namespace(namespace).await?).ok_or_else(|| self.no_environment(namespace))
     }
 
-    /// As they were last read.
-    pub fn known_environments(&self) -> Vec<Environment> {
-        self.environments.known().values().cloned().collect()
+    /// With the list's resource version.
+    pub(super) async fn list_environments(&self) -> Result<(Vec<Environment>, String), Error> {
+        let labelled = ListParams::default().labels(&self.environment_selector());
+        let (namespaces, version) = list::with_version("list namespaces", self.namespaces(), labelled).await?;
+        Ok((namespaces.iter().filter_map(|one| self.as_environment(&one.metadata)).collect(), version))
     }
 
-    /// As it was last read.
-    pub fn known_environment(&self, namespace: &str) -> Option<Environment> {
-        self.environments.known().get(namespace).cloned()
+    pub(super) fn environment_selector(&self) -> String {
+        format!("{},{}", self.labels.app, self.labels.env)
+    }
+
+    pub(super) fn namespaces(&self) -> Api<PartialObjectMeta<Namespace>> {
+        Api::all(self.client())
     }
 
     /// Empty when there is no such namespace.
@@ -64,7 +39,7 @@ impl Cluster {
         Ok(namespace.map(|namespace| namespace.metadata).unwrap_or_default())
     }
 
-    fn as_environment(&self, namespace: &ObjectMeta) -> Option<Environment> {
+    pub(super) fn as_environment(&self, namespace: &ObjectMeta) -> Option<Environment> {
         let label = |key: &String| namespace.labels.as_ref()?.get(key).map(String::as_str);
         let name = |key| label(key).filter(|value| !value.is_empty()).map(str::to_owned);
         let environment = Environment {

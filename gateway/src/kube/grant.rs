@@ -14,7 +14,7 @@ use tower_shared::{
     session::Session,
 };
 
-use super::{Cluster, Error, call};
+use super::{Cluster, Error, call, list};
 
 /// How long an API server may take to hear of a new binding.
 const PROPAGATION_TIMEOUT: Duration = Duration::from_secs(6);
@@ -62,9 +62,7 @@ impl Cluster {
     pub async fn own_objects(&self) -> Result<(Vec<Pod>, Vec<RoleBinding>), Error> {
         let ours = ListParams::default().labels(&format!("{}={}", names::INSTALLATION_LABEL, self.installation));
         let (pods, bindings) = (Api::<Pod>::all(self.client()), Api::<RoleBinding>::all(self.client()));
-        let (copies, grants) =
-            tokio::try_join!(call("list its copies", pods.list(&ours)), call("list its grants", bindings.list(&ours)))?;
-        Ok((copies.items, grants.items))
+        tokio::try_join!(list::all("list its copies", pods, ours.clone()), list::all("list its grants", bindings, ours))
     }
 
     /// Deletes this very pod, and never a later one of its name. It needs a grant.

@@ -1,10 +1,6 @@
 //! Reads pods, and whatever around them bears on a session.
 
-use std::{
-    collections::HashMap,
-    fmt::Debug,
-    sync::{Arc, Mutex, PoisonError},
-};
+use std::sync::Arc;
 
 use k8s_openapi::api::{
     apps::v1::{DaemonSet, ReplicaSet, StatefulSet},
@@ -12,98 +8,79 @@ use k8s_openapi::api::{
     core::v1::{Event, Pod, ReplicationController, Service},
     networking::v1::NetworkPolicy,
 };
-use kube::{Api, Resource, ResourceExt, api::ListParams};
-use serde::de::DeserializeOwned;
+use kube::{Api, ResourceExt, api::ListParams};
 use tokio::try_join;
 use tower_shared::{
     api::SessionPods,
     lifecycle, names,
-    permit::{AppPermit, Permit, ReadLogs, Start},
+    permit::{Permit, ReadLogs, Start},
     plan::{self, Claimants, NamespaceSnapshot, Room},
-    pod::{PodFacts, SpecialPod, Stage},
+    pod::{PodFacts, Stage},
     request::Mode,
 };
 
-use super::{Cached, Cluster, Error, call};
-
-#[derive(Default)]
-pub struct Cache {
-    by_namespace: Mutex<HashMap<String, Arc<Cached<Vec<PodFacts>>>>>,
-    policies: Cached<Vec<NetworkPolicy>>,
-}
-
-impl Cache {
-    fn of(&self, namespace: &str) -> Arc<Cached<Vec<PodFacts>>> {
-        let mut all = self.by_namespace.lock().unwrap_or_else(PoisonError::into_inner);
-        all.retain(|_, cached| Arc::strong_count(cached) > 1 || !cached.is_stale());
-        all.entry(namespace.to_owned()).or_default().clone()
-    }
-}
+use super::{
+    Cluster, Error, Freshness, call,
+    list::{self, Listable},
+};
+use crate::blocking;
 
 impl Cluster {
-    /// The app's own pods, without Tower's copies, at most a few seconds old.
-    pub async fn pods(&self, _: &AppPermit, namespace: &str) -> Result<Vec<PodFacts>, Error> {
-        let mut pods = self.cached_pods(namespace).await?;
-        pods.retain(|pod| pod.oddity != Some(SpecialPod::Copy));
-        Ok(pods)
-    }
-
-    /// A session's target and its copy, at most a few seconds old.
+    /// A session's target and its copy as they are now. It reads nothing else of their namespace.
     pub async fn session_pods(&self, permit: &Permit<ReadLogs>) -> Result<SessionPods, Error> {
+        self.check_reachable()?;
         let session = permit.session();
-        let pods = self.cached_pods(&session.namespace).await?;
-        let copy_name = (session.options.mode == Mode::Copy).then(|| names::copy(&session.target.name, &session.id));
-        Ok(SessionPods {
-            target: pods.iter().find(|pod| pod.uid == session.target.uid).cloned(),
-            copy: pods.iter().find(|pod| Some(&pod.name) == copy_name.as_ref()).cloned(),
-        })
+        let copy = async {
+            if session.options.mode != Mode::Copy {
+                return Ok(None);
+            }
+            self.pod_by_itself(&session.namespace, &names::copy(&session.target.name, &session.id)).await
+        };
+        let (target, copy) = try_join!(self.pod_by_itself(&session.namespace, &session.target.name), copy)?;
+        Ok(SessionPods { target: target.filter(|pod| pod.uid == session.target.uid), copy })
     }
 
-    /// Every pod of the namespace, with its events.
-    async fn cached_pods(&self, namespace: &str) -> Result<Vec<PodFacts>, Error> {
-        let read = async {
-            let (events, of_pods) =
-                (self.api::<Event>(namespace), ListParams::default().fields("involvedObject.kind=Pod"));
-            let (snapshot, events) = tokio::join!(
-                self.snapshot(namespace, self.pods.policies.get(self.network_policies())),
-                call("list events", events.list(&of_pods)),
-            );
-            // Events are often the first thing that a struggling cluster fails to list, and the pods matter more.
-            let events = events.map(|events| events.items).unwrap_or_default();
-            Ok(plan::all_facts(&NamespaceSnapshot { events, ..snapshot? }))
-        };
-        self.pods.of(namespace).get(read).await
+    async fn pod_by_itself(&self, namespace: &str, name: &str) -> Result<Option<PodFacts>, Error> {
+        let Some(pod) = self.pod(namespace, name).await? else { return Ok(None) };
+        let about = ListParams::default().fields(&format!("involvedObject.uid={}", pod.uid().unwrap_or_default()));
+        let events = list::all::<Event>("list events", self.api(namespace), about).await.unwrap_or_default();
+        let around = NamespaceSnapshot { version_label: self.labels.version.clone(), events, ..Default::default() };
+        Ok(Some(PodFacts { replicas: None, ..plan::facts(&pod, &around) }))
     }
 
     /// One pod as it is now.
     pub async fn inspect(&self, namespace: &str, name: &str) -> Result<PodFacts, Error> {
-        let around = self.snapshot(namespace, self.network_policies()).await?;
-        let pod = around.pods.iter().find(|pod| pod.name_any() == name);
-        let gone = || Error::NotFound(format!("There is no pod {name} in {namespace}. It may have been replaced."));
-        Ok(plan::facts(pod.ok_or_else(gone)?, &around))
+        let (around, _) = self.snapshot(namespace, self.network_policies()).await?;
+        let gone = Error::NotFound(format!("There is no pod {name} in {namespace}. It may have been replaced."));
+        let position = around.pods.iter().position(|pod| pod.metadata.name.as_deref() == Some(name)).ok_or(gone)?;
+        Ok(blocking::run(move || plan::facts(&around.pods[position], &around)).await)
     }
 
     /// The other pods on which this session could start.
     pub async fn siblings(&self, permit: &Permit<Start>) -> Result<Vec<PodFacts>, Error> {
         let session = permit.session();
-        let mut pods = self.cached_pods(&session.namespace).await?;
-        pods.retain(|pod| {
+        let all = self.pod_list(&session.namespace, Freshness::Recent).await?;
+        let siblings = all.pods.iter().filter(|pod| {
             pod.stage != Stage::Terminating
                 && pod.is_sibling_of(&session.target)
                 && lifecycle::check_target(session, pod, session.tier).is_ok()
         });
-        Ok(pods)
+        Ok(siblings.cloned().collect())
     }
 
     /// The pods, Services and disruption budgets of a namespace as they are now: all that decides a recycle.
     pub async fn availability(&self, namespace: &str) -> Result<NamespaceSnapshot, Error> {
-        let (pods, services, budgets) = try_join!(
+        Ok(self.availability_with_version(namespace).await?.0)
+    }
+
+    async fn availability_with_version(&self, namespace: &str) -> Result<(NamespaceSnapshot, String), Error> {
+        let ((pods, version), services, budgets) = try_join!(
             biased;
-            list("list pods", self.api(namespace)),
+            list::with_version("list pods", self.api(namespace), ListParams::default()),
             list("list Services", self.api(namespace)),
             list_if_allowed("list disruption budgets", self.api(namespace)),
         )?;
-        Ok(NamespaceSnapshot { pods, services, budgets, ..NamespaceSnapshot::default() })
+        Ok((NamespaceSnapshot { pods, services, budgets, ..NamespaceSnapshot::default() }, version))
     }
 
     /// The quotas and limit ranges of a namespace, as they are now.
@@ -119,38 +96,40 @@ impl Cluster {
         call("read the pod", self.api(namespace).get_opt(name)).await
     }
 
-    async fn network_policies(&self) -> Result<Vec<NetworkPolicy>, Error> {
-        list("list NetworkPolicies", Api::all(self.client())).await
+    pub(super) async fn network_policies(&self) -> Result<Arc<Vec<NetworkPolicy>>, Error> {
+        list("list NetworkPolicies", Api::all(self.client())).await.map(Arc::new)
     }
 
     /// Reads what bears on the pods of a namespace. One round of calls side by side, and a second only where a
-    /// NetworkPolicy reads pods' labels.
-    async fn snapshot(
+    /// NetworkPolicy reads pods' labels. It also gives the resource version of the pods' list.
+    pub(super) async fn snapshot(
         &self,
         namespace: &str,
-        policies: impl Future<Output = Result<Vec<NetworkPolicy>, Error>>,
-    ) -> Result<NamespaceSnapshot, Error> {
-        let (metadata, availability, room, claims, policies) = try_join!(
+        policies: impl Future<Output = Result<Arc<Vec<NetworkPolicy>>, Error>>,
+    ) -> Result<(NamespaceSnapshot, String), Error> {
+        let (metadata, (availability, version), room, claims, policies) = try_join!(
             biased;
             self.namespace(namespace),
-            self.availability(namespace),
+            self.availability_with_version(namespace),
             self.room(namespace),
             list("list volume claims", self.api(namespace)),
             policies,
         )?;
-        let mut around = NamespaceSnapshot {
+        let around = NamespaceSnapshot {
             namespace: namespace.to_owned(),
             namespace_labels: metadata.labels.unwrap_or_default(),
             version_label: self.labels.version.clone(),
             claims,
-            policies,
             room,
             ..availability
         };
+        let add_policies =
+            move || NamespaceSnapshot { policies: plan::policies_bearing_on(&around, &policies), ..around };
+        let mut around = blocking::run(add_policies).await;
         if plan::needs_claimants(&around) {
             around.claimants = self.claimants(namespace, &around.services).await?;
         }
-        Ok(around)
+        Ok((around, version))
     }
 
     async fn claimants(&self, namespace: &str, services: &[Service]) -> Result<Claimants, Error> {
@@ -172,19 +151,13 @@ impl Cluster {
     }
 }
 
-pub(super) async fn list<K>(action: &'static str, api: Api<K>) -> Result<Vec<K>, Error>
-where
-    K: Resource + Clone + DeserializeOwned + Debug,
-{
-    Ok(call(action, api.list(&ListParams::default())).await?.items)
+async fn list<K: Listable>(action: &'static str, api: Api<K>) -> Result<Vec<K>, Error> {
+    list::all(action, api, ListParams::default()).await
 }
 
 /// Lists a kind that the policies chart of release 0.1.0 gives no right to. Without the right there are none, as in
 /// that release, and the doctor asks for the upgrade.
-async fn list_if_allowed<K>(action: &'static str, api: Api<K>) -> Result<Vec<K>, Error>
-where
-    K: Resource + Clone + DeserializeOwned + Debug,
-{
+async fn list_if_allowed<K: Listable>(action: &'static str, api: Api<K>) -> Result<Vec<K>, Error> {
     match list(action, api).await {
         Err(error) if error.is_for_lack_of_rights() => Ok(Vec::new()),
         listed => listed,

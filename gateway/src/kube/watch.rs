@@ -19,7 +19,7 @@ use tower_shared::{
     session::{EndReason, Session},
 };
 
-use super::{Cluster, call};
+use super::{Cluster, list};
 
 impl Cluster {
     /// Each sign that the cluster no longer carries a session that has been launched. It waits out an outage.
@@ -50,8 +50,8 @@ impl Cluster {
         };
         // A volume that cannot be mounted, or a sandbox that cannot be made, shows only in events.
         let warnings = ListParams::default().fields(&format!("involvedObject.uid={},type=Warning", pod.uid()?));
-        let events = call("list events", self.api::<Event>(&session.namespace).list(&warnings)).await;
-        plan::why_waiting(&pod, &events.map(|events| events.items).unwrap_or_default(), session)
+        let events = list::all::<Event>("list events", self.api(&session.namespace), warnings).await;
+        plan::why_waiting(&pod, &events.unwrap_or_default(), session)
     }
 
     /// The pod in which the shell runs, now and at each change.

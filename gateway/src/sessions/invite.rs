@@ -12,7 +12,8 @@ use super::Error;
 use crate::app::App;
 
 pub async fn candidates(app: &App, permit: &Permit<Invite>) -> Result<Vec<Person>, Error> {
-    Ok(access::invitees(permit.session(), &app.people.known().await?))
+    app.people.refresh().await?;
+    Ok(access::invitees(permit.session(), &app.people.around(permit.session())))
 }
 
 /// The step that invites the person with this key.

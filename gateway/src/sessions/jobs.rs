@@ -37,15 +37,16 @@ pub async fn run_periodic_jobs(app: App) {
         })
     });
     let orphans = join_all(orphans);
-    let jobs = async {
-        tokio::join!(
-            timers,
-            orphans,
-            every(PRUNE_INTERVAL, || async { report("index older sessions", app.db.fill_history_columns().await) }),
-            every(PRUNE_INTERVAL, || prune(app)),
-            every(OWNER_INTERVAL, || follow_owners(app))
-        )
+    let owners = async {
+        let mut changes = app.apps.subscribe();
+        loop {
+            follow_owners(app).await;
+            drop(tokio::time::timeout(OWNER_INTERVAL, changes.changed()).await);
+        }
     };
+    let columns =
+        every(PRUNE_INTERVAL, || async { report("index older sessions", app.db.fill_history_columns().await) });
+    let jobs = async { tokio::join!(timers, orphans, columns, every(PRUNE_INTERVAL, || prune(app)), owners) };
     app.shutdown.run_until_cancelled(jobs).await;
 }
 

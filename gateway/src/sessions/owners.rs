@@ -14,10 +14,9 @@ use crate::{app::App, apps, db};
 /// Sessions that change hands in one transaction.
 const BATCH: usize = 20;
 
-/// Looks at every environment once. Reading the namespaces also keeps their names at hand for the announcement of a
-/// broken glass.
+/// Looks at every environment once.
 pub async fn follow_owners(app: &App) {
-    for listed in apps::environments(app).await.unwrap_or_default() {
+    for listed in apps::environments(app) {
         if let Err(error) = follow_listed(app, listed).await {
             tracing::warn!(?error, "could not follow an app's new owner");
         }
@@ -65,6 +64,8 @@ pub(super) async fn follow(app: &App, environment: &Environment) -> db::Result<(
         for id in batch {
             tx.update_session(id, |session| session.follow(environment)).await?;
         }
+        // The earlier owners' pages have to hear of it too.
+        tx.note(db::Change::Everything);
         tx.commit().await?;
     }
     app.followed_owners.lock().unwrap_or_else(PoisonError::into_inner).insert(key(environment), environment.clone());

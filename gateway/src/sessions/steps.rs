@@ -23,16 +23,15 @@ pub async fn advance(app: &App, id: &str, step: Step) -> Result<Session, Error> 
 pub(super) struct StepTx<'a> {
     app: &'a App,
     pub tx: Tx<'a>,
-    /// Who could be told. Read beforehand, so that no other write waits for it.
-    known: Vec<Actor>,
     /// What has been written so far, for the metrics.
     written: Vec<(Session, Event)>,
 }
 
 impl<'a> StepTx<'a> {
     pub async fn begin(app: &'a App) -> Result<Self, Error> {
-        let known = app.people.known().await?;
-        Ok(Self { app, tx: app.db.write().await?, known, written: Vec::new() })
+        // Who could be told is read beforehand, so that no other write waits for it.
+        app.people.refresh().await?;
+        Ok(Self { app, tx: app.db.write().await?, written: Vec::new() })
     }
 
     /// Saves a session that has just been requested.
@@ -82,7 +81,7 @@ impl<'a> StepTx<'a> {
     }
 
     async fn check_capacity(&mut self, session: &Session) -> Result<(), Error> {
-        let others = self.tx.sessions_in_progress().await?;
+        let others = self.tx.sessions_competing_with(session).await?;
         Ok(lifecycle::check_capacity(session, &others, self.app.config.limits.open_per_person, self.app.clock.now())?)
     }
 
@@ -104,7 +103,8 @@ impl<'a> StepTx<'a> {
     }
 
     async fn write(&mut self, session: &Session, events: &[Event]) -> Result<(), Error> {
-        let Self { app, tx, known, written } = self;
+        let Self { app, tx, written } = self;
+        let known = &app.people.around(session);
         check_nobody_is_revoked(tx, session, events).await?;
         tx.save_session(session).await?;
         tx.set_next_timer(&session.id, lifecycle::next_timer(session, &app.config.times)).await?;

@@ -2,7 +2,7 @@
 //! caller may see.
 
 use tower_shared::{
-    access::{self, Action},
+    access::{self, Action, Scope},
     api::{Queue, SessionView},
     person::Actor,
     queue,
@@ -13,20 +13,29 @@ use super::Error;
 use crate::app::App;
 
 pub async fn one(app: &App, session: Session) -> Result<SessionView, Error> {
-    let known = app.people.known_around(std::slice::from_ref(&session)).await?;
-    Ok(queue::view(session, &known))
+    app.people.refresh().await?;
+    Ok(view(app, session))
 }
 
 pub async fn queue(app: &App, actor: &Actor) -> Result<Queue, Error> {
-    let sessions = app.db.sessions_open_or_to_review().await?;
-    let known = app.people.known_around(&sessions).await?;
-    Ok(queue::for_actor(actor, sessions, &known))
+    let sessions = app.db.sessions_to_queue(&Scope::of(actor).see).await?;
+    app.people.refresh().await?;
+    Ok(queue::for_actor_with(actor, sessions, |session| view(app, session)))
 }
 
 /// An environment's latest sessions, newest first.
 pub async fn latest_in(app: &App, actor: &Actor, cluster: &str, namespace: &str) -> Result<Vec<SessionView>, Error> {
     let mut sessions = app.db.latest_sessions_in(cluster, namespace).await?;
     sessions.retain(|session| access::may(actor, session, Action::See).is_ok());
-    let known = app.people.known_around(&sessions).await?;
-    Ok(sessions.into_iter().map(|session| queue::view(session, &known)).collect())
+    app.people.refresh().await?;
+    Ok(sessions.into_iter().map(|session| view(app, session)).collect())
+}
+
+fn view(app: &App, session: Session) -> SessionView {
+    let mut known = Vec::new();
+    if queue::names_people(&session) {
+        known = app.people.around(&session);
+        known.extend(session.teams().into_iter().flat_map(|team| app.people.catalog_members(team)));
+    }
+    queue::view(session, &known)
 }

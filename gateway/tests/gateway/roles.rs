@@ -33,6 +33,7 @@ const TABLE: &[(&str, [u16; 6], &str)] = &[
     ("GET sessions?command=psql",              [200; 6], ""),
     ("GET history/choices",                    [200; 6], ""),
     ("GET history/export",                     [200; 6], ""),
+    ("GET clusters",                           [200; 6], ""),
     ("GET apps",                               [200; 6], ""),
     ("GET apps/{app}",                         [200; 6], ""),
     ("GET apps/{app}/activity",                [403, 200, 403, 200, 200, 200], ""),

@@ -15,7 +15,7 @@ use tower_rules::{
     pod::{Controller, GapKind, PolicyGap},
 };
 
-use super::{NamespaceSnapshot, metadata::towers_labels};
+use super::{NamespaceSnapshot, metadata::towers_labels, selectors::SelectorIndex};
 
 type Labels = BTreeMap<String, String>;
 
@@ -35,10 +35,6 @@ impl Claimants {
             selectors.into_iter().map(|labels| LabelSelector { match_labels: Some(labels), ..Default::default() }),
         );
     }
-
-    fn would_claim(&self, labels: &Labels) -> bool {
-        self.0.iter().any(|selector| selector.matches(labels))
-    }
 }
 
 /// One selector of a NetworkPolicy that is applied to pods of this namespace.
@@ -56,27 +52,44 @@ pub fn needs_claimants(snapshot: &NamespaceSnapshot) -> bool {
     !policy_selectors(snapshot).is_empty()
 }
 
+/// Those of a cluster's policies that say anything about the pods of the snapshot's namespace.
+pub fn policies_bearing_on(snapshot: &NamespaceSnapshot, all: &[NetworkPolicy]) -> Vec<NetworkPolicy> {
+    all.iter().filter(|policy| !selectors_of(policy, snapshot).is_empty()).cloned().collect()
+}
+
 /// Works out the labels for copies of a namespace's pods.
 pub struct CopyLabels<'a> {
     selectors: Vec<PolicySelector<'a>>,
-    claimants: &'a Claimants,
+    index: SelectorIndex,
+    /// The label keys that any of the selectors reads.
+    keys: BTreeSet<&'a String>,
+    claimants: SelectorIndex,
     /// Earlier answers, by the labels that policies read and whether any may be kept. Replicas share one.
     known: HashMap<(Labels, bool), (Labels, Vec<PolicyGap>)>,
 }
 
 impl<'a> CopyLabels<'a> {
     pub fn new(snapshot: &'a NamespaceSnapshot) -> Self {
-        Self { selectors: policy_selectors(snapshot), claimants: &snapshot.claimants, known: HashMap::new() }
+        let selectors = policy_selectors(snapshot);
+        Self {
+            index: selectors.iter().map(|one| one.selector.clone()).collect(),
+            keys: selectors.iter().flat_map(|one| one.keys.iter().copied()).collect(),
+            claimants: snapshot.claimants.0.iter().cloned().collect(),
+            known: HashMap::new(),
+            selectors,
+        }
     }
 
     /// The labels to keep, and the policies that will tell the copy from the pod all the same.
     pub fn of(&mut self, pod: &Pod, controller: Option<&Controller>) -> (Labels, Vec<PolicyGap>) {
         let mut own = pod.metadata.labels.clone().unwrap_or_default();
-        own.retain(|key, _| self.selectors.iter().any(|one| one.keys.contains(&key)));
+        own.retain(|key, _| self.keys.contains(key));
         // An operator's own kind has a selector that Tower cannot read.
         let may_keep = controller.is_none_or(|controller| controller.replaces_pods() || controller.kind == "Job");
         let entry = self.known.entry((own, may_keep));
-        entry.or_insert_with_key(|(own, _)| choose(own, may_keep, &self.selectors, self.claimants)).clone()
+        entry
+            .or_insert_with_key(|(own, _)| choose(own, may_keep, &self.selectors, &self.index, &self.claimants))
+            .clone()
     }
 }
 
@@ -84,17 +97,20 @@ fn choose(
     own: &Labels,
     may_keep: bool,
     selectors: &[PolicySelector],
-    claimants: &Claimants,
+    index: &SelectorIndex,
+    claimants: &SelectorIndex,
 ) -> (Labels, Vec<PolicyGap>) {
     let differs = |one: &PolicySelector, kept: &Labels| one.selector.matches(kept) != one.selector.matches(own);
     // No selector can name the values that differ from one session to the next.
     let towers = towers_labels("", "", 0);
+    let selectors: Vec<_> = index.candidates(own.iter().chain(&towers)).into_iter().map(|at| &selectors[at]).collect();
     let mut kept = towers.clone();
     let widened = |one: &PolicySelector, kept: &Labels| {
         let free = one.keys.iter().filter(|key| !is_towers(key) && !towers.contains_key(**key));
         let wanted = free.filter_map(|key| own.get_key_value(*key));
         let wider: Labels = kept.iter().chain(wanted).map(|(key, value)| (key.clone(), value.clone())).collect();
-        (may_keep && differs(one, kept) && wider != *kept && !claimants.would_claim(&wider)).then_some(wider)
+        let is_claimed = claimants.matching(&wider).next().is_some();
+        (may_keep && differs(one, kept) && wider != *kept && !is_claimed).then_some(wider)
     };
     while let Some(wider) = selectors.iter().find_map(|one| widened(one, &kept)) {
         kept = wider;
@@ -103,7 +119,7 @@ fn choose(
         kind: if one.selector.matches(own) { one.loss } else { GapKind::OnlyTheCopy },
         policy: one.policy.clone(),
     };
-    let gaps: BTreeSet<_> = selectors.iter().filter(|one| differs(one, &kept)).map(gap).collect();
+    let gaps: BTreeSet<_> = selectors.into_iter().filter(|one| differs(one, &kept)).map(gap).collect();
     kept.retain(|key, _| !towers.contains_key(key));
     (kept, gaps.into_iter().collect())
 }

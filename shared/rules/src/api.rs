@@ -111,6 +111,8 @@ pub struct InviteBody {
 }
 
 /// `GET /api/v1/sessions/{id}/pods`: a session's pods as they are now. One that does not exist is absent.
+///
+/// Each is read by itself, so the facts that depend on the rest of its namespace are empty.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct SessionPods {
@@ -210,7 +212,7 @@ pub struct EnvironmentDetail {
     pub sessions: Vec<SessionView>,
 }
 
-/// A text frame of the WebSocket `/api/v1/events`: something changed, so fetch again.
+/// A text frame of the WebSocket `/api/v1/events`, for a client that reads no [`crate::live::Update::topics`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Changed {
     pub revision: i64,

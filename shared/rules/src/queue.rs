@@ -1,5 +1,7 @@
 //! What waits for whom.
 
+use std::collections::HashSet;
+
 use crate::{
     access::{self, Action},
     api::{Banner, Queue, SessionView},
@@ -7,26 +9,31 @@ use crate::{
     session::{Session, State},
 };
 
-/// `known` is everyone whom Tower knows, from sign-ins and from the catalog.
+/// Whether its view says anything of the people who could act on it.
+pub fn names_people(session: &Session) -> bool {
+    session.state == State::Requested || session.is_review_due()
+}
+
+/// `known` has those whom Tower knows, from sign-ins and from the catalog, who could act on the session.
 pub fn view(session: Session, known: &[Actor]) -> SessionView {
-    let allowed_to =
-        |action| known.iter().filter(|actor| access::may(actor, &session, action).is_ok()).collect::<Vec<_>>();
-    let mut approvers: Vec<&Actor> = Vec::new();
-    if session.state == State::Requested {
-        for candidate in allowed_to(Action::Approve) {
-            if approvers.iter().all(|listed| listed.person.is_someone_else_than(&candidate.person)) {
-                approvers.push(candidate);
-            }
-        }
-    }
-    let mut approvers: Vec<String> = approvers.into_iter().map(|actor| actor.person.name.clone()).collect();
+    let may = |actor: &Actor, action| access::may(actor, &session, action).is_ok();
+    // Two accounts with one address are one person.
+    let mut named = HashSet::new();
+    let candidates = known.iter().filter(|actor| session.state == State::Requested && may(actor, Action::Approve));
+    let people = candidates.filter(|actor| named.insert(actor.person.email_key().ok_or_else(|| actor.person.key())));
+    let mut approvers: Vec<String> = people.map(|actor| actor.person.name.clone()).collect();
     approvers.sort();
-    let no_one_else_can_review = session.is_review_due() && allowed_to(Action::Review).is_empty();
+    let no_one_else_can_review = session.is_review_due() && !known.iter().any(|actor| may(actor, Action::Review));
     SessionView { session, approvers, no_one_else_can_review }
 }
 
 /// Sorts the sessions that are open or due for review, and leaves out those that `actor` may not see.
 pub fn for_actor(actor: &Actor, sessions: Vec<Session>, known: &[Actor]) -> Queue {
+    for_actor_with(actor, sessions, |session| view(session, known))
+}
+
+/// The same, where `view` finds the people for each session that is listed.
+pub fn for_actor_with(actor: &Actor, sessions: Vec<Session>, view: impl Fn(Session) -> SessionView) -> Queue {
     let mut queue = Queue::default();
     for session in sessions {
         let may = |action| access::may(actor, &session, action).is_ok();
@@ -42,7 +49,7 @@ pub fn for_actor(actor: &Actor, sessions: Vec<Session>, known: &[Actor]) -> Queu
             State::Ended if session.is_review_due() && (own || may(Action::Review)) => &mut queue.to_review,
             _ => continue,
         };
-        list.push(view(session, known));
+        list.push(view(session));
     }
     queue
 }

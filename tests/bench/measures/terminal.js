@@ -9,7 +9,7 @@ const KEY_PAUSE_MS = 5;
 const COMMENT = `#${"x".repeat(49)}`;
 
 /** Types lines that do nothing, and gives each key's echo. */
-async function typeLines(shell, lines) {
+export async function typeLines(shell, lines) {
   const delays = [];
   for (let line = 0; line < lines; line++) {
     delays.push(...(await shell.echoes(COMMENT, KEY_PAUSE_MS)));

@@ -17,6 +17,7 @@ use tower_shared::{
 
 use super::{request, summary};
 use crate::{
+    live,
     remote::Remote,
     ui::{self, Head},
     urls, viewer,
@@ -80,7 +81,11 @@ fn pod_chooser(environment: Memo<Environment>) -> Callback<Option<String>> {
 fn panel(environment: Memo<Environment>, pods: Memo<Vec<PodFacts>>, choose: Callback<Option<String>>) -> AnyView {
     let query = use_query_map();
     let dismiss = Callback::new(move |()| choose.run(None));
-    let on_pod = move |pod| request::panel(environment, pods, pod, dismiss);
+    let on_pod = move |pod| {
+        // A poll may have left the quotas, budgets and policies that the panel explains a minute old.
+        live::refresh();
+        request::panel(environment, pods, pod, dismiss)
+    };
     let on_workload = move |name: String| match workload::most_troubled(&pods.get(), &name) {
         Some(pod) => on_pod(pod.name.clone()),
         None => {

@@ -1,6 +1,7 @@
 //! The queue across all apps, then the apps.
 
 mod apps;
+mod clusters;
 
 pub use apps::environments;
 use leptos::prelude::*;
@@ -39,6 +40,7 @@ pub fn page() -> AnyView {
         <div class="stack loose">
             {ui::card("Queue", None, queue)}
             <section class="stack" aria-label="Apps">
+                {clusters::view()}
                 {apps}
             </section>
         </div>

@@ -37,7 +37,7 @@ const LEAVE_KEY: &str = "F6";
 
 pub fn page(id: String) -> AnyView {
     ui::set_title("Terminal");
-    Remote::<SessionView>::new(urls::session_api(&id)).page(move |view| {
+    Remote::<SessionView>::new(urls::session_api(&id)).also_when_hidden().page(move |view| {
         let session = Memo::new(move |_| view.with(|view| view.session.clone()));
         match session.with_untracked(role) {
             Some(role) => view_console(session, role),

@@ -3,6 +3,7 @@
 mod app;
 mod client;
 mod gateway;
+mod tab;
 mod terminal;
 
 use std::time::{Duration, Instant};
@@ -12,6 +13,7 @@ use serde_json::Value;
 pub use self::app::TestApp;
 pub use self::client::{Client, Reply};
 pub use self::gateway::{tower, tower_command};
+pub use self::tab::Tab;
 pub use self::terminal::Terminal;
 
 /// Text that a spreadsheet, a browser or Slack would act on.

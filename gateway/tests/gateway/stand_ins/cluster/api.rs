@@ -33,6 +33,12 @@ async fn apply_reachability(State(cluster): State<Cluster>, request: Request, ne
     if now == Reachability::Down || (now == Reachability::ReadOnly && request.method() != Method::GET) {
         return Body::from_stream(stream::iter([Err::<Bytes, _>("the stand-in is down")])).into_response();
     }
+    if now == Reachability::Slow {
+        tokio::time::sleep(std::time::Duration::from_secs(4)).await;
+    }
+    if request.method() == Method::GET {
+        cluster.state().reads.push(request.uri().to_string());
+    }
     next.run(request).await
 }
 
@@ -100,10 +106,18 @@ fn is_selected(uri: &Uri, object: &Value) -> bool {
 }
 
 fn list(cluster: &Cluster, uri: &Uri) -> Response {
+    let number = |name| parameter(uri, name).map(|text| text.parse::<usize>().unwrap());
+    if number("limit").is_none() {
+        cluster.state().unlimited_lists.push(uri.to_string());
+    }
     let (objects, target) = (&cluster.state().objects, Target::of(uri));
     let mut found = objects.list(target.resource, target.namespace);
     found.retain(|object| is_selected(uri, object));
-    let metadata = json!({ "resourceVersion": objects.version().to_string() });
+    let from = number("continue").unwrap_or(0);
+    let next = number("limit").map(|limit| from + limit).filter(|&next| next < found.len());
+    let found = &found[from..next.unwrap_or(found.len())];
+    let metadata =
+        json!({ "resourceVersion": objects.version().to_string(), "continue": next.map(|next| next.to_string()) });
     Json(json!({ "apiVersion": "v1", "kind": "List", "metadata": metadata, "items": found })).into_response()
 }
 

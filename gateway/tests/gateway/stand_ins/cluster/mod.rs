@@ -26,6 +26,8 @@ pub enum Reachability {
     Down,
     /// Calls get no answer.
     Stalled,
+    /// Every call takes four seconds.
+    Slow,
     /// Reads work, and the connection of every write breaks.
     ReadOnly,
 }
@@ -46,6 +48,10 @@ struct State {
     supervisors: HashMap<String, Supervisor>,
     /// Each change that the gateway has made, as `METHOD resource`.
     writes: Vec<String>,
+    /// The path and query of each GET.
+    reads: Vec<String>,
+    /// Those of them that asked for a whole list at once.
+    unlimited_lists: Vec<String>,
     /// Whether new supervisors are those of release 0.1.0, which have no optional feature.
     old_debug_image: bool,
     logs_off: bool,
@@ -160,6 +166,16 @@ impl Cluster {
     /// Each change that the gateway has made, as `METHOD resource`. Dry runs and reviews change nothing.
     pub fn writes(&self) -> Vec<String> {
         self.state().writes.clone()
+    }
+
+    /// The path and query of each GET.
+    pub fn reads(&self) -> Vec<String> {
+        self.state().reads.clone()
+    }
+
+    /// The calls that asked for a whole list at once.
+    pub fn unlimited_lists(&self) -> Vec<String> {
+        self.state().unlimited_lists.clone()
     }
 
     /// The names of the session's grant and copy, if they exist.
