@@ -7,6 +7,7 @@ use tower_shared::history::HistoryChoices;
 
 use super::filters::Filters;
 use crate::{
+    live,
     remote::Remote,
     ui::{self, Button, Field, Head, Icon},
 };
@@ -49,7 +50,10 @@ fn export(filters: Filters, format: &'static str, label: &'static str) -> AnyVie
 fn command_form(filters: Filters) -> AnyView {
     let (text, searched) = (RwSignal::new(String::new()), Memo::new(move |_| filters.get("command")));
     Effect::new(move || text.set(searched.get()));
-    let send = Callback::new(move |()| filters.set("command", text.get_untracked().trim()));
+    let send = Callback::new(move |()| match text.get_untracked().trim() {
+        same if same == searched.get_untracked() => live::refresh(),
+        new => filters.set("command", new),
+    });
     let field = Field::new("Command or program", text).placeholder("Such as psql, or rm -rf").line("search");
     ui::form("command-search", send, vec![field, Button::new("Search").style("primary").submit()])
 }

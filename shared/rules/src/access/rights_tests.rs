@@ -24,7 +24,7 @@ fn each_right_allows_its_own_actions_and_only_on_its_apps_and_tier() {
         (Right::Request, ""),
         (Right::BreakGlass, ""),
         (Right::Approve, "see approve deny end"),
-        (Right::Review, "see review"),
+        (Right::Review, "see"),
         (Right::PlaySensitive, "see play"),
     ] {
         let mut holder = holder(right);
@@ -34,6 +34,10 @@ fn each_right_allows_its_own_actions_and_only_on_its_apps_and_tier() {
         assert_eq!(allowed(&holder, &Session { app: "ledger".into(), ..sensitive.clone() }), "");
         holder.rights[0].tier = Some(Tier::Ground);
         assert_eq!(allowed(&holder, &sensitive), "");
+    }
+    let due = Session { review: Some(Default::default()), ..sensitive };
+    for reviewable in [due, session("owner", Tier::Flight, request())] {
+        assert_eq!(allowed(&holder(Right::Review), &reviewable), "see play review");
     }
 }
 
