@@ -189,8 +189,13 @@ proptest! {
         for (step, wait) in steps {
             second += wait;
             let (before, tick) = (session.clone(), matches!(step, Step::Tick));
-            if apply(&mut session, step, &times, at(second)).is_err() || before.state == State::Ended {
+            let is_end = matches!(step, Step::End { .. });
+            if apply(&mut session, step, &times, at(second)).is_err() {
                 prop_assert_eq!(&session, &before);
+            } else if before.state == State::Ended {
+                // All that is left to do is to take back an approval that gave no shell.
+                let retry_cancelled = before.retry_cancelled || is_end;
+                prop_assert_eq!(&session, &Session { retry_cancelled, ..before });
             }
             if tick {
                 prop_assert!(next_timer(&session, &times).is_none_or(|timer| timer > at(second)));
