@@ -8,6 +8,8 @@ use std::time::{Duration, Instant};
 use rustix::io::Errno;
 use rustix::process::{self, Pid, Signal, WaitOptions, WaitStatus};
 
+use crate::processes::{self, Stat};
+
 /// A process in uninterruptible sleep does not die. The container's end deals with it.
 const KILL_TIMEOUT: Duration = Duration::from_secs(3);
 
@@ -49,20 +51,11 @@ struct Child {
 }
 
 fn children() -> impl Iterator<Item = Child> {
-    let me = process::getpid().as_raw_nonzero().get();
-    let my_session = stat(me).map(|[_, _, session]| session);
-    crate::processes::ids().filter_map(move |pid| {
-        let [_, group, session] = stat(pid.as_raw_pid()).filter(|[parent, ..]| *parent == me)?;
-        let has_own_session = my_session.is_some_and(|mine| mine != session);
-        Some(Child { pid, group: Pid::from_raw(group.max(0)), has_own_session })
+    let me = std::process::id();
+    let my_session = Stat::read(me).map(|stat| stat.session);
+    processes::ids().filter_map(move |pid| {
+        let stat = Stat::read(pid.as_raw_pid() as u32).filter(|stat| stat.parent == me)?;
+        let has_own_session = my_session.is_some_and(|mine| mine != stat.session);
+        Some(Child { pid, group: Pid::from_raw(stat.group as i32), has_own_session })
     })
-}
-
-/// A process's parent, group and session.
-fn stat(pid: i32) -> Option<[i32; 3]> {
-    let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
-    // The name before these fields is the process's own choice, brackets and invalid UTF-8 included.
-    let after_name = stat.rsplit(|&byte| byte == b')').next()?;
-    let mut fields = str::from_utf8(after_name).ok()?.split_whitespace().skip(1).map(|field| field.parse().ok());
-    Some([fields.next()??, fields.next()??, fields.next()??])
 }

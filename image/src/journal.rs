@@ -109,7 +109,7 @@ impl Journal {
         }
     }
 
-    fn push(&mut self, kind: EventKind) {
+    pub fn push(&mut self, kind: EventKind) {
         let event = Event { micros: self.origin.map_or(0, |origin| origin.elapsed().as_micros() as u64), kind };
         self.weight += event.weight();
         self.unsent_weight += event.weight();

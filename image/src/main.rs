@@ -10,10 +10,12 @@ mod journal;
 mod link;
 mod memory;
 mod processes;
+mod pty;
 mod scratch;
 mod shell;
 mod signals;
 mod supervisor;
+mod trace;
 
 use std::path::Path;
 use std::process::ExitCode;

@@ -39,6 +39,37 @@ impl Process {
     }
 }
 
+/// A process's place among the others. An id is 0 where it lies outside this PID namespace.
+#[derive(Clone, Copy)]
+pub struct Stat {
+    pub parent: u32,
+    pub group: u32,
+    pub session: u32,
+    /// In hundredths of a second since boot.
+    pub started: u64,
+    /// False from a fork until the next `execve`.
+    pub has_run_program: bool,
+}
+
+impl Stat {
+    pub fn read(pid: u32) -> Option<Self> {
+        const PF_FORKNOEXEC: u64 = 0x40;
+        let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
+        // The name before these fields is the process's own choice, brackets and invalid UTF-8 included.
+        let after_name = stat.rsplit(|&byte| byte == b')').next()?;
+        let fields: Vec<_> = str::from_utf8(after_name).ok()?.split_whitespace().collect();
+        // By their numbers in proc_pid_stat(5). A process that is being reaped has -1 for some ids.
+        let field = |number: usize| Some(fields.get(number - 3)?.parse::<u64>().unwrap_or(0));
+        Some(Self {
+            parent: field(4)? as u32,
+            group: field(5)? as u32,
+            session: field(6)? as u32,
+            started: field(22)?,
+            has_run_program: field(9)? & PF_FORKNOEXEC == 0,
+        })
+    }
+}
+
 pub fn ids() -> impl Iterator<Item = Pid> {
     let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
     entries.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?))

@@ -8,20 +8,19 @@ use std::process::Command;
 use std::time::Instant;
 
 use rustix::event::{PollFd, PollFlags};
-use rustix::fs::{Mode, OFlags};
 use rustix::process::Pid;
-use rustix::pty::{self, OpenptFlags};
 use rustix::termios::{self, InputModes, OptionalActions, Termios, Winsize};
 use tower_wire::Size;
 
+use crate::pty::Pty;
 use crate::scratch;
+use crate::trace::Tracer;
 
 const NICENESS: i32 = 15;
 
 pub struct Shell {
     pub pid: Pid,
     master: OwnedFd,
-    /// While this is open the master never reports a hang-up, whatever the shell does with its own descriptors.
     terminal: OwnedFd,
     first_modes: Termios,
     scratch: Option<PathBuf>,
@@ -29,27 +28,22 @@ pub struct Shell {
 
 impl Shell {
     /// Shows `greeting`, then runs `$SHELL`, or `/bin/sh`.
-    pub fn spawn(size: Size, scratch: Option<&Path>, greeting: &str) -> io::Result<Self> {
-        let master = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC)?;
-        pty::grantpt(&master)?;
-        pty::unlockpt(&master)?;
-        let path = pty::ptsname(&master, Vec::new())?;
-        let terminal = rustix::fs::open(path, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty())?;
-        rustix::io::ioctl_fionbio(&master, true)?;
+    pub fn spawn(size: Size, scratch: Option<&Path>, greeting: &str, tracer: &mut Tracer) -> io::Result<Self> {
+        let (Pty { master, terminal }, _) = Pty::open()?;
         termios::tcsetwinsize(&master, window(size))?;
         let mut modes = termios::tcgetattr(&terminal)?;
         modes.input_modes |= InputModes::IUTF8;
         termios::tcsetattr(&terminal, OptionalActions::Now, &modes)?;
         // A new terminal has room for these few lines, so this does not block.
         rustix::io::write(&terminal, greeting.as_bytes())?;
-        let pid = run_on(&terminal, scratch)?;
+        let pid = run_on(&terminal, scratch, tracer)?;
         Ok(Self { pid, master, terminal, first_modes: modes, scratch: scratch.map(Path::to_owned) })
     }
 
     /// Runs a new shell on the same terminal, after the last one has died.
-    pub fn restart(&mut self) -> io::Result<()> {
+    pub fn restart(&mut self, tracer: &mut Tracer) -> io::Result<()> {
         termios::tcsetattr(&self.terminal, OptionalActions::Now, &self.first_modes)?;
-        self.pid = run_on(&self.terminal, self.scratch.as_deref())?;
+        self.pid = run_on(&self.terminal, self.scratch.as_deref(), tracer)?;
         Ok(())
     }
 
@@ -58,13 +52,14 @@ impl Shell {
         termios::tcgetpgrp(&self.master).ok().filter(|&group| group != self.pid)
     }
 
-    /// Fills `buffer` with what there is, waiting for more until `gather_until`. Returns how much it read.
-    pub fn read(&self, buffer: &mut [u8], gather_until: Option<Instant>) -> usize {
+    /// Fills `buffer` with what there is, and returns how much it read. It waits for more until `gather_until`, or
+    /// until `urgent` is readable.
+    pub fn read(&self, buffer: &mut [u8], gather_until: Option<Instant>, urgent: Option<BorrowedFd>) -> usize {
         let mut filled = 0;
         while filled < buffer.len() {
             match rustix::io::read(&self.master, &mut buffer[filled..]) {
                 Ok(count @ 1..) => filled += count,
-                _ if gather_until.is_some_and(|until| self.has_output_by(until)) => {}
+                _ if gather_until.is_some_and(|until| self.has_output_by(until, urgent)) => {}
                 _ => break,
             }
         }
@@ -80,9 +75,11 @@ impl Shell {
         Ok(termios::tcsetwinsize(&self.master, window(size))?)
     }
 
-    fn has_output_by(&self, until: Instant) -> bool {
+    fn has_output_by(&self, until: Instant, urgent: Option<BorrowedFd>) -> bool {
         let Some(Ok(wait)) = until.checked_duration_since(Instant::now()).map(TryInto::try_into) else { return false };
-        rustix::event::poll(&mut [PollFd::new(&self.master, PollFlags::IN)], Some(&wait)) == Ok(1)
+        let fds = [Some(self.master.as_fd()), urgent].into_iter().flatten();
+        let mut fds: Vec<_> = fds.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)).collect();
+        rustix::event::poll(&mut fds, Some(&wait)) == Ok(1) && !fds[0].revents().is_empty()
     }
 }
 
@@ -92,7 +89,7 @@ impl AsFd for Shell {
     }
 }
 
-fn run_on(terminal: &OwnedFd, scratch: Option<&Path>) -> io::Result<Pid> {
+fn run_on(terminal: &OwnedFd, scratch: Option<&Path>, tracer: &mut Tracer) -> io::Result<Pid> {
     let mut command = Command::new(std::env::var_os("SHELL").unwrap_or_else(|| "/bin/sh".into()));
     command.env("TERM", "xterm-256color");
     if let Some(folder) = scratch {
@@ -110,7 +107,7 @@ fn run_on(terminal: &OwnedFd, scratch: Option<&Path>) -> io::Result<Pid> {
             Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?)
         });
     }
-    let pid = Pid::from_child(&command.spawn()?);
+    let pid = Pid::from_child(&tracer.spawn(command)?);
     // If the pod runs out of memory, the kernel should prefer the session's commands to the app. A Burstable app's
     // value is nearly as high, so there size decides. Some runtimes forbid this, which is no reason to refuse the shell.
     let _ = std::fs::write(format!("/proc/{pid}/oom_score_adj"), "1000");

@@ -1,6 +1,7 @@
-//! One thread and one `poll` loop over the link, the shell, a download and signals.
+//! One `poll` loop over the link, the shell, what it runs, a download and signals.
 
 mod session;
+mod trace;
 
 use std::collections::VecDeque;
 use std::os::fd::AsFd;
@@ -20,6 +21,7 @@ use crate::link::Link;
 use crate::memory::MemoryGuard;
 use crate::scratch::Scratch;
 use crate::shell::Shell;
+use crate::trace::Tracer;
 use crate::{Error, descendants, failed_to, signals};
 
 /// The most bytes in one event.
@@ -51,6 +53,7 @@ struct Supervisor {
     journal: Journal,
     /// Absent before the start and after the exit.
     shell: Option<Shell>,
+    tracer: Option<Tracer>,
     exit: Option<Exit>,
     downloads: Downloads,
     foreground: Foreground,
@@ -85,6 +88,8 @@ struct Ready {
     stdin: bool,
     output: bool,
     download: bool,
+    command: bool,
+    program: bool,
 }
 
 impl Supervisor {
@@ -93,6 +98,7 @@ impl Supervisor {
             link: Link::new(settings)?,
             journal: Journal::default(),
             shell: None,
+            tracer: None,
             exit: None,
             downloads: Downloads::default(),
             foreground: Foreground::new(),
@@ -136,6 +142,7 @@ impl Supervisor {
         if ready.output {
             self.read_shell();
         }
+        self.trace(&ready);
         if ready.download {
             self.report_within(Duration::ZERO);
         }
@@ -165,13 +172,15 @@ impl Supervisor {
         let watch = |fd, flags: PollFlags| {
             PollFd::from_borrowed_fd(if flags.is_empty() { self.children.as_fd() } else { fd }, flags)
         };
-        let download = self.downloads.source().filter(|_| self.link.can_report());
+        let readable = |fd: Option<_>| watch(fd.unwrap_or(self.children.as_fd()), when(fd.is_some(), PollFlags::IN));
         let mut fds = [
             watch(self.children.as_fd(), PollFlags::IN),
             watch(self.termination.as_fd(), PollFlags::IN),
             watch(rustix::stdio::stdin(), when(self.link.wants_to_read(), PollFlags::IN)),
             watch(self.shell.as_ref().map_or(self.children.as_fd(), Shell::as_fd), shell_flags),
-            watch(download.unwrap_or(self.children.as_fd()), when(download.is_some(), PollFlags::IN)),
+            readable(self.downloads.source().filter(|_| self.link.can_report())),
+            readable(self.open_tracer().and_then(Tracer::commands)),
+            readable(self.open_tracer().and_then(Tracer::programs)),
             watch(rustix::stdio::stdout(), when(self.link.wants_to_write(), PollFlags::OUT)),
         ];
         let timeout = self.next_timer().saturating_duration_since(Instant::now()).try_into().ok();
@@ -180,9 +189,9 @@ impl Supervisor {
             Err(Errno::INTR) => return Ok(Ready::default()),
             Err(error) => return Err(failed_to("poll")(error)),
         }
-        let [children, termination, stdin, output, has_data, _] =
+        let [children, termination, stdin, output, download, command, program, _] =
             fds.map(|fd| !(fd.revents() - PollFlags::OUT).is_empty());
-        Ok(Ready { children, termination, stdin, output, download: has_data && download.is_some() })
+        Ok(Ready { children, termination, stdin, output, download, command, program })
     }
 
     fn next_timer(&self) -> Instant {
@@ -190,6 +199,7 @@ impl Supervisor {
             Some(self.leave_at.unwrap_or(self.deadline)),
             self.report_due.filter(|_| self.link.can_report()),
             self.link.next_timer(),
+            self.open_tracer().and_then(Tracer::next_count),
             self.shell.as_ref().map(|_| self.foreground.next_sample()),
             self.shell.as_ref().and(self.memory.as_ref()).map(MemoryGuard::next_check),
         ];
@@ -267,7 +277,7 @@ impl Supervisor {
         let now = Instant::now();
         let gather_until = self.last_output.filter(|last| now < *last + GATHER).map(|_| now + GATHER);
         let mut buffer = [0; CHUNK];
-        let read = shell.read(&mut buffer[..count], gather_until);
+        let read = shell.read(&mut buffer[..count], gather_until, self.open_tracer().and_then(Tracer::programs));
         self.journal.output(&buffer[..read]);
         self.last_output = Some(Instant::now());
         self.report_within(Duration::ZERO);

@@ -7,6 +7,7 @@ use tower_wire::{DownloadError, Exit, MAX_DRAIN};
 use super::{CHUNK, LINGER, REPORT_DELAY, Supervisor};
 use crate::scratch::Scratch;
 use crate::shell::Shell;
+use crate::trace::Tracer;
 use crate::{descendants, greeting, signals};
 
 impl Supervisor {
@@ -16,7 +17,8 @@ impl Supervisor {
         }
         self.journal.start_clock();
         let scratch = self.scratch.insert(Scratch::prepare());
-        match Shell::spawn(self.wanted_size, scratch.folder(), &greeting::text(scratch)) {
+        let tracer = self.tracer.insert(Tracer::start());
+        match Shell::spawn(self.wanted_size, scratch.folder(), &greeting::text(scratch), tracer) {
             Ok(shell) => self.shell = Some(shell),
             Err(error) => {
                 let errno = error.raw_os_error().and_then(|errno| errno.try_into().ok());
@@ -49,7 +51,8 @@ impl Supervisor {
                 self.report_within(Duration::ZERO);
             }
             let Some(shell) = self.shell.as_mut().filter(|shell| shell.pid == pid) else { continue };
-            if !(std::mem::take(&mut self.restart_shell) && shell.restart().is_ok()) {
+            let tracer = self.tracer.as_mut().filter(|_| std::mem::take(&mut self.restart_shell));
+            if tracer.is_none_or(|tracer| shell.restart(tracer).is_err()) {
                 let status = status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal));
                 self.end(Exit::Shell(status.unwrap_or(0) as u8), MAX_DRAIN);
             }
@@ -66,11 +69,12 @@ impl Supervisor {
         if let Some(shell) = self.shell.take() {
             let mut left = drain.min(MAX_DRAIN) as usize;
             let mut buffer = [0; CHUNK];
-            while let read @ 1.. = shell.read(&mut buffer[..left.min(self.log_room())], None) {
+            while let read @ 1.. = shell.read(&mut buffer[..left.min(self.log_room())], None, None) {
                 self.journal.output(&buffer[..read]);
                 left -= read;
             }
         }
+        self.finish_trace();
         self.journal.close();
         self.report_within(Duration::ZERO);
     }

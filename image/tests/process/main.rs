@@ -5,6 +5,7 @@ mod gateway;
 mod hold;
 mod released;
 mod session;
+mod trace;
 mod workplace;
 
 use std::io::Write;

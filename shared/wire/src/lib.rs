@@ -46,8 +46,8 @@ pub use size::Size;
 #[cfg(feature = "encryption")]
 pub use supervisor_end::{Incoming, SupervisorEnd};
 pub use trace::{
-    MAX_ARGUMENT_BYTES, MAX_COMMAND_TEXT, MAX_PROGRAM_PATH, Program, TRACE_VERSION, Trace, UNREADABLE_PROGRAM,
-    program_name,
+    MAX_ARGUMENT_BYTES, MAX_ARGUMENTS, MAX_COMMAND_TEXT, MAX_PROGRAM_PATH, Program, TRACE_VERSION, Trace,
+    UNREADABLE_PROGRAM, program_name,
 };
 pub use utf8::WholeCharacters;
 

@@ -153,6 +153,15 @@ fn what_a_later_release_adds_is_skipped() {
 }
 
 #[test]
+fn a_gateway_that_knows_no_trace_gets_an_event_in_its_place() {
+    let event = Event { micros: 5, kind: EventKind::Trace(Trace::Finished { command: 1, status: 0 }) };
+    let report = Report { latest: 1, events: vec![event], ..Report::default() };
+    let kind_for = |features| Report::decode(&report.encode_for(features)).unwrap().events.remove(0).kind;
+    assert_eq!(kind_for(Features::NONE), EventKind::Output(Vec::new()));
+    assert_eq!(kind_for(Features::NONE.with(Feature::Download)), EventKind::Unknown);
+}
+
+#[test]
 fn leftovers_are_bounded_and_stay_text() {
     let mut leftovers = Leftovers::default();
     (0..22).for_each(|_| leftovers.push("a\x1b\n"));
@@ -199,11 +208,28 @@ fn commands() -> impl Strategy<Value = Command> {
     ]
 }
 
+fn traces() -> impl Strategy<Value = Trace> {
+    let command = || prop::option::of(1..u32::MAX);
+    prop_oneof![
+        (any::<u32>(), prop::option::of(".+")).prop_map(|(version, untraced)| Trace::Start { version, untraced }),
+        any::<(u32, u32, String, bool)>().prop_map(|(id, shell, text, cut)| Trace::Command { id, shell, text, cut }),
+        any::<(u32, u8)>().prop_map(|(command, status)| Trace::Finished { command, status }),
+        (command(), any::<(u32, String, bool)>(), vec(".*", 0..4))
+            .prop_map(|(command, (pid, path, cut), args)| Trace::Program(Program { command, pid, path, args, cut })),
+        (command(), any::<(Option<String>, u64)>()).prop_map(|(command, (path, count))| Trace::Omitted {
+            command,
+            path,
+            count
+        }),
+    ]
+}
+
 fn reports() -> impl Strategy<Value = Report> {
     let kinds = prop_oneof![
         vec(any::<u8>(), 0..200).prop_map(EventKind::Output),
         vec(any::<u8>(), 0..200).prop_map(EventKind::Input),
         sizes().prop_map(EventKind::Resize),
+        traces().prop_map(EventKind::Trace),
         Just(EventKind::Unknown),
     ];
     let download = prop_oneof![

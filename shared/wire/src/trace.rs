@@ -10,8 +10,10 @@ use crate::codec::{Reader, Writer};
 pub const TRACE_VERSION: u32 = 1;
 /// The most bytes that are kept of a command line.
 pub const MAX_COMMAND_TEXT: usize = 16 * 1024;
-/// The most bytes that are kept of a program's arguments, counting one more for each argument.
+/// The most bytes that are kept of a program's arguments.
 pub const MAX_ARGUMENT_BYTES: usize = 4 * 1024;
+/// The most arguments that are kept.
+pub const MAX_ARGUMENTS: usize = 256;
 /// The most bytes that are kept of a program's path.
 pub const MAX_PROGRAM_PATH: usize = 1024;
 
