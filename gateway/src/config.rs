@@ -68,6 +68,8 @@ pub struct Config {
     pub store: StoreConfig,
     pub evidence: EvidenceConfig,
     #[serde(default)]
+    pub audit: AuditConfig,
+    #[serde(default)]
     pub notifications: NotificationsConfig,
     #[serde(default)]
     pub catalog: CatalogConfig,

@@ -64,12 +64,14 @@ pub struct Recordings {
     db: Db,
     bucket: Bucket,
     pub signer: Signer,
+    audits_arguments: bool,
 }
 
 impl Recordings {
     pub async fn new(config: &Config, db: Db) -> anyhow::Result<Self> {
         let bucket = Bucket::new(&config.store).await.with_context(|| config.place_of("store"))?;
-        Ok(Self { db, bucket, signer: Signer::new(&config.evidence).with_context(|| config.place_of("evidence"))? })
+        let signer = Signer::new(&config.evidence).with_context(|| config.place_of("evidence"))?;
+        Ok(Self { db, bucket, signer, audits_arguments: config.audit.program_arguments })
     }
 }
 

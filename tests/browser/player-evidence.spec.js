@@ -77,6 +77,7 @@ async function openRecordWith({ cast, record, bundle }) {
 async function expectFailed(names) {
   await expect(checks(page, "checking")).toHaveCount(0);
   await expect(checks(page, "failed")).toHaveText(names);
+  await expect(checks(page, "failed").first()).toBeVisible();
   await expect(page.getByRole("alert")).toContainText(`Failed: ${names.join(", ")}.`);
   await expect(standing(page)).toHaveText("Failed its checks");
 }
@@ -88,6 +89,9 @@ test("the record plays by itself, passes each check, and outlines the commands a
   await expect(screen(page)).toContainText("bye");
   await expect(standing(page)).toHaveText("Verified");
   await expect(checks(page, "passed")).toHaveText([...OFFLINE, "Object lock"]);
+  await expect(checks(page, "passed").first()).toBeHidden();
+  await page.locator("summary", { hasText: "Passed" }).click();
+  await expect(checks(page, "passed").first()).toBeVisible();
   await expect(page.locator("[data-check=recording_hash]")).toContainText(sha256(evidence.cast));
   await expect(page.locator("[data-check=object_lock]")).toContainText(/lock until \d{4}-\d\d-\d\d/);
   await expect(signedRecord()).toContainText(REASON);
@@ -236,9 +240,12 @@ test("a sensitive recording waits to be asked for, and those who may not play it
   for (const one of [page, other]) {
     await expect(checks(one, "passed")).toHaveCount(4);
     await expect(checks(one, "missing")).toHaveText(["Recording hash"]);
+    await expect(standing(one)).toHaveText("Signed and anchored");
   }
   await expect(other.getByText("You can't play this")).toBeVisible();
   await expect(other.locator("a[download]")).toHaveCount(0);
+  await expect(other.getByRole("region", { name: "At a glance" })).toContainText("Only for those who may play");
+  await audit(other, "record-unplayed");
   await other.close();
   await page.getByRole("button", { name: "Play the recording" }).click();
   await expect(screen(page)).toContainText("hush");

@@ -97,6 +97,9 @@ test("a session runs on the debug image of release 0.1.0, and a download names t
   const refused = await session.client.get(`sessions/${session.id}/download?path=/etc/passwd`);
   expect([refused.status, refused.body.detail]).toEqual([409, expect.stringContaining("upgrade the debug image")]);
   expect(await session.run("command -v bash || echo old")).toBe("old");
-  expect(await session.end()).toMatchObject({ downloads: [], recording: { complete: true } });
+  expect(await session.end()).toMatchObject({
+    downloads: [],
+    recording: { complete: true, programs_traced: false, not_traced: expect.stringContaining("the debug image") },
+  });
   expect((await session.client.recording(session.id)).output).toContain("\r\nold\r\n");
 });

@@ -1,4 +1,4 @@
-//! What the browser found: the verdict, each check by itself, and what the signed record says.
+//! What the browser found: the verdict, the checks, and what the signed record says.
 
 use leptos::prelude::*;
 use tower_shared::evidence::{Check, CheckKind, Outcome, Signed, Standing, record};
@@ -11,6 +11,11 @@ pub const OFFLINE: [CheckKind; 4] =
 
 fn is_reading(player: Player) -> bool {
     player.started.get() && player.unchecked.with(Option::is_none)
+}
+
+/// The recording has not been asked for, so its hash is not known, and nothing has gone wrong.
+fn is_unplayed(player: Player) -> bool {
+    !player.started.get() && player.unchecked.with(Option::is_none)
 }
 
 pub fn standing(player: Player) -> Memo<Standing> {
@@ -34,7 +39,12 @@ pub fn badge(player: Player) -> AnyView {
         let (name, tone, icon, label) = match standing.get() {
             Standing::Checking => ("checking", Tone::Neutral, Icon::Clock, "Checking…"),
             Standing::Verified => ("verified", Tone::Ok, Icon::Check, "Verified"),
-            Standing::Partial if passed(CheckKind::RecordingHash) && passed(CheckKind::Signature) => {
+            Standing::Partial if is_unplayed(player) && OFFLINE[1..].iter().all(|&kind| passed(kind)) => {
+                ("unplayed", Tone::Neutral, Icon::Lock, "Signed and anchored")
+            }
+            Standing::Partial
+                if passed(CheckKind::Signature) && (is_unplayed(player) || passed(CheckKind::RecordingHash)) =>
+            {
                 ("partial", Tone::Warn, Icon::Warning, "Signed, not anchored")
             }
             Standing::Partial => ("partial", Tone::Warn, Icon::Warning, "Not verified"),
@@ -74,9 +84,28 @@ pub fn alarm(player: Player) -> AnyView {
     (alarm, unchecked).into_any()
 }
 
-/// `note` comes under the checks.
-pub fn card(player: Player, kinds: Vec<CheckKind>, beside_title: Vec<AnyView>, note: AnyView) -> AnyView {
-    let rows: Vec<_> = kinds.into_iter().map(|kind| row(player, kind)).collect();
+/// The checks that passed fold into one line, and the others stay in view. `note` comes under them.
+pub fn card(
+    player: Player,
+    kinds: Vec<CheckKind>,
+    beside_title: Vec<AnyView>,
+    note: AnyView,
+    record_open: bool,
+) -> AnyView {
+    let sorted = Memo::new(move |_| {
+        kinds.iter().partition::<Vec<CheckKind>, _>(|&&kind| find(player, kind).is_some_and(|check| check.passed()))
+    });
+    let list = move |kinds: Vec<CheckKind>| {
+        let rows: Vec<_> = kinds.into_iter().map(|kind| row(player, kind)).collect();
+        (!rows.is_empty()).then(|| view! { <ul class="checks">{rows}</ul> })
+    };
+    let passed = ui::show(
+        move || sorted.with(|(passed, _)| !passed.is_empty()),
+        move || {
+            let names = move || sorted.get().0.iter().map(|kind| kind.name()).collect::<Vec<_>>().join(", ");
+            ui::fold("Passed", names.into_any(), false.into(), (move || list(sorted.get().0)).into_any())
+        },
+    );
     let signed = move || match player.report.with(|report| report.as_ref().map(|report| report.signed.clone())) {
         Some(Some(signed)) => statement(signed),
         Some(None) => ui::hint("Nothing is shown from the record, since its signature does not hold."),
@@ -84,14 +113,12 @@ pub fn card(player: Player, kinds: Vec<CheckKind>, beside_title: Vec<AnyView>, n
     };
     let body = view! {
         <div class="evidence">
-            <div class="stack">
-                <ul class="checks">{rows}</ul>
-                {note}
+            {move || list(sorted.get().1)}
+            {passed}
+            <div role="group" aria-label="The signed record">
+                {ui::fold("The signed record", ui::text("Who, why and when"), record_open.into(), signed.into_any())}
             </div>
-            <div class="stack tight" role="group" aria-label="The signed record">
-                <h3>"The signed record"</h3>
-                {signed}
-            </div>
+            {note}
         </div>
     };
     ui::card("Evidence", Some(beside_title.into_any()), body.into_any())
@@ -106,11 +133,12 @@ fn row(player: Player, kind: CheckKind) -> AnyView {
             Some(Outcome::Passed) => ("passed", Tone::Ok, Icon::Check, "Passed"),
             Some(Outcome::Failed) => ("failed", Tone::Danger, Icon::Stop, "Failed"),
             None if to_come => ("checking", Tone::Neutral, Icon::Clock, "Checking…"),
+            None if is_unplayed(player) => ("missing", Tone::Neutral, Icon::Clock, "Not played"),
             Some(Outcome::Missing) | None => ("missing", Tone::Warn, Icon::Warning, "Not checked"),
         };
         let detail = match check {
             Some(check) => check.detail,
-            None if !player.started.get() && !to_come => "it is hashed as it is played".into(),
+            None if is_unplayed(player) && !to_come => "the recording is hashed when it is played".into(),
             None => String::new(),
         };
         view! {
@@ -148,6 +176,7 @@ fn statement(signed: Signed) -> AnyView {
         ("Ended", time::moment(signed.ended_at)),
         ("Ending", named(signed.ending)),
         ("Recording", ui::text(recording)),
+        ("Programs", ui::text(signed.programs)),
     ];
     facts.extend(downloads);
     ui::facts(facts)

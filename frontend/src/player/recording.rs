@@ -2,13 +2,14 @@
 
 use leptos::{prelude::*, task::spawn_local};
 use tower_shared::access::Action;
+use tower_shared::api::ActionBody;
 use tower_shared::evidence::CheckKind;
 use tower_shared::playback::message::Request;
 use tower_shared::session::{Anchor, Session};
 
 use super::model::Player;
 use super::{checks, controls, stage};
-use crate::ui::{self, Button, Icon, Tone};
+use crate::ui::{self, Button, Call, Icon, Tone};
 use crate::{api, clock, urls, viewer};
 
 /// For anyone who may see the record. Those who may not play it get the checks that need no recording.
@@ -38,12 +39,13 @@ pub fn Recording(session: Memo<Session>) -> impl IntoView {
         stage
     };
     let link = |route, label| may_play.then(|| download(urls::session_action(&id, route), label)).into_any();
-    let downloads = ui::group("row push", vec![transcript_button(player), link("recording", "Cast")]);
+    let transcript = transcript_button(player, Some(urls::session_action(&id, "transcript")));
+    let downloads = ui::group("row push", vec![transcript, link("recording?save=true", "Cast")]);
     let kinds = checks::OFFLINE.into_iter().chain([CheckKind::ObjectLock]).collect();
     let evidence_head = vec![anchor_badge(anchor), ui::group("push", vec![link("evidence", "Evidence file")])];
     ui::stack(vec![
         ui::card("Recording", Some(vec![checks::badge(player), downloads].into_any()), body),
-        checks::card(player, kinds, evidence_head, note(session)),
+        checks::card(player, kinds, evidence_head, note(session), false),
     ])
 }
 
@@ -79,12 +81,19 @@ fn gate(player: Player, start: impl Fn() + 'static) -> AnyView {
         .into_any()
 }
 
-pub fn transcript_button(player: Player) -> AnyView {
+/// Saves nothing until the gateway has noted it at `audit_url`. A file from the viewer's own disk has none.
+pub fn transcript_button(player: Player, audit_url: Option<String>) -> AnyView {
+    let call = Call::default();
     let label = move || if player.making_transcript.get() { "Preparing…" } else { "Transcript" }.to_owned();
     let has_text = move || player.position.get() > 0 && player.unplayable.with(Option::is_none);
     ui::show(has_text, move || {
         let button = Button::changing(Signal::derive(label), Signal::stored("quiet")).icon(Icon::Download);
-        button.on_click(move || player.download_transcript())
+        let audit_url = audit_url.clone();
+        let save = move || match audit_url.clone() {
+            Some(url) => call.post(url, &ActionBody::default(), move |_| player.download_transcript()),
+            None => player.download_transcript(),
+        };
+        (call.problem(), button.during(call).on_click(save)).into_any()
     })
 }
 

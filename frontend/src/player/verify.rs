@@ -71,10 +71,10 @@ fn opened(files: Vec<File>) -> AnyView {
     let head = vec![
         checks::badge(player),
         ui::code(&names),
-        ui::group("row push", vec![recording::transcript_button(player)]),
+        ui::group("row push", vec![recording::transcript_button(player, None)]),
     ];
     let note = "Checked in this browser, with keys that this gateway supplies. A file cannot show its object lock.";
-    let evidence = move || checks::card(player, checks::OFFLINE.into(), Vec::new(), ui::hint(note));
+    let evidence = move || checks::card(player, checks::OFFLINE.into(), Vec::new(), ui::hint(note), true);
     ui::stack(vec![
         ui::card("Recording", Some(head.into_any()), stage),
         ui::show(move || player.report.with(Option::is_some), evidence),

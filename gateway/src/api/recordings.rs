@@ -4,20 +4,23 @@ use std::time::Duration;
 
 use axum::body::Body;
 use axum::extract::{Path, State};
-use axum::http::header;
+use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use futures::{StreamExt, stream};
-use tower_shared::audit::Access;
+use serde::Deserialize;
+use tower_shared::audit::{Access, Draft};
 use tower_shared::evidence::archive::{self, Wrapping};
 use tower_shared::evidence::{Proof, Trust};
 use tower_shared::lifecycle;
+use tower_shared::permit::{Permit, Play};
+use tower_shared::programs::Programs;
 use tower_shared::session::Anchor;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::auth::SignedIn;
-use super::extract::Json;
+use super::extract::{Json, Query};
 use super::problem::Problem;
 use crate::app::App;
 use crate::recording::{BucketError, ObjectReader, SignedRecord};
@@ -29,23 +32,58 @@ const ANCHOR_TIMEOUT: Duration = Duration::from_secs(10);
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
         .routes(routes!(get_recording))
+        .routes(routes!(save_transcript))
+        .routes(routes!(get_programs))
         .routes(routes!(get_evidence))
         .routes(routes!(get_proof))
         .routes(routes!(get_trust))
 }
 
-/// The recording, as asciicast v2. Each call is audited as a play.
-#[utoipa::path(get, path = "/api/v1/sessions/{id}/recording", params(("id" = String, Path)),
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Purpose {
+    /// The caller keeps a copy, which is audited as a download.
+    save: Option<bool>,
+}
+
+/// The recording, as asciicast v2. Each call is audited as a play, or as a download.
+#[utoipa::path(get, path = "/api/v1/sessions/{id}/recording", params(("id" = String, Path), Purpose),
     responses((status = 200, body = String, content_type = "application/x-asciicast")))]
 async fn get_recording(
     State(app): State<App>,
     SignedIn(actor): SignedIn,
     Path(id): Path<String>,
+    Query(purpose): Query<Purpose>,
 ) -> Result<Response, Problem> {
     let permit = authorize::session(&app, &actor, &id).await?;
-    let (signed, cast) = app.recordings.open(&permit, Access::Play).await?;
+    let access = if purpose.save == Some(true) { Access::SaveCast } else { Access::Play };
+    let (signed, cast) = app.recordings.open(&permit, access).await?;
     let bare = Wrapping { before: Vec::new(), after: Vec::new() };
     Ok(attachment(&format!("tower-{id}.cast"), "application/x-asciicast", &signed, cast, bare))
+}
+
+/// Audits, as a download, that the caller saves a transcript. The browser makes it from the cast that it has.
+#[utoipa::path(post, path = "/api/v1/sessions/{id}/transcript", params(("id" = String, Path)),
+    responses((status = 204)))]
+async fn save_transcript(
+    State(app): State<App>,
+    SignedIn(actor): SignedIn,
+    Path(id): Path<String>,
+) -> Result<StatusCode, Problem> {
+    let permit: Permit<Play> = authorize::session(&app, &actor, &id).await?;
+    app.db.audit(Draft::access(&actor.person, permit.session(), Access::SaveTranscript)).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// How often each program ran, without arguments, for those who may play the recording.
+#[utoipa::path(get, path = "/api/v1/sessions/{id}/programs", params(("id" = String, Path)),
+    responses((status = 200, body = Programs)))]
+async fn get_programs(
+    State(app): State<App>,
+    SignedIn(actor): SignedIn,
+    Path(id): Path<String>,
+) -> Result<Json<Programs>, Problem> {
+    Ok(Json(app.db.programs(&authorize::session(&app, &actor, &id).await?).await?))
 }
 
 /// A tar of `session.cast`, `record.json` and `record.sigstore.json`. Each call is audited as a download.

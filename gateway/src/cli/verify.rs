@@ -146,6 +146,7 @@ fn describe(record: &Record) {
         ("Pod", format!("{}/{}/{} ({})", target.cluster, target.namespace, target.pod, record.options.mode.as_str())),
         ("Time", format!("{} to {} ({})", record.started_at, record.ended_at, record.end_title())),
         ("Recording", format!("{} bytes, {whole}", record.recording.bytes)),
+        ("Programs", record.tracing_title()),
     ] {
         println!("{name:<14}{}", one_line(&value));
     }

@@ -26,6 +26,13 @@ pub struct OidcConfig {
     pub sign_in_minutes: u32,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AuditConfig {
+    /// Whether the log has the arguments of a session's programs. They can hold secrets, and it is kept for good.
+    pub program_arguments: bool,
+}
+
 fn default_scopes() -> Vec<String> {
     ["openid", "email", "profile", "groups"].map(String::from).into()
 }

@@ -4,7 +4,8 @@ use futures::{Stream, TryStreamExt};
 use sqlx::AnyConnection;
 use tower_shared::{
     audit::{Draft, Entry, Head, Timeline},
-    permit::{AppPermit, AuditPermit, Permit, See},
+    permit::{AppPermit, AuditPermit, Permit, Play, See},
+    programs::{self, Programs},
 };
 
 use super::{Change, Db, Result, Tx, from_json, sessions::decode_all, to_json, unwritable};
@@ -71,15 +72,24 @@ impl Db {
         query.fetch(&self.pool).map_ok(row).err_into()
     }
 
-    /// Every step of a session, and the latest of its other entries.
+    /// The programs that the seal of a session noted.
+    pub async fn programs(&self, permit: &Permit<Play>) -> Result<Programs> {
+        let query = sqlx::query_scalar("SELECT body FROM audit WHERE session_id = $1 AND is_step = 0 AND body LIKE $2");
+        let query = query.bind(&permit.session().id).bind(action_pattern(programs::RAN));
+        Ok(Programs::from_audit(&decode(query.fetch_all(&self.pool).await?)?))
+    }
+
+    /// Every step of a session, and the latest of its other entries, but for those that need the right to play.
     pub async fn timeline(&self, permit: &Permit<See>) -> Result<Timeline> {
         let latest = |is_step: bool, limit: i64| {
             sqlx::query_scalar(
-                "SELECT body FROM audit WHERE session_id = $1 AND is_step = $2 ORDER BY seq DESC LIMIT $3",
+                "SELECT body FROM audit WHERE session_id = $1 AND is_step = $2 AND body NOT LIKE $4 \
+                 ORDER BY seq DESC LIMIT $3",
             )
             .bind(&permit.session().id)
             .bind(i64::from(is_step))
             .bind(limit)
+            .bind(action_pattern(programs::AUDIT_AREA))
             .fetch_all(&self.pool)
         };
         let mut entries = decode(latest(false, TIMELINE_ACCESSES as i64 + 1).await?)?;
@@ -109,6 +119,11 @@ impl Db {
         }
         decode(visible)
     }
+}
+
+/// Matches the entries whose action starts so. No text in an entry can match, since its quotes are escaped.
+fn action_pattern(start: &str) -> String {
+    format!(r#"%"action":"{start}%"#)
 }
 
 fn decode(bodies: Vec<String>) -> Result<Vec<Entry>> {

@@ -5,6 +5,7 @@ use bytes::Buf;
 use tokio::fs::File;
 use tokio::io::{AsyncSeekExt, AsyncWriteExt};
 use tokio::sync::Semaphore;
+use tower_shared::cast::trace::{Scanner, Summary};
 use tower_shared::evidence::record::Recording;
 use tower_shared::evidence::segment::Link;
 use tower_shared::evidence::{CAST_FILE, Hasher};
@@ -21,11 +22,12 @@ const UPLOAD_BUFFER_BYTES: usize = 256 * 1024;
 static ASSEMBLING: Semaphore = Semaphore::const_new(2);
 
 /// Joins the segments into `session.cast`, indexes its commands and uploads it. Segments still in the database are uploaded first.
-pub(super) async fn upload_cast(recordings: &Recordings, session: &Session) -> Result<Recording, Error> {
+pub(super) async fn upload_cast(recordings: &Recordings, session: &Session) -> Result<(Recording, Summary), Error> {
     let _turn = ASSEMBLING.acquire().await;
     // It has no name, so a crash leaves no recording on the disk.
     let file = File::from_std(tempfile::tempfile()?);
-    let mut cast = Cast { file, hasher: Hasher::default(), bytes: 0, indexer: Indexer::default() };
+    let (hasher, scanner, indexer, summary) = Default::default();
+    let mut cast = Cast { file, hasher, bytes: 0, scanner, indexer, summary };
     let mut link = Link::first(&session.id);
     for segment in recordings.db.segments(&session.id).await? {
         cast.add(recordings, &segment, &link).await?;
@@ -34,7 +36,7 @@ pub(super) async fn upload_cast(recordings: &Recordings, session: &Session) -> R
     }
     let last_segment = link.previous.ok_or_else(|| Error::Inconsistent("it has no header".into()))?;
 
-    let Cast { mut file, hasher, bytes, indexer } = cast;
+    let Cast { mut file, hasher, bytes, indexer, summary, .. } = cast;
     indexer.finish(&recordings.db, &session.id).await?;
     file.flush().await?;
     file.rewind().await?;
@@ -44,14 +46,16 @@ pub(super) async fn upload_cast(recordings: &Recordings, session: &Session) -> R
     let version =
         recordings.bucket.put_stream_once(&path, content.map_err(std::io::Error::other)?, sha256, bytes).await?;
     let complete = session.recording.complete.unwrap_or(false);
-    Ok(Recording { sha256, bytes, complete, version_id: version.id, segments: link.index, last_segment })
+    Ok((Recording { sha256, bytes, complete, version_id: version.id, segments: link.index, last_segment }, summary))
 }
 
 struct Cast {
     file: File,
     hasher: Hasher,
     bytes: u64,
+    scanner: Scanner,
     indexer: Indexer,
+    summary: Summary,
 }
 
 impl Cast {
@@ -72,7 +76,10 @@ impl Cast {
             }
             expected.update(&lines);
             self.hasher.update(&lines);
-            self.indexer.read(&lines);
+            for (millis, event) in self.scanner.push(&lines) {
+                self.summary.add(&event);
+                self.indexer.add(millis, event);
+            }
             self.file.write_all(&lines).await?;
         }
         if expected.finish() == segment.sha256 {

@@ -4,7 +4,7 @@
 //! runs again writes the same batches over the old ones.
 
 use tower_shared::{
-    cast::trace::events_in,
+    cast::trace::Trace,
     history::{Batch, Batcher},
 };
 
@@ -12,24 +12,14 @@ use crate::db::{self, Db};
 
 #[derive(Default)]
 pub(super) struct Indexer {
-    /// The start of a line whose end has not come yet.
-    unfinished: Vec<u8>,
     batcher: Batcher,
     full: Vec<Batch>,
     saved: u32,
 }
 
 impl Indexer {
-    /// Takes the next bytes of the cast.
-    pub fn read(&mut self, bytes: &[u8]) {
-        let whole = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |newline| newline + 1);
-        if whole > 0 {
-            self.unfinished.extend_from_slice(&bytes[..whole]);
-            let events = events_in(&self.unfinished);
-            self.full.extend(events.filter_map(|(millis, trace)| self.batcher.push(millis, trace)));
-            self.unfinished.clear();
-        }
-        self.unfinished.extend_from_slice(&bytes[whole..]);
+    pub fn add(&mut self, millis: u32, event: Trace) {
+        self.full.extend(self.batcher.push(millis, event));
     }
 
     /// Call it once the bytes read so far have passed their check.

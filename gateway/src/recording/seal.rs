@@ -49,6 +49,8 @@ impl Recordings {
                 complete: Some(complete),
                 anchor: self.signer.log.as_ref().map(|_| Anchor::Pending),
                 problem: None,
+                programs_traced: signed.record.programs_traced,
+                not_traced: signed.record.not_traced.clone(),
             };
         })
         .await?;
@@ -65,17 +67,29 @@ impl Recordings {
     }
 
     async fn sign_record(&self, session: &Session) -> Result<(), Error> {
-        let recording = assemble::upload_cast(self, session).await?;
+        let (recording, summary) = assemble::upload_cast(self, session).await?;
         let last_segment = recording.last_segment;
         let record = Record::of(session, recording, self.db.audit_head().await?);
-        let record = record.ok_or_else(|| Error::Inconsistent("its session has not ended".into()))?.to_json();
+        let mut record = record.ok_or_else(|| Error::Inconsistent("its session has not ended".into()))?;
+        let mut programs = Vec::new();
+        if session.had_shell() {
+            programs = summary.tally.audit_drafts(session, summary.not_traced.as_deref(), self.audits_arguments);
+            record = record.with_tracing(summary.not_traced);
+        }
+        let record = record.to_json();
         let bundle = self.signer.sign(&record)?.to_json();
 
         let mut tx = self.db.write().await?;
         if tx.last_segment(&session.id).await?.is_none_or(|last| last.sha256 != last_segment) {
             return Err(Error::Inconsistent("it grew while it was being sealed".into()));
         }
+        if tx.has_signed_record(&session.id).await? {
+            return Ok(());
+        }
         tx.add_signed_record(&session.id, &record, &bundle).await?;
+        for draft in programs {
+            tx.audit(draft).await?;
+        }
         Ok(tx.commit_quietly().await?)
     }
 }

@@ -29,6 +29,7 @@ mod notification_routes;
 mod notifications;
 mod openapi;
 mod owners;
+mod programs;
 mod pruning;
 mod rate_limits;
 mod recordings;

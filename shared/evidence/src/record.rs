@@ -56,6 +56,12 @@ pub struct Record {
     /// Those whom the requester invited to watch.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub invited: Vec<Person>,
+    /// Whether the cast lists the programs that ran. Absent without a shell, and from release 0.1.0.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub programs_traced: Option<bool>,
+    /// Why it does not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub not_traced: Option<String>,
     pub recording: Recording,
     /// The last entry of the audit log when the record was made.
     pub audit_head: Head,
@@ -147,9 +153,25 @@ impl Record {
             toolbox: session.toolbox,
             downloads: session.downloads.into_iter().map(Into::into).collect(),
             invited: session.invited.into_iter().map(Into::into).collect(),
+            programs_traced: None,
+            not_traced: None,
             recording,
             audit_head,
         })
+    }
+
+    /// Says that programs were traced, or why they were not.
+    pub fn with_tracing(self, not_traced: Option<String>) -> Self {
+        Self { programs_traced: Some(not_traced.is_none()), not_traced, ..self }
+    }
+
+    /// Whether programs were traced, in words.
+    pub fn tracing_title(&self) -> String {
+        match (self.programs_traced, &self.not_traced) {
+            (Some(true), _) => "Traced".into(),
+            (_, Some(why)) => format!("Not traced: {why}"),
+            (_, None) => "Not traced".into(),
+        }
     }
 
     /// How the session ended, in a few words.

@@ -62,6 +62,8 @@ pub struct Signed {
     pub complete: bool,
     #[serde(default)]
     pub downloads: Vec<Download>,
+    #[serde(default)]
+    pub programs: String,
 }
 
 impl From<Record> for Signed {
@@ -92,6 +94,7 @@ impl From<Record> for Signed {
                 None => record.end_title().into(),
             },
             complete: record.recording.complete,
+            programs: record.tracing_title(),
             session: record.session,
             reason: record.reason,
             downloads: record.downloads,

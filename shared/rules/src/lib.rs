@@ -24,6 +24,7 @@ pub mod ownership;
 pub mod permit;
 pub mod person;
 pub mod pod;
+pub mod programs;
 pub mod queue;
 pub mod recycle;
 pub mod refusal;

@@ -287,6 +287,12 @@ pub struct Recording {
     pub anchor: Option<Anchor>,
     /// Why the seal or the anchor has not succeeded yet.
     pub problem: Option<String>,
+    /// Whether it lists the programs that ran. Absent before the seal, without a shell, and from release 0.1.0.
+    #[serde(default)]
+    pub programs_traced: Option<bool>,
+    /// Why it does not.
+    #[serde(default)]
+    pub not_traced: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -76,15 +76,17 @@ fn target_facts(session: &Session) -> AnyView {
     ui::facts(rows.into_iter().filter_map(|(name, value)| Some((name, value?))).collect())
 }
 
+pub fn no_approval(session: &Session) -> &'static str {
+    match (session.glass_broken, session.needs_approval(), session.ended_at) {
+        (true, ..) => "None: the glass was broken",
+        (_, false, _) => "Not needed on Ground",
+        (.., None) => "Not yet",
+        (.., Some(_)) => "Not given",
+    }
+}
+
 fn approval(session: &Session) -> AnyView {
-    let Some(approval) = &session.approval else {
-        return ui::text(match (session.glass_broken, session.needs_approval(), session.ended_at) {
-            (true, ..) => "None: the glass was broken",
-            (_, false, _) => "Not needed on Ground",
-            (.., None) => "Not yet",
-            (.., Some(_)) => "Not given",
-        });
-    };
+    let Some(approval) = &session.approval else { return ui::text(no_approval(session)) };
     let waiver = match (approval.keep_pod, session.options.keep_pod) {
         (true, _) => ", who chose to keep the pod",
         (false, true) => ", who chose not to keep the pod",

@@ -3,6 +3,7 @@
 mod approval;
 mod details;
 mod restrict;
+mod overview;
 mod results;
 mod review;
 mod start;
@@ -42,6 +43,7 @@ pub fn page(id: String) -> AnyView {
                 head(session),
                 ending::notice(session),
                 restrict::notice(session),
+                overview::view(session),
                 results::recording(session),
                 ui::columns(
                     vec![

@@ -33,7 +33,10 @@ pub struct Draft {
 pub enum Access {
     Play,
     Watch,
+    /// Of the evidence file.
     Download,
+    SaveCast,
+    SaveTranscript,
 }
 
 impl Draft {
@@ -96,13 +99,15 @@ impl Draft {
     }
 
     pub fn access(person: &Person, session: &Session, access: Access) -> Self {
-        let (action, did) = match access {
-            Access::Play => ("access.played", "played the recording"),
-            Access::Watch => ("access.watched", "watched the session live"),
-            Access::Download => ("access.downloaded", "downloaded the evidence"),
+        let (action, did, file) = match access {
+            Access::Play => ("access.played", "played the recording", None),
+            Access::Watch => ("access.watched", "watched the session live", None),
+            Access::Download => ("access.downloaded", "downloaded the evidence", Some("evidence")),
+            Access::SaveCast => ("access.downloaded", "downloaded the cast", Some("cast")),
+            Access::SaveTranscript => ("access.downloaded", "downloaded the transcript", Some("transcript")),
         };
         let draft = Self::new(action, Info, format!("{} {did}", person.name));
-        draft.by(person).on(session).detail("sensitive", session.is_sensitive())
+        draft.by(person).on(session).detail("sensitive", session.is_sensitive()).optional_detail("file", file)
     }
 
     /// `previous` means the log of the container's run before this one.
