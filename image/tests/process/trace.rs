@@ -3,6 +3,7 @@
 use std::process::Command as Process;
 use std::sync::LazyLock;
 
+use tempfile::TempDir;
 use tower_wire::{
     Command, Event, EventKind, Exit, JOURNAL_CAPACITY, MAX_COMMAND_TEXT, MAX_INPUT_CHUNK, Program, Trace,
 };
@@ -19,20 +20,22 @@ static UNUSUAL: LazyLock<&str> = LazyLock::new(|| {
     program
 });
 
-struct Bash(Gateway);
+/// With the folder that it starts in.
+struct Bash(Gateway, TempDir);
 
 impl Bash {
     /// `way` is how `unusual.c` starts the supervisor.
     fn start(way: &str) -> Self {
+        let folder = TempDir::new().unwrap();
         let mut supervisor = Process::new(*UNUSUAL);
-        supervisor.args([way, SUPERVISOR]).env_remove("TMUX");
+        supervisor.args([way, SUPERVISOR]).current_dir(&folder).env_remove("TMUX");
         supervisor.envs([("SHELL", BASH), ("PATH", "/no/such:/usr/local/bin:/usr/bin:/bin"), ("LC_ALL", "C.UTF-8")]);
         let mut gateway = Gateway::spawn_with(&mut supervisor, |_| {});
         gateway.attach(0);
         gateway.send(Command::Allow(u64::MAX));
         gateway.send(Command::Start);
         gateway.wait_until("the prompt", |gateway| gateway.text().ends_with(" # ") || gateway.text().ends_with(" $ "));
-        Self(gateway)
+        Self(gateway, folder)
     }
 
     /// Pastes the text, and waits until the session has finished that many commands in all.
@@ -102,7 +105,7 @@ fn the_usual_settings_of_a_shell_neither_hide_a_command_nor_show_the_hooks() {
     let typed = [
         "HISTCONTROL=ignoreboth HISTIGNORE='*' HISTTIMEFORMAT='%F ' HISTSIZE=0 PROMPT_COMMAND=true PS0=",
         " echo one",
-        "set +o history -euxC",
+        "set -euxC",
         "echo two",
         "history -c",
         "echo three",
@@ -114,6 +117,10 @@ fn the_usual_settings_of_a_shell_neither_hide_a_command_nor_show_the_hooks() {
     // Ctrl-V Ctrl-J puts a newline into the line that is being edited.
     bash.paste("echo four\x16\necho five\necho six\n", 8);
     assert_eq!(bash.commands()[6..], [("echo four\necho five", Some(0)), ("echo six", Some(0))]);
+
+    bash.paste("set +o history\nuname -s\n", 10);
+    assert_eq!(bash.commands()[9], ("# not reported: the shell's history is off", Some(0)));
+    assert_eq!(bash.lines(10), ["uname -s"]);
 }
 
 #[test]
@@ -123,9 +130,8 @@ fn programs_are_tied_to_their_command_from_a_pipe_the_background_and_an_orphan()
     bash.paste("echo dW5hbWUgLXMK | base64 -d | sh\n", 1);
     assert_eq!(bash.lines(1), ["base64 -d", "sh", "uname -s"]);
 
-    let after = |file| format!("until [ -e $TMPDIR/{file} ]; do :; done");
-    let (job, orphan) = (format!("({}; id -u; :) &", after("go")), format!("( ({}; id -g) & )", after("go")));
-    bash.paste(&format!("{job}\n{orphan}\n: > $TMPDIR/go; env true 'a b' $'\\xff'\n"), 4);
+    let wait = "until [ -e go ]; do :; done";
+    bash.paste(&format!("({wait}; id -u; :) &\n( ({wait}; id -g) & )\n: > go; env true 'a b' $'\\xff'\n"), 4);
     bash.0.wait_until("both", |gateway| programs(gateway, 2).chain(programs(gateway, 3)).count() == 2);
     assert_eq!([bash.lines(2), bash.lines(3)], [["id -u"], ["id -g"]]);
     // `env` tried other folders first.
@@ -139,7 +145,7 @@ fn programs_are_tied_to_their_command_from_a_pipe_the_background_and_an_orphan()
 #[test]
 fn a_tmux_pane_reports_its_own_commands_and_programs() {
     let mut bash = Bash::start("unprivileged");
-    bash.paste(&format!("tmux -f /dev/null new -d {BASH} \\; send 'uname -r; false' Enter\n"), 2);
+    bash.paste(&format!("tmux -S ./socket -f /dev/null new -d {BASH} \\; send 'uname -r; false' Enter\n"), 2);
     assert_eq!(bash.commands()[1], ("uname -r; false", Some(1)));
     assert_eq!(bash.lines(2), ["uname -r"]);
 }
@@ -192,14 +198,12 @@ fn what_is_too_long_or_too_many_is_bounded_and_says_so() {
 #[test]
 fn a_program_waits_while_the_journal_is_full() {
     let mut bash = Bash::start("unprivileged");
-    bash.paste("mkfifo $TMPDIR/go; (: < $TMPDIR/go; uname -s) & echo \"pipe=$TMPDIR/go=\"\n", 1);
-    bash.0.wait_for_text("/go=\r\n");
-    let pipe = bash.0.text().rsplit("pipe=").next().unwrap().split('=').next().unwrap().to_owned();
+    bash.paste("mkfifo go; (: < go; uname -s) &\n", 1);
     bash.0.type_text("head -c 5000000 /dev/zero\n");
     bash.0.wait_until("a full journal", |gateway| {
         gateway.events.iter().map(Event::weight).sum::<usize>() >= JOURNAL_CAPACITY
     });
-    std::fs::write(pipe, "").unwrap();
+    std::fs::write(bash.1.path().join("go"), "").unwrap();
     (0..10).for_each(|_| bash.0.settle());
     assert_eq!(programs(&bash.0, 1).count(), 1);
 
