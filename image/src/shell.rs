@@ -100,9 +100,13 @@ fn run_on(terminal: &OwnedFd, scratch: Option<&Path>, tracer: &mut Tracer) -> io
     }
     command.stdin(terminal.try_clone()?).stdout(terminal.try_clone()?).stderr(terminal.try_clone()?);
     #[allow(unsafe_code, reason = "std has no safe way to give a child a controlling terminal")]
-    // SAFETY: between fork and exec the closure makes two system calls, and neither allocates nor locks.
+    // SAFETY: between fork and exec the closure only makes system calls, and neither allocates nor locks.
     unsafe {
         command.pre_exec(|| {
+            // A signal that the supervisor's own parent ignored would stay ignored, and Ctrl-C would do nothing.
+            for signal in libc::SIGHUP..=libc::SIGSYS {
+                libc::signal(signal, libc::SIG_DFL);
+            }
             rustix::process::setsid()?;
             Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?)
         });

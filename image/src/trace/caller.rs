@@ -65,10 +65,13 @@ impl<'a> Caller<'a> {
     /// Gives whether they are whole, or `None` at one that cannot be read.
     fn read_arguments(&self, args: &mut Vec<String>) -> Option<bool> {
         let (mut room, mut whole) = (MAX_ARGUMENT_BYTES, true);
-        while self.call.argv != 0 {
+        if self.call.argv == 0 {
+            return Some(true);
+        }
+        loop {
             let address = self.pointer(self.call.argv.checked_add((args.len() * self.call.pointer_bytes) as u64)?)?;
             if address == 0 {
-                break;
+                return Some(whole);
             }
             if args.len() == MAX_ARGUMENTS || room <= '…'.len_utf8() {
                 return Some(false);
@@ -80,7 +83,6 @@ impl<'a> Caller<'a> {
             (room, whole) = (room - arg.len(), whole && !cut);
             args.push(arg);
         }
-        Some(whole)
     }
 
     /// Both supported processors are little-endian.

@@ -116,6 +116,17 @@ fn output_stops_at_the_allowance_and_ctrl_c_still_gets_through() {
 }
 
 #[test]
+fn ctrl_c_works_although_the_supervisor_was_started_with_it_ignored() {
+    let mut supervisor = std::process::Command::new("/bin/sh");
+    supervisor.args(["-c", r#"trap '' INT QUIT HUP; exec "$0" "$@""#, gateway::SUPERVISOR]).env("SHELL", "/bin/sh");
+    let mut session = session::Session::take_over(Gateway::spawn_with(&mut supervisor, |_| {}), 1);
+    session.type_text("sh -c 'echo sleep$((1+1)); exec sleep 600'\n");
+    session.wait_until("the command", |session| session.output.contains("sleep2"));
+    session.type_text("\x03");
+    session.wait_until("the prompt", |session| session.output.ends_with("ready> "));
+}
+
+#[test]
 fn a_full_journal_pauses_the_shell_until_events_are_stored() {
     let mut gateway = Gateway::at_prompt(|_| {});
     let weight = |gateway: &Gateway| gateway.events.iter().map(Event::weight).sum::<usize>();

@@ -87,7 +87,7 @@ mod tests {
             cast.extend(line);
             cast.extend(b"[3,\"t\",\"{\\\"type\\\":\\\"later\\\"}\"]\n[4,\"t\",{}]\n");
 
-            let (mut scanner, mut read) = (Scanner::default(), Vec::new());
+            let (mut scanner, mut read) = (Scanner::default(), Vec::<(u32, Trace)>::new());
             let scanned: Vec<_> = cast.chunks(piece).flat_map(|piece| scanner.push(piece)).collect();
             Reader::default().push(&cast, &mut read).unwrap();
             prop_assert_eq!(&scanned, &[(2000, event)]);
