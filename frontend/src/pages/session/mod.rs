@@ -2,8 +2,8 @@
 
 mod approval;
 mod details;
-mod restrict;
 mod overview;
+mod restrict;
 mod results;
 mod review;
 mod start;
