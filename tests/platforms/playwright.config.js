@@ -13,7 +13,12 @@ export default defineConfig({
   workers: 1,
   projects: [
     { name: "traefik", testMatch: own("traefik") },
-    { name: "kubernetes-1.30", testMatch: [own("kubernetes-1.30"), ...cluster("policies", "doctor")] },
+    {
+      name: "kubernetes-1.30",
+      testMatch: [own("kubernetes-1.30"), ...cluster("policies", "rollout", "doctor")],
+      // That one expects Argo CD, which extra nodes lack.
+      grepInvert: /the lab passes/,
+    },
     { name: "pod-limits", testMatch: [own("busy-shell"), ...cluster("live-memory")] },
     {
       name: "cgroup-v2",
