@@ -39,8 +39,11 @@ impl Index {
         for (start, event) in buffer.events_between(self.position, buffer.end()) {
             let taken = match event {
                 Event::Output(text) => {
-                    self.notice_pause(buffer, start, text);
-                    self.output(buffer, start, text, stop_at)
+                    // Counted afterwards, or it could use up the stride before any output is taken, again and again.
+                    let work = self.notice_pause(buffer, start, text);
+                    let taken = self.output(buffer, start, text, stop_at);
+                    self.work += work;
+                    taken
                 }
                 Event::Input(keys) => {
                     self.input(start, buffer.time_at(start + 1), keys);
@@ -76,21 +79,23 @@ impl Index {
         }
     }
 
-    /// Without keystrokes, a pause is the best sign of a prompt, and of an Enter that had no echo.
-    fn notice_pause(&mut self, buffer: &EventBuffer, position: u32, output: &str) {
+    /// Without keystrokes, a pause is the best sign of a prompt, and of an Enter that had no echo. Gives its work.
+    fn notice_pause(&mut self, buffer: &EventBuffer, position: u32, output: &str) -> u64 {
         if self.guesser.has_input()
             || self.screen.is_full_screen()
             || buffer.time_at(position + 1) - buffer.time_at(position) < PAUSE_MILLIS
         {
-            return;
+            return 0;
         }
         if self.screen.cursor().col > 0 {
             let (before, _) = self.transcript.around_cursor(&self.screen);
-            self.work += before.len() as u64;
             self.guesser.paused(&before);
-        } else if self.guesser.is_result(output) {
+            return before.len() as u64;
+        }
+        if self.guesser.is_result(output) {
             self.transcript.enter_pressed(&self.screen, &mut self.guesser, position);
         }
+        0
     }
 
     /// Gives how many bytes it took before the work reached `stop_at`.

@@ -98,6 +98,16 @@ fn costly_output_is_indexed_in_short_turns() {
 }
 
 #[test]
+fn every_turn_of_indexing_gets_further() {
+    let mut playback = Playback::new(0);
+    playback.push(cast(80, 24, &[("o", &"x".repeat(9000)), ("o", "after a pause")]).as_bytes()).unwrap();
+    let mut reached = 0;
+    while playback.index(100) {
+        assert!(std::mem::replace(&mut reached, playback.index.position) < reached);
+    }
+}
+
+#[test]
 fn a_frame_holds_no_sequence_of_the_recording() {
     let hostile =
         "\x1b]52;c;aGk=\x07\x1b]8;;https://example.com\x07link\x1b]8;;\x07\x1b]0;title\x07\x1b[6n\x1b[3;0;0t\x07";

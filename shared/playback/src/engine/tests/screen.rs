@@ -64,7 +64,7 @@ fn a_screen_that_shrinks_and_grows_again_has_its_rows_back() {
 #[test]
 fn a_keyframe_holds_the_rows_above_the_screen() {
     let events =
-        [("o", "first of two rows\r\nsecond of two rows"), ("r", "6x2"), ("o", &"\x1b[m".repeat(20)), ("r", "20x2")];
+        [("o", "first of two rows\r\nsecond of two rows"), ("r", "6x2"), ("o", &"\r".repeat(60)), ("r", "20x2")];
     let playback = seeking::densely_indexed(&cast(20, 2, &events));
     let (position, keyframe) = playback.index.keyframes.before(playback.buffer.position_after(3000) - 1);
     assert!(position > playback.buffer.position_after(2000));
