@@ -198,6 +198,7 @@ test("a screen that does not fit keeps a readable font, and pans to the cursor, 
   await shows("top-right", false);
   await audit(page, "player-panned");
 
+  await press(page, "End");
   await page.getByLabel("Fit to window").check();
   for (const text of ["top-left", "top-right", "cursor"]) await shows(text);
 });
