@@ -88,6 +88,7 @@ test("the record plays by itself, passes each check, and outlines the commands a
   await page.goto(`/sessions/${id}`);
   await expect(screen(page)).toContainText("bye");
   await expect(standing(page)).toHaveText("Verified");
+  await expect(page.locator(".player-toggle")).toBeInViewport({ ratio: 1 });
   await expect(checks(page, "passed")).toHaveText([...OFFLINE, "Object lock"]);
   await expect(checks(page, "passed").first()).toBeHidden();
   await page.locator("summary", { hasText: "Passed" }).click();

@@ -1,7 +1,7 @@
 //! Puts the outline together: the reported commands, the guessed lines that none of them accounts for, and the
 //! programs under both.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::event_buffer::EventBuffer;
 use super::guess::{Guesser, Kind};
@@ -144,7 +144,8 @@ fn guess_parent(entries: &[Entry], guessed: &[usize], program: &Program) -> Opti
 /// The markers, and the guessed lines that no shell reported.
 fn guesses(buffer: &EventBuffer, guesser: &Guesser) -> Vec<Entry> {
     let mut lines = guesser.guesses().iter().filter(|guess| guess.kind != Kind::Withdrawn).peekable();
-    let (mut entries, mut letters_of) = (Vec::new(), HashMap::new());
+    // Each command accounts for one guess at most.
+    let (mut entries, mut matched) = (Vec::new(), HashSet::new());
     while let Some(first) = lines.next().filter(|_| entries.len() <= MAX_LISTED) {
         let (mut text, mut end) = (first.text.clone(), first.position);
         while let Some(next) = lines.next_if(|next| next.kind == Kind::Continuation && first.kind != Kind::Marker) {
@@ -157,21 +158,23 @@ fn guesses(buffer: &EventBuffer, guesser: &Guesser) -> Vec<Entry> {
         };
         let (time, commands) = (buffer.time_at(first.position), &buffer.reported.commands);
         let times = time.saturating_sub(SAME_COMMAND_MILLIS)..=buffer.time_at(end).saturating_add(SAME_COMMAND_MILLIS);
-        let (nearest, guessed) = (commands.partition_point(|command| command.position < end), letters(&first.text));
-        let is_same = |(number, command): (usize, &Command)| {
-            let reported = letters_of.entry(number).or_insert_with(|| letters(&command.text));
-            times.contains(&command.time) && (reported.contains(&guessed) || guessed.contains(reported.as_str()))
-        };
-        let from = nearest.saturating_sub(SAME_COMMAND_REACH);
-        let is_reported = (from..).zip(&commands[from..]).take(2 * SAME_COMMAND_REACH).any(is_same);
-        if (source == Source::Event || !is_reported) && !text.trim().is_empty() {
+        let from = commands.partition_point(|command| command.position < end).saturating_sub(SAME_COMMAND_REACH);
+        let mut near = (from..).zip(&commands[from..]).take(2 * SAME_COMMAND_REACH);
+        let is_reported = source != Source::Event
+            && near.any(|(number, command)| {
+                times.contains(&command.time) && is_same(&first.text, command) && matched.insert(number)
+            });
+        if !is_reported && !text.trim().is_empty() {
             entries.push(Entry::new(time, first.position, source, text.trim_end(), false));
         }
     }
     entries
 }
 
-/// bash rewrites the spaces and separators of a command with several lines, so only the start's letters are compared.
-fn letters(text: &str) -> String {
-    text.chars().filter(|character| character.is_alphanumeric()).take(200).collect()
+/// Whether the command starts with the guess's first line. bash rewrites spaces and separators, so they don't count.
+fn is_same(guess: &str, command: &Command) -> bool {
+    let counts = |character: &char| !character.is_whitespace() && !matches!(character, ';' | '\\' | '…');
+    let mut guessed = guess.lines().next().unwrap_or_default().chars().filter(counts).peekable();
+    let mut reported = command.text.chars().filter(counts);
+    guessed.peek().is_some() && guessed.all(|character| reported.next() == Some(character))
 }

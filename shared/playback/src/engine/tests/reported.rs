@@ -75,6 +75,26 @@ fn each_command_has_its_status_and_its_programs_and_hidden_ones_are_marked() {
 }
 
 #[test]
+fn a_reported_command_accounts_for_its_own_echo_and_for_no_other_line() {
+    for (first, inner) in [("ls", "delete from emails;"), (":", "drop table a;"), ("id", "id")] {
+        let reported = |id, text| vec![command(id, text)];
+        let events = [
+            vec![start(None)],
+            typed("~ $ ", first),
+            reported(1, first),
+            typed("~ $ ", "for a in b"),
+            typed("> ", "do sh; done"),
+            reported(2, "for a in b; do sh; done"),
+            typed("db=> ", inner),
+        ];
+        // All within a moment, as in a paste.
+        let lines = events.iter().flatten().map(|(code, data)| serde_json::json!([1, code, data]).to_string() + "\n");
+        let listed = outline(&mut indexed(&(cast(60, 5, &[]) + &lines.collect::<String>())));
+        assert_eq!(listed, [first, "for a in b; do sh; done", inner]);
+    }
+}
+
+#[test]
 fn an_outline_that_is_sent_in_parts_ends_up_the_same() {
     let (mut playback, mut outline) = (Playback::new(0), Vec::new());
     let mut follow = |playback: &mut Playback| {
