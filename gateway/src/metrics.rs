@@ -102,8 +102,16 @@ impl Metrics {
             .get_or_create_owned(&vec![("tier", tier.as_str().into()), ("reason", format!("{reason:?}"))])
     }
 
-    /// Holds scrapes back. One that saw a family half replaced would reset its alerts.
-    pub fn lock(&self) -> MutexGuard<'_, ()> {
+    /// Gives a family exactly these series. Scrapes wait, since one that saw it half replaced would reset its alerts.
+    pub fn replace(&self, family: &Family<Labels, Gauge>, series: impl Iterator<Item = (Labels, i64)>) {
+        let _alone = self.lock();
+        family.clear();
+        for (labels, value) in series {
+            family.get_or_create(&labels).set(value);
+        }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, ()> {
         self.rendering.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -114,13 +122,5 @@ impl Metrics {
             encode_registry(&mut text, &self.internal)?;
         }
         encode_eof(&mut text).map(|()| text)
-    }
-}
-
-/// Gives a family exactly these series.
-pub fn replace(family: &Family<Labels, Gauge>, series: impl IntoIterator<Item = (Labels, i64)>) {
-    family.clear();
-    for (labels, value) in series {
-        family.get_or_create(&labels).set(value);
     }
 }

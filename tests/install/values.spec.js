@@ -16,9 +16,9 @@ function render(config, ...flags) {
 }
 
 test("a gateway starts on the example config with every optional line switched on", async () => {
-  // Its addresses become the lab's, or a port where nothing listens.
+  // Its addresses become the lab's, or a port where nothing listens. Tower never calls the ticket system.
   const nowhere = `http://127.0.0.1:${await freePort()}`;
-  const example = parse(EXAMPLE.replace(/^#(?=\S)/gm, "").replace(/https?:\/\/[\w.:]+/g, nowhere));
+  const example = parse(EXAMPLE.replace(/^#(?=\S)/gm, "").replace(/https?:\/\/(?!issues)[\w.:]+/g, nowhere));
   const gateway = await startGateway({}, { start: false });
   const { listen, public_url, oidc, store } = gateway.config;
   const ofLab = { listen, public_url, oidc: { issuer: oidc.issuer }, store: { endpoint: store.endpoint } };

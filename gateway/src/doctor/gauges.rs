@@ -6,14 +6,12 @@
 use std::time::Duration;
 
 use tower_shared::{
-    health::{Finding, Level},
+    health::Level,
+    live::Reachability,
     session::{Session, State},
 };
 
-use crate::{
-    app::App,
-    metrics::{Audience, replace},
-};
+use crate::{app::App, metrics::Audience};
 
 const FINDINGS_INTERVAL: Duration = Duration::from_secs(120);
 const SESSIONS_INTERVAL: Duration = Duration::from_secs(15);
@@ -24,6 +22,7 @@ const PUT_EVERY: Duration = Duration::from_secs(6 * 3600);
 pub fn scrape(app: &App, audience: Audience) -> Result<String, std::fmt::Error> {
     if audience == Audience::Internal {
         app.metrics.scraped.send_replace(());
+        refresh_clusters(app);
     }
     app.metrics.render(audience)
 }
@@ -43,15 +42,21 @@ async fn after_scrapes<F: Future<Output = ()>>(app: &App, interval: Duration, re
     }
 }
 
+fn refresh_clusters(app: &App) {
+    let clusters = app.clusters.iter().filter_map(|cluster| {
+        let reachable = match cluster.reachability() {
+            Reachability::Connecting => return None,
+            Reachability::Reachable | Reachability::Slow => 1,
+            Reachability::Unreachable => 0,
+        };
+        // Many Prometheus set-ups already give `cluster` to the one that Tower runs in.
+        Some((vec![("target_cluster", cluster.name.clone()), ("tier", cluster.tier.as_str().into())], reachable))
+    });
+    app.metrics.replace(&app.metrics.cluster_reachable, clusters);
+}
+
 async fn refresh_findings(app: &App) {
     let report = super::report_with(app, PUT_EVERY).await;
-    let reachable = app.clusters.iter().map(|cluster| {
-        let area = format!("Cluster {}", cluster.name);
-        let answers = |one: &Finding| one.area == area && one.check == "API server" && one.level == Level::Ok;
-        let labels = vec![("target_cluster", cluster.name.clone()), ("tier", cluster.tier.as_str().into())];
-        (labels, report.findings.iter().any(answers).into())
-    });
-    let reachable: Vec<_> = reachable.collect();
     let levels = report.findings.into_iter().map(|finding| {
         let level = match finding.level {
             Level::Ok => 0,
@@ -60,9 +65,7 @@ async fn refresh_findings(app: &App) {
         };
         (vec![("area", finding.area), ("check", finding.check)], level)
     });
-    let _no_scrape = app.metrics.lock();
-    replace(&app.metrics.health_level, levels);
-    replace(&app.metrics.cluster_reachable, reachable);
+    app.metrics.replace(&app.metrics.health_level, levels);
     app.metrics.health_checked.set(report.checked_at.millis() / 1000);
 }
 

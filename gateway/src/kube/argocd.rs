@@ -62,7 +62,11 @@ impl Cluster {
 
     /// Tries one application of each project that deploys to an app's namespace here, or of any if none names one.
     async fn try_projects(&self, argo: &ArgoCd) -> Result<Vec<(String, bool)>, argocd::Error> {
-        let (applications, environments) = tokio::join!(argo.applications(), self.environments());
+        let environments = async {
+            self.check_reachable()?;
+            self.environments().await
+        };
+        let (applications, environments) = tokio::join!(argo.applications(), environments);
         let environments = environments.unwrap_or_default();
         let namespaces: HashSet<&str> = environments.iter().map(|environment| environment.namespace.as_str()).collect();
         let (here, elsewhere): (Vec<_>, Vec<_>) =

@@ -133,6 +133,10 @@ async fn greet(cluster: &Cluster) -> Result<(String, String), Finding> {
         )
         .of(&area(cluster), API_SERVER),
     };
+    // Asking again would hold up every other finding until the call's timeout.
+    if let Err(error @ Error::Unreachable { .. }) = cluster.check_reachable() {
+        return Err(failure(error));
+    }
     // The gateway remembers its name, so only the version shows that the cluster answers now.
     let version = call("read its version", cluster.client().apiserver_version()).await.map_err(failure)?;
     Ok((version.git_version, cluster.identity().await.map_err(failure)?))

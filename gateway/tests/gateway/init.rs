@@ -100,10 +100,12 @@ async fn a_role_takes_the_place_of_the_stores_key_and_a_named_user_needs_no_clus
     app.dev.set(Reachability::Down);
     let changes = json!({
         "store-access-key": null, "store-secret-file": null, "store-endpoint": null, "store-region": "eu-west-1",
+        "trusted-proxy": "10.42.0.0/16",
         "store-role": "arn:aws:iam::1:role/tower", "cluster": format!("dev,kubeconfig={},user=oidc:tower", app.path("dev")),
     });
     assert_eq!(init(&app, changes).await.0, 0);
-    let store = Config::load(app.path("out/tower.toml").as_ref()).unwrap().store;
+    let Config { store, trusted_proxies, .. } = Config::load(app.path("out/tower.toml").as_ref()).unwrap();
+    assert!(trusted_proxies[0].contains([10, 42, 0, 7].into()));
     assert!(store.default_credentials && store.secret_key.is_none() && store.region(|_| None) == "eu-west-1");
     assert_contains(&files(&app)["gateway.yaml"], r#"eks.amazonaws.com/role-arn: "arn:aws:iam::1:role/tower""#);
     assert_contains(&files(&app)["policies-dev.yaml"], r#"user: "oidc:tower""#);
@@ -130,6 +132,7 @@ async fn a_wrong_flag_is_named_and_nothing_is_written() {
         (json!({ "admin-group": "a\nb" }), "must be one line of text"),
         (json!({ "image": "i".repeat(513) }), "must be 1 to 512 characters"),
         (json!({ "namespace": "Tower" }), "must be 1 to 63 lower-case letters"),
+        (json!({ "trusted-proxy": "0.0.0.0/0" }), "must not hold every address"),
         (json!({ "label": "team=a" }), "NAME is one of app, env, owner"),
         (json!({ "label": "app=a b" }), "is not a Kubernetes label key"),
         (json!({ "store-secret-file": null }), "--store-secret-file <FILE>"),

@@ -8,7 +8,7 @@ use tower_shared::{plan::is_label_key, request::check_name};
 use url::Url;
 
 use super::cluster::Cluster;
-use crate::config::{Labels, check_pinned};
+use crate::config::{Labels, Network, check_pinned};
 
 /// The policies chart takes nothing longer.
 const MAX_CHARS: usize = 512;
@@ -96,6 +96,9 @@ pub struct Args {
     /// Make an Ingress of this class. For https, its certificate is the Secret tower-tls
     #[arg(long, value_parser = word, value_name = "CLASS", help_heading = "Kubernetes")]
     pub ingress_class: Option<String>,
+    /// The address or range of the proxy in front, so that each caller has a sign-in limit of their own
+    #[arg(long, value_parser = network, value_name = "CIDR", help_heading = "Kubernetes")]
+    pub trusted_proxy: Vec<String>,
     /// Make a ServiceMonitor, alert rules and a dashboard. They need the Prometheus Operator
     #[arg(long, help_heading = "Kubernetes")]
     pub monitoring: bool,
@@ -152,6 +155,11 @@ fn pinned_image(given: &str) -> anyhow::Result<String> {
     check_pinned("the image", &given)?;
     ensure!(given.matches('@').count() == 1 && !given.starts_with('@'), "must name one repository before its digest");
     Ok(given)
+}
+
+fn network(given: &str) -> anyhow::Result<String> {
+    Network::try_from(given.to_owned()).map_err(anyhow::Error::msg)?;
+    word(given)
 }
 
 fn object_name(given: &str) -> anyhow::Result<String> {

@@ -18,11 +18,12 @@ pub fn config(args: &Args) -> String {
     let [admins, reviewers, auditors] = [&args.admin_group, &args.reviewer_group, &args.auditor_group].map(quoted);
     let labels: String = args.label_keys().iter().map(|(name, key)| format!("{name} = {}\n", quoted(key))).collect();
     let clusters: String = args.clusters.iter().map(cluster_table).collect();
-    let store = store_keys(args);
+    let (proxies, store) = (quoted(&args.trusted_proxy), store_keys(args));
     format!(
         r#"# Written by `tower init`. docs/configuration.md has every key.
 # The policies-*.yaml files repeat the URL, the debug image, the labels and the clusters: change those in both.
 public_url = {url}
+trusted_proxies = {proxies}
 
 [oidc]
 issuer = {issuer}
