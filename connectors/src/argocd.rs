@@ -94,7 +94,9 @@ impl ArgoCd {
         let reply = http::send(request, MAX_TREE_BYTES).await?;
         match reply.status {
             StatusCode::OK => Ok(reply.json::<List>()?.items.into_iter().flatten().map(Application::from).collect()),
-            StatusCode::UNAUTHORIZED => Err(Error::TokenRefused(reply.summary())),
+            StatusCode::UNAUTHORIZED => {
+                Err(Error::TokenRefused(reply.json().map_or_else(|_| reply.summary(), |Problem { message }| message)))
+            }
             _ => Err(Error::Refused { action: "list the applications", summary: reply.summary() }),
         }
     }
@@ -130,6 +132,11 @@ impl ArgoCd {
             None => request,
         }
     }
+}
+
+#[derive(Deserialize)]
+struct Problem {
+    message: String,
 }
 
 #[derive(Deserialize)]

@@ -40,7 +40,7 @@ test("a wrong client and a wrong Argo CD token are named, and neither secret is 
   for (const oidc of [{ client_secret: "hunter2" }, { client_id: "another" }, { client_secret: null }]) {
     const findings = await doctor({ argocd: { token: "hunter2" } }, { oidc });
     expectFailures(findings, { "Sign-in: Client credentials": /the provider refuses the client \w+ or its secret/ });
-    expect(findings["Cluster dev: Argo CD"]).toMatch(/^warning: Argo CD refuses Tower's token: HTTP 401/);
+    expect(findings["Cluster dev: Argo CD"]).toMatch(/^warning: Argo CD refuses Tower's token: no session information/);
     expect(JSON.stringify(findings)).not.toContain("hunter2");
   }
 });

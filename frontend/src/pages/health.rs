@@ -63,7 +63,7 @@ fn report(report: &Report) -> AnyView {
 
 fn finding(finding: &Finding, name: String) -> AnyView {
     let tone = tone(finding.level);
-    let fix = finding.fix.clone().map(|fix| view! { <p class="fix"><strong>"Fix: "</strong> {fix}</p> });
+    let fix = finding.fix.as_deref().map(|fix| view! { <p class="fix"><strong>"Fix: "</strong> {with_code(fix)}</p> });
     view! {
         <li class="finding">
             {ui::badge(tone, Some(tone.icon()), finding.level.title())}
@@ -72,4 +72,12 @@ fn finding(finding: &Finding, name: String) -> AnyView {
         </li>
     }
     .into_any()
+}
+
+/// A fix is also printed by `tower doctor`, so it marks what to type with backticks.
+fn with_code(text: &str) -> Vec<AnyView> {
+    text.split('`')
+        .enumerate()
+        .map(|(index, part)| if index % 2 == 1 { ui::code(part) } else { ui::text(part) })
+        .collect()
 }

@@ -154,6 +154,13 @@ pub fn some_of(items: &[String]) -> String {
     }
 }
 
+/// Another service's words, as one short line for a sentence.
+fn quoted(words: &str) -> String {
+    const SHOWN_CHARS: usize = 200;
+    let line = words.trim().chars().map(|character| if character.is_control() { ' ' } else { character });
+    line.take(SHOWN_CHARS).collect::<String>().trim_end_matches('.').to_owned()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,8 +1,8 @@
 //! Whether Tower can recycle pods through Argo CD. Without that it deletes them itself, so each fault is a warning.
 
-use super::{Diagnosis, some_of};
+use super::{Diagnosis, quoted, some_of};
 
-const MEANWHILE: &str = "Tower deletes its pods directly meanwhile.";
+const MEANWHILE: &str = "Meanwhile Tower deletes pods itself.";
 
 /// What Argo CD answered.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,7 +21,7 @@ pub fn diagnose(answer: &Answer) -> Diagnosis {
             "Check this cluster's argocd.url, its ca_file, and that Argo CD's API server is up.",
         ),
         Answer::TokenRefused(words) => Diagnosis::warning(
-            format!("Argo CD refuses Tower's token: {words}. {MEANWHILE}"),
+            format!("Argo CD refuses Tower's token: {}. {MEANWHILE}", quoted(words)),
             "Make a new one with `argocd account generate-token`, and give it to this cluster's argocd.token.",
         ),
         Answer::Projects(projects) if projects.is_empty() => Diagnosis::warning(

@@ -3,9 +3,7 @@
 //! The client is tried by trading a made-up code. A provider authenticates the client before it looks at the code
 //! (RFC 6749, section 4.1.3), so the error that it answers with says which of the two it refused.
 
-use super::Diagnosis;
-
-const MAX_QUOTED_CHARS: usize = 200;
+use super::{Diagnosis, quoted};
 
 /// How the token endpoint answered a made-up code.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -50,12 +48,6 @@ pub fn diagnose_client(client_id: &str, answer: &TokenAnswer) -> Diagnosis {
             "Sign in to find out.",
         ),
     }
-}
-
-/// A provider's words, as one short line.
-fn quoted(words: &str) -> String {
-    let line = words.trim().chars().map(|character| if character.is_control() { ' ' } else { character });
-    line.take(MAX_QUOTED_CHARS).collect::<String>().trim_end_matches('.').to_owned()
 }
 
 #[cfg(test)]
