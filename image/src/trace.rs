@@ -71,9 +71,8 @@ impl Tracer {
         for message in self.channel.as_mut().map(CommandChannel::read).unwrap_or_default() {
             match message {
                 Message::Accepted { shell, last_pid, text, cut } => {
-                    if let Some(id) = self.lineage.accept(shell, last_pid, &text, lineage::ticks_now()) {
-                        self.events.push(Trace::Command { id, shell, text, cut });
-                    }
+                    let id = self.lineage.accept(shell, last_pid, lineage::ticks_now());
+                    self.events.push(Trace::Command { id, shell, text, cut });
                 }
                 Message::Finished { shell, status } => {
                     if let Some(command) = self.lineage.finish(shell) {

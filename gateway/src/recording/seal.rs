@@ -1,6 +1,7 @@
 //! Seals an ended session's recording: uploads the cast, signs its record, and uploads that with its bundle.
 
 use tower_shared::audit::{Draft, Severity};
+use tower_shared::cast::trace::Summary;
 use tower_shared::evidence::record::Recording;
 use tower_shared::evidence::{BUNDLE_FILE, Digest, RECORD_FILE, Record};
 use tower_shared::session::{Anchor, Session};
@@ -27,15 +28,20 @@ impl Recordings {
 
     async fn try_seal(&self, session: &Session) -> Result<(), Error> {
         let id = &session.id;
-        if self.db.signed_record(id).await?.is_none() {
-            self.sign_record(session).await?;
-        }
+        let summary = match self.db.signed_record(id).await? {
+            None => Some(self.sign_record(session).await?),
+            Some(_) => None,
+        };
         // Read back, because only the first record to reach the database counts.
         let signed = self.signed_record(id).await?;
         let (record_version, bundle_version) = tokio::try_join!(
             self.upload_document(id, RECORD_FILE, &signed.record_text),
             self.upload_document(id, BUNDLE_FILE, &signed.bundle_text),
         )?;
+        let summary = match summary {
+            Some(summary) => summary,
+            None => self.summarize(&signed).await?,
+        };
 
         let mut tx = self.db.write().await?;
         if !tx.set_record_uploaded(id, &record_version, &bundle_version).await? {
@@ -54,6 +60,11 @@ impl Recordings {
             };
         })
         .await?;
+        if session.had_shell() {
+            for draft in summary.tally.audit_drafts(session, summary.not_traced.as_deref(), self.audits_arguments) {
+                tx.audit(draft).await?;
+            }
+        }
         let draft = if complete {
             Draft::new("evidence.sealed", Severity::Info, "The recording was sealed")
         } else {
@@ -66,15 +77,13 @@ impl Recordings {
         Ok(())
     }
 
-    async fn sign_record(&self, session: &Session) -> Result<(), Error> {
+    async fn sign_record(&self, session: &Session) -> Result<Summary, Error> {
         let (recording, summary) = assemble::upload_cast(self, session).await?;
         let last_segment = recording.last_segment;
         let record = Record::of(session, recording, self.db.audit_head().await?);
         let mut record = record.ok_or_else(|| Error::Inconsistent("its session has not ended".into()))?;
-        let mut programs = Vec::new();
         if session.had_shell() {
-            programs = summary.tally.audit_drafts(session, summary.not_traced.as_deref(), self.audits_arguments);
-            record = record.with_tracing(summary.not_traced);
+            record = record.with_tracing(summary.not_traced.clone());
         }
         let record = record.to_json();
         let bundle = self.signer.sign(&record)?.to_json();
@@ -83,13 +92,8 @@ impl Recordings {
         if tx.last_segment(&session.id).await?.is_none_or(|last| last.sha256 != last_segment) {
             return Err(Error::Inconsistent("it grew while it was being sealed".into()));
         }
-        if tx.has_signed_record(&session.id).await? {
-            return Ok(());
-        }
         tx.add_signed_record(&session.id, &record, &bundle).await?;
-        for draft in programs {
-            tx.audit(draft).await?;
-        }
-        Ok(tx.commit_quietly().await?)
+        tx.commit_quietly().await?;
+        Ok(summary)
     }
 }

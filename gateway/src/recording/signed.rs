@@ -2,6 +2,7 @@
 
 use bytes::Bytes;
 use tower_shared::audit::{Access, Draft};
+use tower_shared::cast::trace::{Scanner, Summary};
 use tower_shared::evidence::{CAST_FILE, Lock, Proof, Record};
 use tower_shared::permit::{Permit, Play, See};
 
@@ -42,6 +43,16 @@ impl Recordings {
         let missing = || Error::Inconsistent("its record is missing".into());
         let (record_text, bundle_text) = self.db.signed_record(id).await?.ok_or_else(missing)?;
         Ok(SignedRecord { record: Record::parse(record_text.as_bytes())?, record_text, bundle_text })
+    }
+
+    /// Reads what the session ran from its cast, for a seal that broke off after the signature.
+    pub(super) async fn summarize(&self, signed: &SignedRecord) -> Result<Summary, Error> {
+        let (mut scanner, mut summary) = (Scanner::default(), Summary::default());
+        let mut cast = self.bucket.open(&signed.cast()).await?;
+        while let Some(bytes) = cast.next().await? {
+            scanner.push(&bytes).iter().for_each(|(_, event)| summary.add(event));
+        }
+        Ok(summary)
     }
 
     /// Uploads the record or its bundle, and gives the version's id.

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use tower_shared::cast::trace::{Program, Trace, events_in};
 
-use crate::support::{TestApp, assert_contains, assert_includes, items, text};
+use crate::support::{TestApp, assert_contains, assert_includes, items, text, until_true};
 
 fn program(path: &str, argument: &str) -> Trace {
     let args = vec!["innocent".into(), argument.into()];
@@ -66,6 +66,22 @@ async fn arguments_are_audited_when_the_operator_asks_but_never_those_of_a_sensi
     let lines = [("psql password=hush", "2"), ("rm 'a b'", "1")];
     let lines = lines.map(|(line, runs)| json!({ "details": { "line": line, "runs": runs, "cut": "false" } }));
     assert_includes(&audited(&app, &id, "programs.arguments").await, json!(lines));
+}
+
+#[tokio::test]
+async fn a_seal_that_breaks_off_after_the_signature_audits_the_programs_once() {
+    let app = TestApp::start().await;
+    let (id, shell) = app.active_session(json!({})).await;
+    shell.trace(trace());
+    app.refuse_inserts("evidence").await;
+    app.owner.step(&id, "end").await;
+    until_true("the cast", async || !app.bucket.calls("session.cast").is_empty()).await;
+    app.refuse_inserts("audit").await;
+    app.allow_inserts("evidence").await;
+    until_true("a second attempt", async || app.bucket.calls("record.json").len() >= 3).await;
+    app.allow_inserts("audit").await;
+    app.owner.finalized(&id).await;
+    assert_includes(&audited(&app, &id, "programs.ran").await, json!([{ "details": { "runs": "50" } }]));
 }
 
 #[tokio::test]

@@ -1,7 +1,6 @@
 //! Numbers the command lines, and finds the one that a process descends from.
 
 use std::collections::VecDeque;
-use std::hash::{BuildHasher, RandomState};
 
 use rustix::time::ClockId;
 
@@ -15,7 +14,6 @@ const MAX_DEPTH: usize = 64;
 pub struct Lineage {
     /// Oldest first.
     commands: VecDeque<Accepted>,
-    hasher: RandomState,
 }
 
 struct Accepted {
@@ -24,7 +22,6 @@ struct Accepted {
     last_pid: u32,
     /// When it was read, which can be after its first process started.
     ticks: u64,
-    text_hash: u64,
     running: bool,
 }
 
@@ -35,24 +32,19 @@ pub fn ticks_now() -> u64 {
 }
 
 impl Lineage {
-    /// Gives the new command's id. Bash reports an entry of several lines once for each of them, with no prompt in
-    /// between, and those repeats have none.
-    pub fn accept(&mut self, shell: u32, last_pid: u32, text: &str, ticks: u64) -> Option<u32> {
-        let text_hash = self.hasher.hash_one(text);
-        if text.contains('\n') && self.latest(shell).is_some_and(|last| last.running && last.text_hash == text_hash) {
-            return None;
-        }
+    /// Gives the new command's id.
+    pub fn accept(&mut self, shell: u32, last_pid: u32, ticks: u64) -> u32 {
         let id = self.commands.back().map_or(1, |last| last.id.saturating_add(1));
         if self.commands.len() == MAX_COMMANDS {
             self.commands.pop_front();
         }
-        self.commands.push_back(Accepted { id, shell, last_pid, ticks, text_hash, running: true });
-        Some(id)
+        self.commands.push_back(Accepted { id, shell, last_pid, ticks, running: true });
+        id
     }
 
     /// The command that was running in this shell, if any.
     pub fn finish(&mut self, shell: u32) -> Option<u32> {
-        let command = self.latest(shell)?;
+        let command = self.commands.iter_mut().rfind(|command| command.shell == shell)?;
         std::mem::take(&mut command.running).then_some(command.id)
     }
 
@@ -82,10 +74,6 @@ impl Lineage {
     fn of_shell(&self, shell: u32) -> impl Iterator<Item = &Accepted> {
         self.commands.iter().rev().filter(move |command| command.shell == shell)
     }
-
-    fn latest(&mut self, shell: u32) -> Option<&mut Accepted> {
-        self.commands.iter_mut().rfind(|command| command.shell == shell)
-    }
 }
 
 #[cfg(test)]
@@ -96,9 +84,9 @@ mod tests {
     fn a_process_belongs_to_the_command_that_began_its_branch() {
         const SHELL: u32 = 5_000_000;
         let mut lineage = Lineage::default();
-        assert_eq!(lineage.accept(SHELL, 100, "job &", 50), Some(1));
+        assert_eq!(lineage.accept(SHELL, 100, 50), 1);
         assert_eq!((lineage.finish(SHELL), lineage.finish(SHELL)), (Some(1), None));
-        assert_eq!(lineage.accept(SHELL, 200, "loop", 50), Some(2));
+        assert_eq!(lineage.accept(SHELL, 200, 50), 2);
         let stat_of = |pid| {
             let (parent, group, session, started) = match pid {
                 101 | 201 => (SHELL, pid, SHELL, 50),
