@@ -50,12 +50,20 @@ pub struct Parts {
     pub(crate) notifier: Arc<Notifier>,
     pub(crate) provider: Provider,
     pub(crate) open_sign_ins: Arc<OpenSignIns>,
-    /// By cluster and namespace, each environment as it was when this replica last gave its sessions their owners.
-    pub(crate) followed_owners: Mutex<HashMap<(String, String), Environment>>,
+    /// By cluster and namespace.
+    pub(crate) followed_owners: Mutex<HashMap<(String, String), FollowedOwners>>,
     /// What the clusters and the bucket last told the doctor. All readers share it.
     pub(crate) health_cache: TtlCache<Report, 30>,
     pub(crate) rate_limit: RateLimit,
     pub(crate) metrics: Metrics,
+}
+
+/// An environment as it was when this replica last gave its sessions their owners.
+#[derive(Clone)]
+pub(crate) struct FollowedOwners {
+    pub environment: Environment,
+    /// The list of namespaces has shown the same. If not, a request has read it first.
+    pub is_listed: bool,
 }
 
 impl App {

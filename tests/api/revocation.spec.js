@@ -24,7 +24,7 @@ test.beforeAll(async () => {
   database = await postgresDatabase();
   replicas = [];
   for (const port of [await freePort(), await freePort()]) {
-    const apps = { shop: { owner: "platform", co_owners: ["shop-team"] } };
+    const apps = { shop: { owner: "platform", co_owners: ["shop-team"], workloads: { cache: ["storage"] } } };
     replicas.push(await startGateway({ database, apps, replica_url: `http://127.0.0.1:${port}` }, { port }));
   }
 });
@@ -93,6 +93,25 @@ test("a person is revoked in mid-session from another replica, and stays out unt
   });
 });
 
+test("a browser's new sign-in takes the place of its old one", async () => {
+  const auditor = await signIn(replicas[0], "auditor");
+  const { cookie } = auditor;
+  await auditor.trySignIn();
+  expectProblem(await new Client(replicas[1].url).get("me", { cookie }), 401, "Sign in first.");
+  const { entries } = await read(auditor, "audit");
+  const signedIn = { action: "person.signed_in", by: { name: "auditor" }, details: { groups: "tower-auditors" } };
+  expect(entries.slice(-2)).toMatchObject([signedIn, signedIn]);
+});
+
+test("a StatefulSet with an owner of its own is closed to the namespace's owners", async () => {
+  const member = await signIn(replicas[0], "load-1");
+  const { pods } = await read(member, "environments/prod/shop-prod");
+  expect(new Set(pods.map(({ name }) => name.split("-")[0]))).toContain("api");
+  expect(pods.map(({ name }) => name)).not.toContain("cache-0");
+  const reply = await member.tryCreateSession({ cluster: "prod", namespace: "shop-prod", pod: "cache-0" });
+  expectProblem(reply, 403, "Only the app's owners");
+});
+
 test("a service token that one replica makes works on the other, until it is revoked", async () => {
   const admin = await signIn(replicas[0], "admin");
   const { token, secret } = (await admin.post("tokens", { name: "SIEM", scopes: ["audit_log"], days: 1 })).body;
@@ -110,5 +129,7 @@ test("a change of owners is audited once, though both replicas see it", async ()
   const changes = async () =>
     (await read(admin, "audit")).entries.filter(({ details }) => details.to && details.namespace === "shop-prod");
   await expect.poll(() => psql(database, "SELECT COUNT(*) FROM session_co_owners")).toBe("0");
-  await expect.poll(changes).toMatchObject([{ details: { from: "platform, shop-team", to: "platform" } }]);
+  await expect
+    .poll(changes)
+    .toMatchObject([{ details: { from: "platform, shop-team; cache: storage", to: "platform; cache: storage" } }]);
 });

@@ -9,7 +9,10 @@ use tower_shared::{
 };
 
 use super::Error;
-use crate::{app::App, apps, db};
+use crate::{
+    app::{App, FollowedOwners},
+    apps, db,
+};
 
 /// Sessions that change hands in one transaction.
 const BATCH: usize = 20;
@@ -23,21 +26,33 @@ pub async fn follow_owners(app: &App) {
     }
 }
 
-async fn follow_listed(app: &App, mut environment: Environment) -> Result<(), Error> {
-    // The list may be older than what a request has just read, and must not take that back.
-    if followed(app, &environment).is_some_and(|followed| followed != environment) {
-        let cluster = app.clusters.get(&environment.cluster)?;
-        environment = apps::with_owner(app, cluster.environment(&environment.namespace).await?);
+async fn follow_listed(app: &App, listed: Environment) -> Result<(), Error> {
+    match followed(app, &listed) {
+        Some(last) if last.is_listed && last.environment == listed => {}
+        // The list may be older than what a request has read, and must not take that back.
+        Some(last) if !last.is_listed && last.environment != listed => {
+            let cluster = app.clusters.get(&listed.cluster)?;
+            cluster.check_reachable()?;
+            follow(app, &apps::with_owner(app, cluster.environment(&listed.namespace).await?)).await?;
+        }
+        _ => {
+            follow(app, &listed).await?;
+            remember(app, FollowedOwners { environment: listed, is_listed: true });
+        }
     }
-    Ok(follow(app, &environment).await?)
+    Ok(())
 }
 
 fn key(environment: &Environment) -> (String, String) {
     (environment.cluster.clone(), environment.namespace.clone())
 }
 
-fn followed(app: &App, environment: &Environment) -> Option<Environment> {
+fn followed(app: &App, environment: &Environment) -> Option<FollowedOwners> {
     app.followed_owners.lock().unwrap_or_else(PoisonError::into_inner).get(&key(environment)).cloned()
+}
+
+fn remember(app: &App, followed: FollowedOwners) {
+    app.followed_owners.lock().unwrap_or_else(PoisonError::into_inner).insert(key(&followed.environment), followed);
 }
 
 /// Takes note of an environment that has just been read.
@@ -45,7 +60,7 @@ fn followed(app: &App, environment: &Environment) -> Option<Environment> {
 /// A replica acts only when its own view changes. Two that read the catalog minutes apart would otherwise hand the
 /// sessions back and forth.
 pub(super) async fn follow(app: &App, environment: &Environment) -> db::Result<()> {
-    if followed(app, environment).as_ref() == Some(environment) {
+    if followed(app, environment).is_some_and(|last| last.environment == *environment) {
         return Ok(());
     }
     let (mut moving, mut earlier_owners) = (Vec::new(), None);
@@ -68,7 +83,7 @@ pub(super) async fn follow(app: &App, environment: &Environment) -> db::Result<(
         tx.note(db::Change::Everything);
         tx.commit().await?;
     }
-    app.followed_owners.lock().unwrap_or_else(PoisonError::into_inner).insert(key(environment), environment.clone());
+    remember(app, FollowedOwners { environment: environment.clone(), is_listed: false });
     Ok(())
 }
 

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 use tower_gateway::sessions::follow_owners;
 
-use crate::stand_ins::{Cluster, pod};
-use crate::support::{TestApp, assert_includes, column, items, merge, until};
+use crate::stand_ins::{Cluster, Reachability, pod};
+use crate::support::{TestApp, assert_includes, column, items, merge, until, until_true};
 
 /// Gives `shop-prod` or `shop-dev` these labels, besides its app and env.
 fn relabel(cluster: &Cluster, mut labels: Value) {
@@ -124,6 +124,26 @@ async fn a_conflict_in_the_catalog_leaves_the_app_to_admins() {
     }
     let id = app.request(&app.admin, json!({})).await;
     assert_includes(&app.admin.read("sessions").await["sessions"], json!([{ "id": id, "team": null }]));
+}
+
+#[tokio::test]
+async fn the_catalog_hands_an_app_over_while_its_cluster_is_down() {
+    let give_to = |app: &TestApp, owner: &str| {
+        let component = json!({ "kind": "Component", "metadata": { "name": "shop" }, "spec": { "owner": owner } });
+        std::fs::write(app.path("next.yaml"), component.to_string()).unwrap();
+        std::fs::rename(app.path("next.yaml"), app.path("catalog.yaml")).unwrap();
+    };
+    let app = start(|app| {
+        give_to(app, "shop-team");
+        app.configure(json!({ "catalog": { "files": ["catalog.yaml"], "refresh_seconds": 1 } }));
+    })
+    .await;
+    let id = app.request(&app.owner, json!({})).await;
+    until_true("prod to be listed", async || app.owner.get("apps/shop").await.text.contains("shop-prod")).await;
+    follow_owners(app.inner()).await;
+    app.prod.set(Reachability::Down);
+    give_to(&app, "another-team");
+    app.owner.wait_for(&id, json!({ "team": "another-team" })).await;
 }
 
 #[tokio::test]

@@ -56,6 +56,8 @@ async fn a_history_token_gets_every_record_and_its_export_is_audited_under_its_n
     let app = TestApp::start().await;
     let (id, reports) = (app.request(&app.owner, json!({})).await, app.service_token("reports", "history").await);
     assert_eq!(column(&reports.read("history/export?format=json").await, "id"), [id]);
+    reports.get("sessions?command=psql").await.assert_problem(403, "Only people who can play");
+    reports.read("history/export").await;
     let exported = json!({ "action": "access.exported", "by": { "issuer": "service-token", "name": reports.name } });
     assert_includes(items(&app.auditor.read("audit").await["entries"]).next_back().unwrap(), exported);
 }

@@ -21,7 +21,7 @@ pub const CSV_COLUMNS: [(&str, Cell); 33] = [
     ("requested_at", |s| s.requested_at.to_string()),
     ("app", |s| s.app.clone()),
     ("env", |s| s.env.clone()),
-    ("team", |s| optional(s.team.as_ref())),
+    ("team", |s| s.teams().join(", ")),
     ("tier", |s| s.tier.as_str().into()),
     ("cluster", |s| s.cluster.clone()),
     ("namespace", |s| s.namespace.clone()),
