@@ -67,7 +67,7 @@ pub enum Error {
     /// This replica must stop working on the session, and not try again.
     #[error("another replica has taken the session over")]
     LeaseLost,
-    #[error("Your access to Tower has been revoked. An admin can restore it.")]
+    #[error("{}", tower_shared::revocation::REVOKED)]
     Revoked,
 }
 

@@ -1,5 +1,5 @@
 // The pages about rights, people and service tokens, and the ticket on the request form.
-import { Client } from "../support/index.js";
+import { Client, signInPage } from "../support/index.js";
 import { audit } from "./screens/audit.js";
 import { expect, test } from "./screens/people.js";
 
@@ -55,6 +55,9 @@ test("an owner learns their rights and gives a ticket; an admin revokes them and
     await expect(admin.getByText("owner is revoked. Requests and sessions ended: 1.")).toBeVisible();
     await expect(row("Revoked")).toContainText("Left the company <b>today</b>");
     await expect(owner.getByRole("link", { name: /Sign in/ })).toBeVisible();
+    await signInPage(owner, gateway, "owner");
+    await expect(owner.getByRole("alert")).toHaveText(/Your access to Tower has been revoked/);
+    await audit(owner, "revoked");
     await audit(admin, "people");
 
     await button(row("Revoked"), "Restore").click();

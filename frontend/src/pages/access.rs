@@ -81,7 +81,7 @@ fn sentence(verbs: &[String]) -> String {
 
 /// A row with a name, lines about it, and a button at its end.
 fn row(name: Vec<AnyView>, lines: Vec<AnyView>, button: AnyView) -> AnyView {
-    ui::item("access-row", vec![ui::group("stack tight", [ui::row(name)].into_iter().chain(lines).collect()), button])
+    ui::item("access-row", vec![ui::group("lines", [ui::row(name)].into_iter().chain(lines).collect()), button])
 }
 
 fn strong(text: &str) -> AnyView {

@@ -1,6 +1,7 @@
 //! The page for someone who is not signed in. It stays at the URL that they asked for, and sign-in returns there.
 
 use leptos::{html, prelude::*};
+use tower_shared::revocation::{REVOKED, REVOKED_QUERY};
 
 use super::top_bar::mark;
 use crate::{
@@ -12,7 +13,8 @@ use crate::{
 pub fn page(failure: Failure) -> AnyView {
     ui::set_title("Sign in");
     let action = if failure.is_signed_out() {
-        sign_in_link()
+        let revoked = location().search().is_ok_and(|query| query == REVOKED_QUERY);
+        vec![revoked.then(|| ui::notice(Tone::Danger, ui::text(REVOKED))).into_any(), sign_in_link()].into_any()
     } else {
         let reload = Button::new("Try again").style("large").on_click(|| drop(location().reload()));
         ui::stack(vec![ui::notice(Tone::Danger, ui::text(failure.detail)), reload])

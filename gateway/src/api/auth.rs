@@ -3,12 +3,12 @@
 use axum::{
     extract::{FromRequestParts, State},
     http::{HeaderMap, StatusCode, header, request::Parts},
-    response::{AppendHeaders, IntoResponse, Redirect},
+    response::{AppendHeaders, IntoResponse, Redirect, Response},
     routing::get,
 };
 use cookie::{Cookie, SameSite, time::Duration};
 use serde::Deserialize;
-use tower_shared::{api::Me, permit::AdminPermit, person::Actor, sign_in};
+use tower_shared::{api::Me, permit::AdminPermit, person::Actor, revocation::REVOKED_QUERY, sign_in};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
@@ -17,7 +17,12 @@ use super::{
     problem::Problem,
     service_tokens,
 };
-use crate::{app::App, auth::Attempt, db::SignInId, sessions::authorize};
+use crate::{
+    app::App,
+    auth::Attempt,
+    db::{self, SignInId},
+    sessions::authorize,
+};
 
 const SIGN_IN_COOKIE: &str = "tower";
 const ATTEMPT_MINUTES: u32 = 10;
@@ -138,7 +143,7 @@ async fn callback(
     _: Anyone,
     headers: HeaderMap,
     Query(callback): Query<Callback>,
-) -> Result<impl IntoResponse, Problem> {
+) -> Result<Response, Problem> {
     let name = attempt_cookie(&callback.state);
     let attempt = read_cookie(&app, &headers, &name).and_then(|text| Attempt::decode(&text)).ok_or_else(|| {
         let url = &app.config.public_url;
@@ -150,12 +155,16 @@ async fn callback(
     })?;
     let (person, groups) = app.provider.finish(code, &attempt).await?;
     let minutes = app.config.oidc.sign_in_minutes;
-    let token = app.people.sign_in(person, groups, minutes).await?;
+    let is_browser = headers.get(header::ACCEPT).is_some_and(|types| types.as_bytes().starts_with(b"text/html"));
+    let token = match app.people.sign_in(person, groups, minutes).await {
+        Err(db::Error::Revoked) if is_browser => return Ok(Redirect::to(&format!("/{REVOKED_QUERY}")).into_response()),
+        token => token?,
+    };
     if let Some(earlier) = read_cookie(&app, &headers, SIGN_IN_COOKIE) {
         app.db.lapse_sign_in(&earlier).await?;
     }
     let cookies = [set_cookie(&app, SIGN_IN_COOKIE, &token, minutes), set_cookie(&app, &name, "", 0)];
-    Ok((AppendHeaders(cookies), Redirect::to(&sign_in::local_path(&attempt.return_to))))
+    Ok((AppendHeaders(cookies), Redirect::to(&sign_in::local_path(&attempt.return_to))).into_response())
 }
 
 /// Ends this browser's sign-in to Tower, with its terminals, logs and downloads. The one at the identity provider stays.

@@ -11,6 +11,9 @@ use crate::{
     time::Time,
 };
 
+pub const REVOKED: &str = "Your access to Tower has been revoked. An admin can restore it.";
+/// The query with which the sign-in page says [`REVOKED`].
+pub const REVOKED_QUERY: &str = "?revoked";
 pub const APPROVER_REVOKED: &str = "The approver's access to Tower was revoked. Request again.";
 /// The most accounts that one search lists.
 pub const MAX_LISTED: usize = 50;

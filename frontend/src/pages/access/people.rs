@@ -40,7 +40,7 @@ pub fn page() -> AnyView {
     let key = move || chosen.with(|chosen| chosen.as_ref().map(|one| one.person.key()));
     ui::stack(vec![
         head("People", "Everyone who has signed in. Revoke someone who has left, or whose account is in doubt."),
-        ui::group("filter wide", vec![Field::new("Find a person", search).line("search")]),
+        ui::row(vec![ui::group("filter wide", vec![Field::new("Find a person", search).line("search")])]),
         view! { <div class="outcome" role="status">{said}</div> }.into_any(),
         lists,
         ui::remount(key, move |_| chosen.get().map(|one| confirm(one, chosen, outcome)).into_any()),

@@ -78,7 +78,11 @@ fn form(created: RwSignal<Option<CreatedToken>>) -> AnyView {
     let parts = vec![
         Field::new("Name", name).placeholder("What will use it").checked_by(call, "name").line("text"),
         Choice::list("Reads", scopes),
-        Choice::tiles("Expires in", days, DAYS.map(|days| (days, Choice::new(&format!("{days} days"), ""))).into()),
+        Choice::tiles(
+            "Days until it expires",
+            days,
+            DAYS.map(|days| (days, Choice::new(&days.to_string(), ""))).into(),
+        ),
         call.problem(),
         ui::row(vec![Button::new("Make token").style("primary").during(call).submit()]),
     ];
