@@ -117,6 +117,7 @@ pub struct Labels {
     pub app: String,
     pub env: String,
     pub owner: String,
+    /// Empty, and so off, unless the config sets it; as is the next. A cluster may guard only the keys that it knows of.
     pub co_owner: String,
     pub workload_owner_prefix: String,
     pub tier: String,
@@ -136,8 +137,8 @@ impl Default for Labels {
             app: "tower-breakglass/app".into(),
             env: "tower-breakglass/env".into(),
             owner: "tower-breakglass/owner".into(),
-            co_owner: "tower-breakglass/co-owner".into(),
-            workload_owner_prefix: "owner.tower-breakglass".into(),
+            co_owner: String::new(),
+            workload_owner_prefix: String::new(),
             tier: "tower-breakglass/tier".into(),
             preview: "tower-breakglass/preview".into(),
             version: "app.kubernetes.io/version".into(),

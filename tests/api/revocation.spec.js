@@ -101,6 +101,12 @@ test("a browser's new sign-in takes the place of its old one", async () => {
   const { entries } = await read(auditor, "audit");
   const signedIn = { action: "person.signed_in", by: { name: "auditor" }, details: { groups: "tower-auditors" } };
   expect(entries.slice(-2)).toMatchObject([signedIn, signedIn]);
+
+  // Someone else signs in in the same browser.
+  auditor.account = "admin";
+  await auditor.trySignIn();
+  const signedOut = { action: "person.signed_out", by: { name: "auditor" } };
+  expect((await read(auditor, "audit")).entries.at(-1)).toMatchObject(signedOut);
 });
 
 test("a StatefulSet with an owner of its own is closed to the namespace's owners", async () => {

@@ -154,14 +154,18 @@ async fn callback(
         Problem::forbidden(format!("The identity provider refused the sign-in: {error}"))
     })?;
     let (person, groups) = app.provider.finish(code, &attempt).await?;
-    let minutes = app.config.oidc.sign_in_minutes;
+    let (key, minutes) = (person.key(), app.config.oidc.sign_in_minutes);
     let is_browser = headers.get(header::ACCEPT).is_some_and(|types| types.as_bytes().starts_with(b"text/html"));
     let token = match app.people.sign_in(person, groups, minutes).await {
         Err(db::Error::Revoked) if is_browser => return Ok(Redirect::to(&format!("/{REVOKED_QUERY}")).into_response()),
         token => token?,
     };
     if let Some(earlier) = read_cookie(&app, &headers, SIGN_IN_COOKIE) {
-        app.db.lapse_sign_in(&earlier).await?;
+        // A person's own terminals outlast a new sign-in, and someone else's do not.
+        match app.people.signed_in_with(&earlier).await? {
+            Some(other) if other.person.key() != key => app.people.sign_out(&earlier).await?,
+            _ => app.db.lapse_sign_in(&earlier).await?,
+        }
     }
     let cookies = [set_cookie(&app, SIGN_IN_COOKIE, &token, minutes), set_cookie(&app, &name, "", 0)];
     Ok((AppendHeaders(cookies), Redirect::to(&sign_in::local_path(&attempt.return_to))).into_response())

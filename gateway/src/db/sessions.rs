@@ -80,6 +80,12 @@ impl Tx<'_> {
         in_progress(self.conn()).await
     }
 
+    /// Those that have ended, of the ones requested after `since`.
+    pub async fn sessions_ended_lately(&mut self, since: Time) -> Result<Vec<Session>> {
+        let query = sqlx::query_scalar("SELECT body FROM sessions WHERE created_at > $1 AND ended_at IS NOT NULL");
+        decode_all(query.bind(since.millis()).fetch_all(self.conn()).await?)
+    }
+
     /// Changes what is no step of a session's life, such as the facts of its recording.
     pub async fn update_session(&mut self, id: &str, change: impl FnOnce(&mut Session)) -> Result<Session> {
         let mut session = self.session(id).await?;

@@ -27,12 +27,11 @@ pub async fn follow_owners(app: &App) {
 }
 
 async fn follow_listed(app: &App, listed: Environment) -> Result<(), Error> {
+    let cluster = app.clusters.get(&listed.cluster)?;
     match followed(app, &listed) {
         Some(last) if last.is_listed && last.environment == listed => {}
         // The list may be older than what a request has read, and must not take that back.
-        Some(last) if !last.is_listed && last.environment != listed => {
-            let cluster = app.clusters.get(&listed.cluster)?;
-            cluster.check_reachable()?;
+        Some(last) if !last.is_listed && last.environment != listed && cluster.check_reachable().is_ok() => {
             follow(app, &apps::with_owner(app, cluster.environment(&listed.namespace).await?)).await?;
         }
         _ => {

@@ -2,8 +2,10 @@
 
 use tower_shared::{
     lifecycle::Step,
+    limits::Times,
     permit::AdminPermit,
     revocation::{Change, PersonBody, Revocation, Revoked},
+    time::Time,
 };
 
 use super::{Error, steps::StepTx};
@@ -30,6 +32,15 @@ pub async fn revoke(app: &App, permit: &AdminPermit, body: &PersonBody) -> Resul
         let step = if now < session.deadline { Step::End { by: admin.clone(), note: Some(note) } } else { Step::Tick };
         revoked.sessions.push(session.id.clone());
         steps.apply(session, step, now).await?;
+    }
+    // The config can only shorten these times.
+    let longest_wait = Times::default().request_expiry + Times::default().approval_expiry;
+    let since = Time::from_millis(now.millis() - i64::from(longest_wait) * 1000);
+    for session in steps.tx.sessions_ended_lately(since).await? {
+        if change.takes_approval_back(admin, &session, &app.config.times, now) {
+            revoked.sessions.push(session.id.clone());
+            steps.apply(session, Step::End { by: admin.clone(), note: None }, app.clock.now()).await?;
+        }
     }
     // They have seen the secrets of the tokens that they made.
     for token in steps.tx.service_tokens().await?.into_iter().filter(|token| change.covers(&token.created_by)) {

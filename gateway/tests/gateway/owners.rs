@@ -50,6 +50,7 @@ async fn a_co_owner_has_an_owners_rights_until_the_config_drops_it() {
 async fn in_a_shared_namespace_each_team_has_its_own_workload_alone() {
     let app = start(|app| {
         relabel(&app.prod, json!({ "tower-breakglass/owner": "shop-team", "owner.tower-breakglass/cache": "storage" }));
+        app.configure(json!({ "labels": { "workload_owner_prefix": "owner.tower-breakglass" } }));
         app.prod.add_deployment("shop-prod", "cache");
         app.prod.put("pods", pod("shop-prod", "cache", "cache-0"));
     })
@@ -100,8 +101,20 @@ async fn relabelling_a_namespace_is_audited_once_and_shown_in_the_apps_activity(
 }
 
 #[tokio::test]
+async fn labels_that_the_config_does_not_name_make_no_owner() {
+    let labels = json!({
+        "tower-breakglass/owner": "shop-team",
+        "tower-breakglass/co-owner": "visitors",
+        "owner.tower-breakglass/api": "visitors",
+    });
+    let app = start(|app| relabel(&app.prod, labels)).await;
+    app.try_request(&app.outsider, json!({})).await.assert_problem(403, "Only the app's owners");
+    app.request(&app.owner, json!({})).await;
+}
+
+#[tokio::test]
 async fn a_label_that_lasts_for_one_request_is_audited_too() {
-    let app = TestApp::start().await;
+    let app = TestApp::start_with(json!({ "labels": { "co_owner": "tower-breakglass/co-owner" } })).await;
     app.request(&app.owner, json!({})).await;
     relabel(&app.prod, json!({ "tower-breakglass/owner": "shop-team", "tower-breakglass/co-owner": "visitors" }));
     app.request(&app.outsider, json!({})).await;

@@ -58,3 +58,25 @@ async fn a_failed_start_does_not_lengthen_its_approval() {
     app.owner.assert_refused(&failed, "start", json!({}), 409, lapsed).await;
     assert_eq!(app.count("sessions").await, 1);
 }
+
+#[tokio::test]
+async fn revoking_its_requester_or_approver_takes_the_approval_back_for_good() {
+    for person in ["owner@example.com", "teammate@example.com"] {
+        let app = TestApp::start().await;
+        let (failed, body) = (failed_start(&app).await, json!({ "person": person, "reason": "In doubt" }));
+        assert_eq!(app.admin.post("people/revoke", body.clone()).await.ok()["sessions"], json!([failed]));
+        app.admin.post("people/restore", body).await.ok();
+        let owner = app.sign_in("owner", "shop-team").await;
+        owner.assert_refused(&failed, "start", json!({}), 409, "This session has ended.").await;
+    }
+}
+
+#[tokio::test]
+async fn an_admin_who_revokes_their_own_approver_cannot_try_again() {
+    let app = TestApp::start().await;
+    let failed = failed_start(&app).await;
+    let promoted = app.sign_in("owner", "admins").await;
+    promoted.post("people/revoke", json!({ "person": "teammate@example.com", "reason": "Left" })).await.ok();
+    let refusal = "The approver's access to Tower was revoked. Request again.";
+    promoted.assert_refused(&failed, "start", json!({}), 409, refusal).await;
+}

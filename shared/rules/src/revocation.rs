@@ -4,10 +4,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     audit::{Draft, Severity},
-    person::Person,
+    lifecycle,
+    limits::Times,
+    person::{Actor, Person},
     refusal::Refusal,
     request,
-    session::{Session, State},
+    session::{Approval, Session, State},
     time::Time,
 };
 
@@ -148,6 +150,15 @@ impl Change {
         unused.then(|| APPROVER_REVOKED.into())
     }
 
+    /// Whether the session is a failed start of theirs, or under their approval, that could still be tried again.
+    pub fn takes_approval_back(&self, admin: &Actor, session: &Session, times: &Times, now: Time) -> bool {
+        let is_theirs = |approval: &Approval| {
+            now < approval.at.plus_seconds(times.approval_expiry)
+                && (self.covers(&session.requester) || self.covers(&approval.by))
+        };
+        lifecycle::cancels_retry(admin, session) && session.approval.as_ref().is_some_and(is_theirs)
+    }
+
     pub fn revoked(&self, ended: &Revoked) -> Draft {
         let draft = self.entry("person.revoked", Severity::Warning, "revoked");
         draft.detail("sessions_ended", ended.sessions.len()).detail("tokens_revoked", ended.tokens.len())
@@ -171,7 +182,6 @@ mod tests {
     use super::*;
     use crate::{
         fixtures::{at, person, request, session},
-        session::Approval,
         tier::Tier,
     };
 
