@@ -4,10 +4,11 @@ import { copyRecordedSession, makeApp, openTerminal } from "../support/index.js"
 import { ACCOUNTS, openStage, read } from "./oversight/stage.js";
 
 test("commands are found as text, rare or common, by those who may play them", async () => {
-  const [stage, app] = await Promise.all([
-    openStage("PostgreSQL", { review: { flight: true } }, [...ACCOUNTS, "load-1"]),
-    makeApp({ cluster: "prod" }),
-  ]);
+  const app = await makeApp({ cluster: "prod" });
+  // A long list of other apps, which changes no answer.
+  const apps = Array.from({ length: 1000 }, (_, number) => `app-${number}`);
+  const rights = [{ groups: ["tower-reviewers", "tower-auditors"], may: ["review", "play_sensitive"], apps }];
+  const stage = await openStage("PostgreSQL", { review: { flight: true }, rights }, [...ACCOUNTS, "load-1"]);
   const { owner, teammate, admin, reviewer, auditor, outsider, "load-1": colleague } = stage;
   const search = (client, text, more = "") => read(client, `sessions?command=${encodeURIComponent(text)}${more}`);
   const totals = (clients, text) => Promise.all(clients.map(async (client) => (await search(client, text)).total));

@@ -150,6 +150,23 @@ async fn a_common_word_is_searched_under_the_same_rules_as_a_rare_one() {
 }
 
 #[tokio::test]
+async fn a_right_over_a_thousand_apps_is_searched_like_one_over_a_few() {
+    let apps = |last: &str| Vec::from_iter((1..1000).map(|number| format!("app-{number}")).chain([last.to_owned()]));
+    let rule = |group: &str, last: &str, tier: &str| json!({ "groups": [group], "may": ["review", "play_sensitive"], "apps": apps(last), "tiers": [tier] });
+    let rights = [rule("all", "shop", "flight"), rule("others", "ledger", "flight"), rule("ground", "shop", "ground")];
+    let app = TestApp::start_with(json!({ "rights": rights })).await;
+    for _ in 0..2 {
+        recorded(&app, json!({ "volume_access": true }), vec![command("psql")]).await;
+    }
+    for (group, total) in [("all", 2), ("others", 0), ("ground", 0)] {
+        let client = app.sign_in(group, group).await;
+        for query in ["limit=1", "limit=1&command=psql"] {
+            assert_eq!(client.read(&format!("sessions?{query}")).await["total"], total, "{group}: {query}");
+        }
+    }
+}
+
+#[tokio::test]
 async fn a_seal_that_is_cut_short_and_run_again_indexes_each_command_once() {
     let mut app = TestApp::start().await;
     let (id, supervisor) = app.active_session(json!({})).await;

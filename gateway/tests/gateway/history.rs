@@ -162,6 +162,7 @@ async fn the_approver_is_found_by_a_part_also_in_a_session_that_an_earlier_relea
     for (query, found) in [("approver=MATE", 1), ("approver=mate%40example", 1), ("approver=owner", 0)] {
         assert_eq!(find(&app.auditor, query).await, [approved.as_str()][..found], "{query}");
     }
+    app.owner.step(&approved, "end").await;
     app.stop().await;
     app.sql("UPDATE sessions SET approver = NULL, approver_key = NULL, review = NULL, recording = NULL").await;
     app.run().await;

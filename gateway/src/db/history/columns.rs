@@ -35,11 +35,13 @@ impl Tx<'_> {
 }
 
 impl Db {
-    /// Fills them in for the sessions that an earlier release wrote.
+    /// Fills them in for the sessions that an earlier release wrote. One in progress waits, since a replica of that
+    /// release may still change it.
     pub async fn fill_history_columns(&self) -> Result<()> {
         let mut after = String::new();
         loop {
-            let query = "SELECT id FROM sessions WHERE recording IS NULL AND id > $1 ORDER BY id LIMIT $2";
+            let query =
+                "SELECT id FROM sessions WHERE recording IS NULL AND in_progress = 0 AND id > $1 ORDER BY id LIMIT $2";
             let ids: Vec<String> = sqlx::query_scalar(query).bind(&after).bind(BATCH).fetch_all(&self.pool).await?;
             let Some(last) = ids.last() else { return Ok(()) };
             let mut tx = self.write().await?;

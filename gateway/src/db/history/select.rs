@@ -55,6 +55,7 @@ impl Select<'_> {
         let mut equal = |column: &str, text: &String| format!("{column} = {}", sql.text(text));
         match condition {
             Condition::App(name) => equal("app", name),
+            Condition::AppAmong(names) => format!("app IN ({})", sql.texts(names).join(", ")),
             Condition::Cluster(name) => equal("cluster", name),
             Condition::Team(team) => equal("team", team),
             Condition::CoOwner(team) => format!(
@@ -113,7 +114,7 @@ fn index_for(condition: &Condition) -> Option<(u8, &'static str)> {
         Condition::RequesterKey(_) => (5, "history_by_key"),
         Condition::ApproverKey(_) => (5, "history_by_approver_key"),
         Condition::CoOwner(_) => (5, "session_co_owners"),
-        Condition::App(_) => (6, "history_by_app"),
+        Condition::App(_) | Condition::AppAmong(_) => (6, "history_by_app"),
         Condition::Team(_) => (7, "history_by_team"),
         Condition::ReviewRequired => (8, "history_by_required_review"),
         Condition::Review(_) => (9, "history_by_review"),

@@ -10,10 +10,15 @@ use crate::{
     tier::Tier,
 };
 
+/// So many apps of one tier are an alternative each, which an index reads in order. More are one list.
+const FEW_APPS: usize = 8;
+
 /// One fact that a session has or lacks. Names and addresses are in lower case.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Condition {
     App(String),
+    /// Its app is one of these, of which there is at least one.
+    AppAmong(Vec<String>),
     Cluster(String),
     /// Its first owner.
     Team(String),
@@ -86,21 +91,37 @@ impl ReviewState {
 
 /// A session is in one of `reaches` if it meets every condition of one of these.
 pub(super) fn within(reaches: &[Reach]) -> Vec<Vec<Condition>> {
-    if reaches.contains(&Reach::All) {
-        return vec![Vec::new()];
-    }
-    let alternatives = reaches.iter().flat_map(|reach| match reach.clone() {
-        Reach::All => vec![Vec::new()],
-        Reach::Team(team) => vec![vec![Condition::Team(team.clone())], vec![Condition::CoOwner(team)]],
-        Reach::Apps { app, tier } => {
-            vec![app.map(Condition::App).into_iter().chain(tier.map(Condition::Tier)).collect()]
+    let mut alternatives: Vec<Vec<Condition>> = Vec::new();
+    let mut apps_by_tier = [None, Some(Tier::Ground), Some(Tier::Flight)].map(|tier| (tier, Vec::<String>::new()));
+    for reach in reaches.iter().cloned() {
+        match reach {
+            Reach::All | Reach::Apps { app: None, tier: None } => return vec![Vec::new()],
+            Reach::Team(team) => {
+                alternatives.extend([vec![Condition::Team(team.clone())], vec![Condition::CoOwner(team)]]);
+            }
+            Reach::Apps { app: None, tier: Some(tier) } => alternatives.push(vec![Condition::Tier(tier)]),
+            Reach::Apps { app: Some(app), tier } => {
+                if let Some((_, apps)) = apps_by_tier.iter_mut().find(|(own, _)| *own == tier) {
+                    apps.push(app);
+                }
+            }
+            Reach::Requester(key) => alternatives.push(vec![Condition::RequesterKey(key)]),
+            Reach::Approver(key) => alternatives.push(vec![Condition::ApproverKey(key)]),
+            Reach::ReviewedBy(key) => alternatives.push(vec![Condition::ReviewerKey(key)]),
+            Reach::Reviewable => alternatives.push(vec![Condition::ReviewRequired]),
         }
-        Reach::Requester(key) => vec![vec![Condition::RequesterKey(key)]],
-        Reach::Approver(key) => vec![vec![Condition::ApproverKey(key)]],
-        Reach::ReviewedBy(key) => vec![vec![Condition::ReviewerKey(key)]],
-        Reach::Reviewable => vec![vec![Condition::ReviewRequired]],
-    });
-    alternatives.collect()
+    }
+    for (tier, apps) in apps_by_tier {
+        let named: Vec<Condition> = if apps.len() > FEW_APPS {
+            vec![Condition::AppAmong(apps)]
+        } else {
+            apps.into_iter().map(Condition::App).collect()
+        };
+        for apps in named {
+            alternatives.push([apps].into_iter().chain(tier.map(Condition::Tier)).collect());
+        }
+    }
+    alternatives
 }
 
 /// [`Scope::may_play`] for a session that they may see, once its recording is sealed.

@@ -21,6 +21,8 @@ pub const MAX_PAGE_SESSIONS: u32 = 200;
 const DEFAULT_PAGE_SESSIONS: u32 = 50;
 /// Counting costs as much as there is to count, so it stops here unless the caller asks for more.
 const COUNTED_SESSIONS: u32 = 1000;
+/// In a search of commands each alternative repeats who may play what, so more than this many are made one.
+const FEW_ALTERNATIVES: usize = 16;
 const MAX_TERM_CHARS: usize = 320;
 const DAY_MILLIS: i64 = 24 * 60 * 60 * 1000;
 
@@ -148,6 +150,10 @@ impl Filter {
         if phrase.is_some() && !scope.plays {
             return Err(Refusal::forbidden("Only people who can play recordings can search their commands."));
         }
+        let mut visible = within(&scope.see);
+        if phrase.is_some() && visible.len() > FEW_ALTERNATIVES {
+            visible = vec![vec![Condition::AnyOf(visible)]];
+        }
         let always = [
             term("app", &self.app)?.map(|app| Condition::App(app.into())),
             term("cluster", &self.cluster)?.map(|cluster| Condition::Cluster(cluster.into())),
@@ -162,7 +168,7 @@ impl Filter {
         ];
         let reviews = self.review.map_or(vec![None], |review| review.conditions().into_iter().map(Some).collect());
         let mut alternatives = Vec::new();
-        for visible in within(&scope.see) {
+        for visible in visible {
             for review in &reviews {
                 alternatives.push(visible.iter().chain(review).chain(always.iter().flatten()).cloned().collect());
             }

@@ -145,6 +145,19 @@ fn meets(session: &Session, condition: &Condition) -> bool {
 }
 
 #[test]
+fn a_search_of_commands_does_not_repeat_its_rule_for_each_of_many_teams() {
+    let me = Actor { teams: (0..300).map(|number| format!("team-{number}")).collect(), ..actor("me") };
+    let search = Filter { command: Some("psql".into()), ..Filter::default() }.search(&me).unwrap();
+    assert_eq!(search.alternatives.len(), 1);
+    let mut session = session("owner", Tier::Flight, request());
+    session.recording.sha256 = Some(String::new());
+    let any = Condition::AnyOf(search.alternatives);
+    assert!(!meets(&session, &any));
+    session.team = Some("team-299".into());
+    assert!(meets(&session, &any));
+}
+
+#[test]
 fn a_hit_shortens_a_long_line_around_its_match_and_says_when_there_are_more() {
     let command = |text: String| tower_wire::Trace::Command { id: 1, shell: 1, text, cut: false };
     let mut batcher = Batcher::default();
