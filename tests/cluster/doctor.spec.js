@@ -45,6 +45,8 @@ test("a cluster without the chart fails every check but the identity", async () 
     Identity: /^ok: Tower is tower-gateway, on Kubernetes v1\.\d+.* listed as Flight/,
     "Needed rights": /^failure: Tower cannot list namespaces, .* Fix: Install the policies chart/,
     Policies: /^failure: This could not be checked: .*forbidden/,
+    "Exec ban": /^failure: This could not be checked: .*forbidden/,
+    "Ephemeral containers": /^failure: This could not be checked: .*forbidden/,
     Backstop: /^failure: This could not be checked: .*forbidden/,
   });
 });

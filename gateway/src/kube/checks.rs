@@ -90,12 +90,16 @@ async fn diagnose(cluster: &Cluster, config: &Config, now: Time) -> Vec<Finding>
     let toolboxes: Vec<_> = config.debug.toolboxes.values().map(|toolbox| toolbox.image.as_str()).collect();
     let features = installed.as_deref().ok().and_then(|installed| policies::diagnose_features(installed, &toolboxes));
     let exemptions = installed.as_deref().ok().and_then(policies::diagnose_exemptions);
-    let environments = with_timeout(async { Ok(cluster.environments().await?) }).await.unwrap_or_default();
-    let on_flight = environments.iter().filter(|environment| environment.tier == Tier::Flight);
-    let on_flight: Vec<&str> = on_flight.map(|environment| environment.namespace.as_str()).collect();
-    let modes = installed.as_deref().ok().and_then(|installed| no_exec::diagnose_modes(installed, &on_flight));
-    let ephemeral =
-        installed.as_deref().ok().and_then(|installed| no_exec::diagnose_ephemeral_containers(installed, &on_flight));
+    let environments = with_timeout(async { Ok(cluster.environments().await?) }).await;
+    let on_flight = |diagnose: fn(&[Installed], &[&str]) -> Option<Diagnosis>| match &environments {
+        Ok(environments) => {
+            let flight = environments.iter().filter(|environment| environment.tier == Tier::Flight);
+            let namespaces: Vec<&str> = flight.map(|environment| environment.namespace.as_str()).collect();
+            diagnose(installed.as_deref().ok()?, &namespaces).map(Ok)
+        }
+        Err(error) => Some(Err(anyhow!("{error}"))),
+    };
+    let (modes, ephemeral) = (on_flight(no_exec::diagnose_modes), on_flight(no_exec::diagnose_ephemeral_containers));
     let unanswered = |error: anyhow::Error| {
         let fix = "If this was refused, install the policies chart for this gateway. Otherwise check the API server.";
         Diagnosis::failure(format!("This could not be checked: {error}."), fix)
@@ -108,8 +112,8 @@ async fn diagnose(cluster: &Cluster, config: &Config, now: Time) -> Vec<Finding>
         ("Policies", Some(installed.map(|installed| policies::diagnose(&installed, &expected)))),
         ("Chart features", features.map(Ok)),
         ("Flight proof", proof.transpose()),
-        ("Exec ban", modes.map(Ok)),
-        ("Ephemeral containers", ephemeral.map(Ok)),
+        ("Exec ban", modes),
+        ("Ephemeral containers", ephemeral),
         ("Exec exemptions", exemptions.map(Ok)),
         ("Image signature", Some(signature.map(policies::diagnose_signature))),
         ("Backstop", Some(backstop)),
