@@ -58,6 +58,7 @@ test("a hit opens its recording, which is reviewed and restricted, and the audit
   await entries.getByText("owner restricted the recording").click();
   await expect(entries.getByText("It shows a token")).toBeVisible();
   await audit(auditor, "audit-log");
+  await expect(entries.getByText("was refused")).toHaveCount(0);
   // An open page does not search again by itself, so there is one entry for each of the two searches.
   await auditor.goto("/audit?action=access.searched");
   await expect(entries).toHaveText([/teammate searched the commands/, new RegExp(`sessions: ${id}`)]);

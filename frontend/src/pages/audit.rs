@@ -22,6 +22,9 @@ pub fn page() -> AnyView {
         ("programs.", "Programs that ran"),
         ("refused.", "Refusals"),
         ("evidence.", "Evidence"),
+        ("person.", "Sign-ins and revocations"),
+        ("token.", "Service tokens"),
+        ("app.", "Changes of owner"),
     ];
     let fields = vec![
         filters.field("Person", "person").placeholder("Name or e-mail").line("text"),

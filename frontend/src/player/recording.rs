@@ -68,7 +68,7 @@ fn notices(player: Player) -> AnyView {
 
 /// Opening a record, perhaps on a shared screen, should not show secrets by itself.
 fn gate(player: Player, start: impl Fn() + 'static) -> AnyView {
-    let why = "The session could read Secrets, so they may be on its screen. Each play goes into the audit log.";
+    let why = "Secrets may be on its screen. Each play goes into the audit log.";
     // Reduced motion holds back only what nobody asked for.
     let play = move || {
         start();

@@ -114,6 +114,8 @@ impl Refetch {
             ["sessions"] if query.split('&').any(|pair| pair.starts_with("command=")) => return once,
             ["audit", "search"] if !query.is_empty() => return once,
             ["history", "choices"] => return once,
+            // Fixed at the seal. Asking again after a restriction would put a refusal into the audit log.
+            ["sessions", _, "programs"] => return once,
             [topic @ ("queue" | "inbox" | "clusters")] | [topic @ "apps", _] | [topic @ "apps"] => {
                 (topic.into(), false)
             }

@@ -89,9 +89,9 @@ fn fields(filters: Filters) -> AnyView {
         named("Cluster", "cluster", |choices| &choices.clusters),
         filters.one_of("Tier", "tier", &[("ground", "Ground"), ("flight", "Flight")]),
         filters.one_of("State", "state", &states),
-        filters.one_of("Review", "review", &reviews),
         filters.field("From (UTC)", "from").line("date"),
         filters.field("To (UTC)", "to").line("date"),
+        filters.one_of("Review", "review", &reviews),
     ];
     filters.view(fields, vec![filters.flag("Glass broken", "glass_broken"), filters.flag("Review overdue", "overdue")])
 }
