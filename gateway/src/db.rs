@@ -17,6 +17,7 @@ mod owners;
 mod people;
 mod prune;
 mod queue;
+mod reach;
 mod recycled_pods;
 mod revocations;
 mod segments;

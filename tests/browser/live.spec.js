@@ -62,6 +62,9 @@ test.describe("with a second replica", () => {
     // Other tests' namespaces come and go, and once a minute a visible tab fetches all that it shows.
     const queues = outsiderCalls.filter((route) => route === "queue");
     expect(queues.length).toBeLessThanOrEqual(outsiderCalls.filter((route) => route === "clusters").length);
+    // The same filter by reach, on PostgreSQL.
+    expect((await owner.get("environments/prod/shop-prod")).body.sessions).toHaveLength(1);
+    expect((await owner.get("apps/shop/activity")).body.entries).toHaveLength(1);
     await other.kill();
   });
 });

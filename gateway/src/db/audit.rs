@@ -3,12 +3,13 @@
 use futures::{Stream, TryStreamExt};
 use sqlx::AnyConnection;
 use tower_shared::{
+    access::Scope,
     audit::{Draft, Entry, Head, Timeline},
     permit::{AppPermit, AuditPermit, Permit, Play, See},
     programs::{self, Programs},
 };
 
-use super::{Change, Db, Result, Tx, from_json, sessions::decode_all, to_json, unwritable};
+use super::{Change, Db, Result, Tx, from_json, reach::within, sessions::decode_all, sql::Sql, to_json, unwritable};
 
 const ACTIVITY_ENTRIES: i64 = 50;
 /// How many plays, downloads and refusals a timeline shows.
@@ -102,14 +103,14 @@ impl Db {
 
     /// The latest steps of an app's sessions, newest first.
     pub async fn activity(&self, permit: &AppPermit) -> Result<Vec<Entry>> {
-        let rows: Vec<(String, Option<String>)> = sqlx::query_as(
-            "SELECT body, (SELECT body FROM sessions WHERE id = session_id) FROM audit \
-             WHERE app = $1 AND is_step = 1 ORDER BY seq DESC LIMIT $2",
-        )
-        .bind(permit.app())
-        .bind(ACTIVITY_ENTRIES)
-        .fetch_all(&self.pool)
-        .await?;
+        let mut sql = Sql::new(self);
+        let (app, seen) = (sql.text(permit.app()), within(&mut sql, &Scope::of(permit.actor()).see));
+        let query = format!(
+            "SELECT body, (SELECT body FROM sessions WHERE id = session_id) FROM audit WHERE app = {app} AND is_step = 1 \
+               AND (session_id IS NULL OR EXISTS (SELECT 1 FROM sessions WHERE id = audit.session_id AND {seen})) \
+             ORDER BY seq DESC LIMIT {ACTIVITY_ENTRIES}"
+        );
+        let rows: Vec<(String, Option<String>)> = sql.fetch(query).await?;
         let mut visible = Vec::new();
         for (entry, session) in rows {
             // An entry of no session is a change of owners, and anyone may see who owns an app.

@@ -2,13 +2,9 @@
 //!
 //! Each condition is wrapped in a `CASE`. Bare, it would draw the planner to an index that spans the whole history.
 
-use sqlx::AssertSqlSafe;
 use tower_shared::{access::Reach, session::Session};
 
-use super::{Db, Result, Tx, sessions::decode_all};
-
-/// Someone with more teams and apps than this gets every session to sort through, and no longer a query.
-const MAX_REACHES: usize = 500;
+use super::{Db, Result, Tx, reach::within, sessions::decode_all, sql::Sql};
 
 impl Db {
     /// Those that have ended, and are not yet cleaned up and sealed. Oldest first.
@@ -20,43 +16,19 @@ impl Db {
 
     /// Those that are open, and those that have ended and wait for their review. Oldest first.
     ///
-    /// It gives at least those within `reaches`, and the open ones with the glass broken, whose banner everyone sees.
+    /// It gives those within `reaches`, and the open ones with the glass broken, whose banner everyone sees.
     pub async fn sessions_to_queue(&self, reaches: &[Reach]) -> Result<Vec<Session>> {
-        let (within, values) = condition(reaches);
-        let reviewable = if reaches.contains(&Reach::Reviewable) { "review_due = 1" } else { "1 = 0" };
+        let mut sql = Sql::new(self);
+        let visible = within(&mut sql, reaches);
         // Given `state = 'ended'`, SQLite would choose that column's index and read the whole history.
-        let sql = format!(
+        let query = format!(
             "SELECT body, created_at FROM sessions WHERE in_progress = 1 AND state <> 'ended' \
-               AND CASE WHEN glass_broken = 1 OR {reviewable} OR {within} THEN 1 ELSE 0 END = 1 \
-             UNION ALL SELECT body, created_at FROM sessions WHERE review_due = 1 AND ended_at IS NOT NULL \
-               AND CASE WHEN {reviewable} OR {within} THEN 1 ELSE 0 END = 1 \
+               AND (glass_broken + 0 = 1 OR {visible}) \
+             UNION ALL SELECT body, created_at FROM sessions WHERE review_due = 1 AND ended_at IS NOT NULL AND {visible} \
              ORDER BY created_at"
         );
-        let query = values.into_iter().fold(sqlx::query_scalar(AssertSqlSafe(sql)), |query, value| query.bind(value));
-        decode_all(query.fetch_all(&self.pool).await?)
+        decode_all(sql.fetch_texts(query).await?)
     }
-}
-
-/// SQL that holds for a session within any of `reaches`, and the values that it binds.
-fn condition(reaches: &[Reach]) -> (String, Vec<&str>) {
-    let (mut teams, mut apps, mut requesters, mut values) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    for reach in reaches.iter().filter(|reach| **reach != Reach::Reviewable) {
-        let (list, value) = match reach {
-            Reach::Team(team) if values.len() < MAX_REACHES => (&mut teams, team),
-            Reach::Apps { app: Some(app), .. } if values.len() < MAX_REACHES => (&mut apps, app),
-            Reach::Requester(key) => (&mut requesters, key),
-            _ => return ("1 = 1".into(), Vec::new()),
-        };
-        values.push(value.as_str());
-        list.push(format!("${}", values.len()));
-    }
-    let [teams, apps, requesters] =
-        [teams, apps, requesters].map(|list| if list.is_empty() { "NULL".into() } else { list.join(", ") });
-    let sql = format!(
-        "team IN ({teams}) OR app IN ({apps}) OR requester_key IN ({requesters}) \
-         OR EXISTS (SELECT 1 FROM session_co_owners co WHERE session_id = id AND co.team || '' IN ({teams}))"
-    );
-    (sql, values)
 }
 
 impl Tx<'_> {

@@ -7,7 +7,7 @@ use tower_shared::{
     time::Time,
 };
 
-use super::{Change, Db, Error, Result, Tx, to_json, unreadable};
+use super::{Change, Db, Error, Result, Tx, reach::within, sql::Sql, to_json, unreadable};
 
 const LATEST: i64 = 20;
 
@@ -44,10 +44,15 @@ impl Db {
         self.sessions_to_queue(&[Reach::All]).await
     }
 
-    /// An environment's latest sessions, newest first.
-    pub async fn latest_sessions_in(&self, cluster: &str, namespace: &str) -> Result<Vec<Session>> {
-        let query = "SELECT body FROM sessions WHERE cluster = $1 AND namespace = $2 ORDER BY created_at DESC LIMIT $3";
-        decode_all(sqlx::query_scalar(query).bind(cluster).bind(namespace).bind(LATEST).fetch_all(&self.pool).await?)
+    /// The latest of an environment's sessions within `reaches`, newest first.
+    pub async fn latest_sessions_in(&self, cluster: &str, namespace: &str, reaches: &[Reach]) -> Result<Vec<Session>> {
+        let mut sql = Sql::new(self);
+        let (cluster, namespace, visible) = (sql.text(cluster), sql.text(namespace), within(&mut sql, reaches));
+        let query = format!(
+            "SELECT body FROM sessions WHERE cluster = {cluster} AND namespace = {namespace} AND {visible} \
+             ORDER BY created_at DESC LIMIT {LATEST}"
+        );
+        decode_all(sql.fetch_texts(query).await?)
     }
 
     /// A cluster's sessions, requested after `since`, whose pod waits for a disruption budget to allow its recycle.

@@ -25,7 +25,7 @@ pub async fn queue(app: &App, actor: &Actor) -> Result<Queue, Error> {
 
 /// An environment's latest sessions, newest first.
 pub async fn latest_in(app: &App, actor: &Actor, cluster: &str, namespace: &str) -> Result<Vec<SessionView>, Error> {
-    let mut sessions = app.db.latest_sessions_in(cluster, namespace).await?;
+    let mut sessions = app.db.latest_sessions_in(cluster, namespace, &Scope::of(actor).see).await?;
     sessions.retain(|session| access::may(actor, session, Action::See).is_ok());
     app.people.refresh().await?;
     Ok(sessions.into_iter().map(|session| view(app, session)).collect())

@@ -61,3 +61,23 @@ async fn an_inbox_has_the_newest_100_of_all_its_addresses() {
     assert_eq!(ids, Vec::from_iter((401..=500).rev()));
     assert_eq!(column(&inbox["items"], "session")[0], id);
 }
+
+#[tokio::test]
+async fn a_busy_neighbour_pushes_nobodys_sessions_off_the_environment_or_out_of_the_activity() {
+    let contractors = json!({ "groups": ["contractors"], "may": ["request"], "apps": ["shop"] });
+    let security = json!({ "groups": ["security"], "may": ["review"], "apps": ["shop"], "tiers": ["ground"] });
+    let app = TestApp::start_with(json!({ "rights": [contractors, security] })).await;
+    let (contractor, security) =
+        (app.sign_in("contractor", "contractors").await, app.sign_in("security", "security").await);
+    let own = app.request(&contractor, json!({})).await;
+    let on_ground = app.request(&app.owner, json!({ "cluster": "dev", "namespace": "shop-dev" })).await;
+    for _ in 0..26 {
+        let id = app.request(&app.owner, json!({})).await;
+        app.owner.step(&id, "end").await;
+    }
+    assert_eq!(column(&contractor.read("environments/prod/shop-prod").await["sessions"], "id"), [own.as_str()]);
+    assert_eq!(column(&contractor.read("apps/shop/activity").await["entries"], "session"), [own]);
+    let mut seen = column(&security.read("apps/shop/activity").await["entries"], "session");
+    seen.dedup();
+    assert_eq!(seen, [on_ground]);
+}
