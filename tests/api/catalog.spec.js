@@ -66,7 +66,7 @@ test("files name the owner and the team, are read again, and a broken one change
 
   save("rival.yaml", shop("group:default/rivals"));
   await expect.poll(health("Owners")).toMatchObject({ detail: expect.stringContaining("name different owners") });
-  expect(await ownerOfShop(admin)).toBe(null);
+  await expect.poll(() => ownerOfShop(admin)).toBe(null);
 
   save("rival.yaml", shop("group:Retail/payments"));
   await gateway.restart({ apps: { shop: { owner: "named-in-the-config" } } });
