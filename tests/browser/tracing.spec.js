@@ -41,7 +41,7 @@ test("a program hidden in base64 is found from History, and cosign and asciinema
   await expect(hits).toHaveText([/jq -n .*unmasked/]);
   await hits.click();
   await expect(page).toHaveURL(RegExp(`/sessions/${id}\\?t=`));
-  await expect(listed(page)).toHaveText(["tmux", IN_A_PANE, HIDING]);
+  await expect(listed(page)).toHaveText(["tmux", "Programs of no known command", IN_A_PANE, HIDING]);
   await expect(page.locator(".player-programs li[data-unnamed]").filter({ hasText: "unmasked" })).toBeVisible();
 
   const overview = region(page, "At a glance");

@@ -115,8 +115,8 @@ fn the_usual_settings_of_a_shell_neither_hide_a_command_nor_show_the_hooks() {
     assert!(!bash.0.text().contains("__tower"), "{}", bash.0.text());
 
     // Ctrl-V Ctrl-J puts a newline into the line that is being edited.
-    bash.paste("false\x16\necho five\n", 8);
-    assert_eq!(bash.commands()[6..], [("false", Some(1)), ("echo five", Some(0))]);
+    bash.paste("! true\x16\necho five\n", 8);
+    assert_eq!(bash.commands()[6..], [("! true", Some(1)), ("echo five", Some(0))]);
 
     bash.paste("set +o history\nuname -s\n", 10);
     assert_eq!(bash.commands()[9], ("# not reported: the shell's history is off", Some(0)));
