@@ -14,7 +14,7 @@ test("the node has the cpu controller, which its machine started without", () =>
   expect(running).toMatch(/^running: .*\bcpu\b/);
 });
 
-test("a copy has its limits, and greedy commands in it die alone", async () => {
+test("a copy has its limits, greedy commands in it die alone, and its programs are traced under Yama", async () => {
   const [gateway, app] = await Promise.all([make.gateway({ times: { start_timeout: 600 } }), make.app()]);
   const session = await shell(gateway, { ...app.target, hold: true });
   const { terminal, run } = session;
@@ -33,8 +33,12 @@ test("a copy has its limits, and greedy commands in it die alone", async () => {
   await terminal.waitFor(new RegExp(`Tower restarted the shell${near}[^]*\\$ `), { from });
 
   expect(await run("grep -w oom_kill /sys/fs/cgroup/memory.events")).toBe("oom_kill 0");
+  expect(await run("(setsid cat /proc/sys/kernel/yama/ptrace_scope &) | head -1")).toBe("1");
   expect(await session.end()).toMatchObject({ end_reason: "ended_by_person", recording: { complete: true } });
-  expect((await session.client.recording(session.id)).output).toContain("oom_kill 0");
+  const { output, events } = await session.client.recording(session.id);
+  expect(output).toContain("oom_kill 0");
+  const traced = events.filter(([, code]) => code === "t").map(([, , data]) => JSON.parse(data));
+  expect(traced).toContainEqual(expect.objectContaining({ args: ["cat", "/proc/sys/kernel/yama/ptrace_scope"] }));
 });
 
 // The last test of the project, since it stops the node.
