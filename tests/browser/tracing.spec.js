@@ -12,7 +12,7 @@ const PEER = fileURLToPath(new URL("../../node_modules/asciinema-player/dist/bun
 
 const SCRIPT = "jq -n '\"unmasked\" | length * 111'\n";
 const HIDING = `echo ${Buffer.from(SCRIPT).toString("base64")} | base64 -d | sh`;
-const IN_A_PANE = "uname -s; tmux kill-server";
+const IN_A_PANE = "env uname -s; tmux kill-server";
 
 test("a program hidden in base64 is found from History, and cosign and asciinema-player accept its recording", async ({
   gateway,
@@ -48,7 +48,7 @@ test("a program hidden in base64 is found from History, and cosign and asciinema
   for (const words of ["Whoowner", "WhyCheckout answers 502", "Not needed on Ground", "1 file", "/etc/passwd"]) {
     await expect(overview).toContainText(words);
   }
-  await expect(overview.locator(".programs code")).toHaveText(["base64", "bash", "jq", "sh", "tmux", "uname"]);
+  await expect(overview.locator(".programs code")).toHaveText(["base64", "bash", "env", "jq", "sh", "tmux", "uname"]);
   await expect(standing(page)).toHaveText("Verified");
   await audit(page, "traced-record");
 

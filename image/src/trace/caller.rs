@@ -57,9 +57,20 @@ impl<'a> Caller<'a> {
 
     fn full_path(&self) -> Option<Vec<u8>> {
         let path = self.path.clone()?;
-        let Some(fd) = self.call.directory.filter(|&fd| fd >= 0 && !path.starts_with(b"/")) else { return Some(path) };
-        let start = std::fs::read_link(format!("/proc/{}/fd/{fd}", self.call.pid)).ok()?.into_os_string().into_vec();
-        Some(if path.is_empty() { start } else { [start, path].join(&b'/') })
+        let target_of = |link: &str| {
+            let target = std::fs::read_link(format!("/proc/{}/{link}", self.call.pid));
+            target.ok().map(|target| target.into_os_string().into_vec())
+        };
+        if let Some(fd) = self.call.directory.filter(|&fd| fd >= 0 && !path.starts_with(b"/")) {
+            let start = target_of(&format!("fd/{fd}"))?;
+            return Some(if path.is_empty() { start } else { [start, path].join(&b'/') });
+        }
+        // A program that runs itself again, or a descriptor, would otherwise be named `exe` or by a number.
+        let is_descriptor = |link: &str| link.strip_prefix("fd/").is_some_and(|fd| fd.parse::<u32>().is_ok());
+        let link =
+            str::from_utf8(&path).ok().and_then(|path| path.strip_prefix("/proc/self/").or(path.strip_prefix("/dev/")));
+        let target = link.filter(|&link| link == "exe" || is_descriptor(link)).and_then(target_of);
+        Some(target.unwrap_or(path))
     }
 
     /// Gives whether they are whole, or `None` at one that cannot be read.

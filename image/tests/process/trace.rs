@@ -164,7 +164,7 @@ fn no_way_to_run_a_program_goes_unlisted() {
     bash.paste(&format!("{} undumpable /usr/bin/uname\n/proc/self/fd/7 7< /usr/bin/uname\n", *UNUSUAL), command + 1);
     let last = programs(&bash.0, command as u32).last().unwrap();
     assert_eq!((last.name(), last.args.len(), last.cut), ("(unreadable)", 0, true));
-    assert_eq!(bash.lines(command as u32 + 1), ["7"]);
+    assert_eq!(bash.lines(command as u32 + 1), ["uname"]);
     assert!(bash.commands().iter().all(|(_, status)| *status == Some(0)), "{:?}", bash.commands());
 }
 

@@ -63,7 +63,7 @@ pub struct Program {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub command: Option<u32>,
     pub pid: u32,
-    /// The file, as the caller named it. Empty if the caller could not be read.
+    /// The file, as the caller named it, or the one behind `/proc/self/exe` or a descriptor. Empty if the caller could not be read.
     pub path: String,
     /// With the name that the program is given first.
     pub args: Vec<String>,
@@ -81,8 +81,12 @@ pub fn program_name(path: &str) -> &str {
 }
 
 impl Program {
+    /// The file's name. BusyBox is many programs in one file, and its first argument chooses which.
     pub fn name(&self) -> &str {
-        program_name(&self.path)
+        match (program_name(&self.path), self.args.first()) {
+            ("busybox", Some(applet)) if !applet.is_empty() => program_name(applet),
+            (name, _) => name,
+        }
     }
 
     /// The name and the arguments on one line, for people and for search. The name comes from the path, since the

@@ -74,6 +74,14 @@ mod tests {
         assert_eq!(String::from_utf8(cast).unwrap(), format!("{line}\n"));
     }
 
+    #[test]
+    fn only_busybox_is_named_by_its_first_argument() {
+        let line = |path: &str| {
+            Program { path: path.into(), args: vec!["ls".into(), "-l".into()], ..Program::default() }.line()
+        };
+        assert_eq!([line("/bin/busybox"), line("/bin/psql")], ["ls -l", "psql -l"]);
+    }
+
     proptest! {
         #![proptest_config(tower_rules::fixtures::seeded())]
 
