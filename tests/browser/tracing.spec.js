@@ -10,7 +10,7 @@ import { enter, link, prompt, region, screen } from "./screens/steps.js";
 const { cosignVerify, downloadEvidence, readyPods, sha256, signIn } = support;
 const PEER = fileURLToPath(new URL("../../node_modules/asciinema-player/dist/bundle", import.meta.url));
 
-const SCRIPT = "jq -n '\"unmasked\" | length * 111'\n";
+const SCRIPT = "id -u > /dev/null; jq -n '\"unmasked\" | length * 111'\n";
 const HIDING = `echo ${Buffer.from(SCRIPT).toString("base64")} | base64 -d | sh`;
 const IN_A_PANE = "env uname -s; tmux kill-server";
 
@@ -48,7 +48,16 @@ test("a program hidden in base64 is found from History, and cosign and asciinema
   for (const words of ["Whoowner", "WhyCheckout answers 502", "Not needed on Ground", "1 file", "/etc/passwd"]) {
     await expect(overview).toContainText(words);
   }
-  await expect(overview.locator(".programs code")).toHaveText(["base64", "bash", "env", "jq", "sh", "tmux", "uname"]);
+  await expect(overview.locator(".programs code")).toHaveText([
+    "base64",
+    "bash",
+    "env",
+    "id",
+    "jq",
+    "sh",
+    "tmux",
+    "uname",
+  ]);
   await expect(standing(page)).toHaveText("Verified");
   await audit(page, "traced-record");
 

@@ -73,6 +73,8 @@ build_static_shell() {
 add_shell_tools() {
   local terminal
   add_program "$1" "$(command -v bash)" /bin/bash
+  # Debian's BusyBox runs its own tools inside its sh, where no program is seen.
+  add_program "$1" /bin/sh /bin/sh
   add_program "$1" "$(command -v tmux)" /usr/bin/tmux
   install -D "$root/image/files/tower-send" "$1/usr/local/bin/tower-send"
   install -D -m 644 "$root/image/files/tmux.conf" "$1/etc/tmux.conf"
