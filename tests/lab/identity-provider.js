@@ -72,9 +72,10 @@ const provider = new Provider(issuer.origin, {
   features: { devInteractions: { enabled: false } },
   findAccount(_, id) {
     const claims = claimsOf(id);
-    const inToken = claims && "verifiedInUserinfoOnly" in claims ? { ...claims, email_verified: undefined } : claims;
-    const inUserinfo = () => (claims && "userinfoFails" in claims ? Promise.reject(new Error("overloaded")) : claims);
-    return claims && inToken && { accountId: id, claims: (use) => (use === "id_token" ? inToken : inUserinfo()) };
+    if (!claims) return undefined;
+    const inToken = "verifiedInUserinfoOnly" in claims ? { ...claims, email_verified: undefined } : claims;
+    const inUserinfo = () => ("userinfoFails" in claims ? Promise.reject(new Error("overloaded")) : claims);
+    return { accountId: id, claims: (use) => (use === "id_token" ? inToken : inUserinfo()) };
   },
   jwks: { keys: [{ ...privateKey.export({ format: "jwk" }), kid: randomUUID() }] },
   pkce: { required: () => true },
