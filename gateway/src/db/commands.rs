@@ -105,28 +105,35 @@ impl Db {
 
 /// The condition that a row of `sessions` ran the phrase, for a query that reads the sessions in order.
 pub(super) fn ran(sql: &mut Sql, phrase: &Phrase) -> String {
-    let (proposed, matches) = (proposed_batches(sql, phrase), sql.contains("folded", phrase.folded()));
-    // The plus keeps SQLite from going through all proposed batches for each session.
-    let batch = if sql.is_postgres() { "batch.id" } else { "+batch.id" };
-    format!(
-        "EXISTS (SELECT 1 FROM command_batches AS batch \
-         WHERE batch.session_id = sessions.id AND {batch} IN ({proposed}) AND {matches})"
-    )
+    let (words, matches) = (word_query(sql, phrase), sql.contains("folded", phrase.folded()));
+    let check = if sql.is_postgres() {
+        // OFFSET keeps it a check of each session. As a join, it would read every match before it had a page.
+        format!(
+            "CASE WHEN (SELECT words FROM command_words WHERE rowid = batch.id) @@ {words} THEN {matches} END OFFSET 0"
+        )
+    } else {
+        // The plus keeps SQLite from going through all proposed batches for each session.
+        format!("+batch.id IN ({}) AND {matches}", proposed_batches(sql, phrase))
+    };
+    format!("EXISTS (SELECT 1 FROM command_batches AS batch WHERE batch.session_id = sessions.id AND {check})")
 }
 
-/// The query for the ids of the batches that have the phrase's words. A word has only letters and digits.
+/// The query for the ids of the batches that have the phrase's words.
 fn proposed_batches(sql: &mut Sql, phrase: &Phrase) -> String {
+    let has = if sql.is_postgres() { "words @@" } else { "command_words MATCH" };
+    format!("SELECT rowid FROM command_words WHERE {has} {}", word_query(sql, phrase))
+}
+
+/// The phrase's words in the text index's own query language. A word has only letters and digits.
+fn word_query(sql: &mut Sql, phrase: &Phrase) -> String {
     let (whole, prefix) = phrase.words();
     let terms = |quote: char, any_ending: &str, and: &str| {
         let terms = whole.iter().map(|word| format!("{quote}{word}{quote}"));
         terms.chain(prefix.map(|start| format!("{quote}{start}{quote}{any_ending}"))).collect::<Vec<_>>().join(and)
     };
     if sql.is_postgres() {
-        format!(
-            "SELECT rowid FROM command_words WHERE words @@ CAST({} AS TSQUERY)",
-            sql.text(&terms('\'', ":*", " & "))
-        )
+        format!("CAST({} AS TSQUERY)", sql.text(&terms('\'', ":*", " & ")))
     } else {
-        format!("SELECT rowid FROM command_words WHERE command_words MATCH {}", sql.text(&terms('"', "*", " AND ")))
+        sql.text(&terms('"', "*", " AND "))
     }
 }
