@@ -133,7 +133,9 @@ test("an approved start that gave no shell is tried again with one click", async
   const failed = await sendRequest(await fillRequest(page, app.pod), "Request approval");
   await (await signIn(gateway, "teammate")).act(failed, "approve");
   await button(page, "Start session").click();
-  await expect(page.getByRole("status").filter({ hasText: "The session failed to start" })).toContainText("exceeded quota");
+  await expect(page.getByRole("status").filter({ hasText: "The session failed to start" })).toContainText(
+    "exceeded quota",
+  );
   await expect(button(page, "Start again")).toBeEnabled();
   await audit(page, "start-again");
 
