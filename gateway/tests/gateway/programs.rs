@@ -85,6 +85,17 @@ async fn a_seal_that_breaks_off_after_the_signature_audits_the_programs_once() {
 }
 
 #[tokio::test]
+async fn the_programs_of_an_incomplete_recording_do_not_pass_for_all_that_ran() {
+    let app = TestApp::start().await;
+    let (id, shell) = app.active_session(json!({})).await;
+    shell.trace(trace());
+    shell.print_after_gap("more");
+    app.owner.end(&id).await;
+    let expected = json!([{ "severity": "warning", "details": { "traced": "true", "complete": "false" } }]);
+    assert_includes(&audited(&app, &id, "programs.ran").await, expected);
+}
+
+#[tokio::test]
 async fn a_record_says_why_programs_were_not_traced() {
     let app = TestApp::start().await;
     let refused = Trace::Start { version: 1, untraced: Some("the filter was refused".into()) };

@@ -81,12 +81,18 @@ impl Tally {
         let Programs { commands, runs, unnamed } = &self.programs;
         let total = runs.values().fold(*unnamed, |total, count| total.saturating_add(*count));
         let lines = if with_arguments && !session.is_sensitive() { &self.lines[..] } else { &[] };
+        let complete = session.recording.complete == Some(true);
         let draft = match not_traced {
             Some(why) => Draft::new(RAN, Severity::Warning, "The session's programs were not traced").note(Some(why)),
+            None if !complete => {
+                let summary = format!("The recording is incomplete, so more programs may have run than its {total}");
+                Draft::new(RAN, Severity::Warning, summary)
+            }
             None if total == 1 => Draft::new(RAN, Severity::Info, "The session ran 1 program"),
             None => Draft::new(RAN, Severity::Info, format!("The session ran {total} programs")),
         };
         let draft = (draft.on(session).detail("traced", not_traced.is_none()))
+            .detail("complete", complete)
             .detail("commands", commands)
             .detail("runs", total)
             .detail("unnamed", unnamed)

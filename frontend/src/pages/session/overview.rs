@@ -57,7 +57,9 @@ fn what_ran(session: Memo<Session>) -> AnyView {
             (badge, ui::hint(format!("Programs were not traced: {why}."))).into_any()
         }
     };
-    body.into_any()
+    let is_incomplete = move || session.with(|session| session.recording.complete == Some(false));
+    let warning = || ui::hint("The recording is incomplete, so more may have run.");
+    (body, ui::show(is_incomplete, warning)).into_any()
 }
 
 fn list(programs: &Programs) -> AnyView {
