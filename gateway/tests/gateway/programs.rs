@@ -90,7 +90,7 @@ async fn the_programs_of_an_incomplete_recording_do_not_pass_for_all_that_ran() 
     let (id, shell) = app.active_session(json!({})).await;
     shell.trace(trace());
     shell.print_after_gap("more");
-    app.owner.end(&id).await;
+    app.owner.finalized(&id).await;
     let expected = json!([{ "severity": "warning", "details": { "traced": "true", "complete": "false" } }]);
     assert_includes(&audited(&app, &id, "programs.ran").await, expected);
 }
