@@ -8,7 +8,7 @@ use tower_shared::{
     request::Mode,
     session::EndReason,
     terminal::FromGateway,
-    wire::{Health, Leftovers, MAX_DRAIN},
+    wire::{Health, Leftovers},
 };
 
 use super::{
@@ -32,7 +32,7 @@ impl SessionTask {
     ) -> Result<(), LeaseLost> {
         let facts = self.stream_facts();
         self.phase = Phase::Stopping { shell_started: facts.shell_started };
-        self.driver.wishes.stop = Some(self.limits.room().min(MAX_DRAIN));
+        self.driver.wishes.stop = Some(self.limits.room());
         let container_is_gone = matches!(
             reason,
             Some(EndReason::PodGone | EndReason::AppStopped | EndReason::SupervisorLost | EndReason::FailedToStart)

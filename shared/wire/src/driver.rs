@@ -28,7 +28,7 @@ pub struct DesiredState {
     pub start: bool,
     /// The last event that is stored.
     pub stored: u64,
-    /// Kill the shell, and report this much more of its output.
+    /// Kill the shell, and report at most this much more of its output.
     pub stop: Option<u64>,
     pub release: bool,
 }
@@ -282,9 +282,9 @@ impl Link {
         let changes = [
             wishes.size.filter(|_| wishes.size != told.size).map(Command::Resize),
             (wishes.start && !told.start).then_some(Command::Start),
-            self.allow(room),
+            self.allow(if wishes.stop.is_some() { 0 } else { room }),
             (wishes.stored > told.stored).then_some(Command::Stored(wishes.stored)),
-            wishes.stop.filter(|_| told.stop.is_none()).map(|drain| Command::Stop { drain }),
+            wishes.stop.filter(|_| told.stop.is_none()).map(|room| self.stop(room)),
             (wishes.release && !told.release).then_some(Command::Release),
         ];
         let mut commands: Vec<_> = changes.into_iter().flatten().collect();
@@ -296,6 +296,12 @@ impl Link {
             commands.push(Command::Ping);
         }
         commands
+    }
+
+    /// Output that is allowed and not yet reported may be on its way, and takes its part of the room first.
+    fn stop(&self, room: u64) -> Command {
+        let on_its_way = self.output_allowed.saturating_sub(self.output_reported);
+        Command::Stop { drain: room.saturating_sub(on_its_way).min(crate::MAX_DRAIN) }
     }
 
     fn allow(&mut self, room: u64) -> Option<Command> {

@@ -142,6 +142,17 @@ fn a_feature_that_the_supervisor_lacks_is_refused_by_name_and_never_sent() {
 }
 
 #[test]
+fn a_stop_drains_only_the_room_that_allowed_output_leaves() {
+    for (room, drain) in [(2000, 0), (2500, 500), (1 << 30, crate::MAX_DRAIN)] {
+        let mut pair = Pair::linked();
+        pair.deliver(2000);
+        pair.driver.wishes.stop = Some(room);
+        pair.deliver(room);
+        assert_eq!(pair.commands, [Command::Allow(2000), Command::Stop { drain }]);
+    }
+}
+
+#[test]
 fn each_link_gets_the_claim_before_a_stop() {
     let mut pair = Pair::linked();
     pair.driver.claim_user();
