@@ -42,6 +42,9 @@ export const test = base.extend({
     });
     // Closing a page breaks off its downloads too.
     const whileOpen = [...errors];
+    // A page polls, so a route's handler may be under way, and closing its page would make it throw.
+    const pages = contexts.flatMap((context) => context.pages());
+    await Promise.all(pages.map((page) => page.unrouteAll({ behavior: "ignoreErrors" })));
     await Promise.all(contexts.map((context) => context.close()));
     expect(whileOpen).toEqual([]);
   },
