@@ -16,6 +16,8 @@ use super::{
 use crate::{app::App, kube::Cluster};
 
 const HOUR_SECONDS: u32 = 3600;
+/// Less than the time between two looks, so that the next one can try again.
+const CLAIM_SECONDS: u32 = 50;
 
 /// A pod that cannot be recycled does not keep the others. The first failure is returned.
 pub async fn recycle_kept_pods(app: &App, cluster: &Cluster) -> Result<(), Error> {
@@ -46,14 +48,10 @@ async fn try_to_recycle(app: &App, cluster: &Cluster, session: &Session) -> Resu
     if pass.decide(&pod, false).await? != RecycleDecision::Recycle {
         return Ok(());
     }
-    // Every replica looks, and the one that clears the flag acts.
-    if !set_waiting(app, session, false).await? {
+    if !claim(app, session).await? {
         return Ok(());
     }
     let recycled = pass.recycle(&pod).await;
-    if recycled.is_err() {
-        set_waiting(app, session, true).await?;
-    }
     cluster.revoke(&session.namespace, &session.id).await?;
     recycled?;
     let summary = format!("Tower recycled the pod {} once its disruption budget allowed", session.target.name);
@@ -62,12 +60,18 @@ async fn try_to_recycle(app: &App, cluster: &Cluster, session: &Session) -> Resu
     stop_trying(app, session, false).await
 }
 
-/// Sets whether the pod waits for its recycle, and says whether it did before.
-async fn set_waiting(app: &App, session: &Session, mut waits: bool) -> Result<bool, Error> {
-    app.db
-        .update_session(&session.id, |session| std::mem::swap(&mut session.cleanup.recycle_later, &mut waits))
-        .await?;
-    Ok(waits)
+/// Every replica looks for pods to recycle, and only the one that gets the claim acts. A claim lapses by itself.
+async fn claim(app: &App, session: &Session) -> Result<bool, Error> {
+    let (now, mut claimed) = (app.clock.now(), false);
+    let try_claim = |session: &mut Session| {
+        let cleanup = &mut session.cleanup;
+        claimed = cleanup.recycle_later && cleanup.recycle_claimed_until.is_none_or(|until| now >= until);
+        if claimed {
+            cleanup.recycle_claimed_until = Some(now.plus_seconds(CLAIM_SECONDS));
+        }
+    };
+    app.db.update_session(&session.id, try_claim).await?;
+    Ok(claimed)
 }
 
 async fn stop_trying(app: &App, session: &Session, pod_left: bool) -> Result<(), Error> {

@@ -266,6 +266,9 @@ pub struct Cleanup {
     /// A disruption budget kept the pod, and Tower recycles it once the budget allows.
     #[serde(default)]
     pub recycle_later: bool,
+    /// Until when one replica has that recycle to itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recycle_claimed_until: Option<Time>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
