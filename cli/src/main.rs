@@ -1,0 +1,3 @@
+//! `kubectl tower`: a debug session from one's own terminal.
+
+fn main() {}
