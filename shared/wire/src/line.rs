@@ -1,7 +1,6 @@
 //! The outer layer: text lines, which pass through an attach and a container's log unharmed.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD_NO_PAD as BASE64;
+use base64_simd::STANDARD_NO_PAD as BASE64;
 
 /// Starts every line, and carries the format's version.
 const PREFIX: &[u8] = b"T1 ";
@@ -22,7 +21,7 @@ impl Line {
     /// Reads a line without its newline. Whatever is not a line of this format is `None`.
     pub fn parse(text: &[u8]) -> Option<Self> {
         let (&kind, body) = text.strip_prefix(PREFIX)?.split_first()?;
-        let decoded = || BASE64.decode(body).ok();
+        let decoded = || BASE64.decode_to_vec(body).ok();
         match kind {
             b'K' if body.is_empty() => Some(Self::HandshakeRequest),
             b'O' => decoded().map(Self::Offer),
@@ -40,7 +39,12 @@ impl Line {
             Self::Answer(body) => (b"A", &body[..]),
             Self::Data(body) => (b"D", &body[..]),
         };
-        [PREFIX, kind, BASE64.encode(body).as_bytes(), b"\n"].concat()
+        let mut line = Vec::with_capacity(PREFIX.len() + 2 + BASE64.encoded_length(body.len()));
+        line.extend_from_slice(PREFIX);
+        line.extend_from_slice(kind);
+        BASE64.encode_append(body, &mut line);
+        line.push(b'\n');
+        line
     }
 }
 
