@@ -11,6 +11,7 @@ pub use tower_plan::ttl;
 pub use tower_playback as playback;
 // A module below takes the place of the one of its name in this glob.
 pub use tower_rules::*;
+pub use tower_statement as statement;
 
 pub mod health {
     #[cfg(feature = "evidence")]

@@ -4,6 +4,7 @@
 
 pub mod access;
 pub mod api;
+pub mod approvers;
 pub mod audit;
 pub mod catalog;
 pub mod cleanup;
@@ -38,6 +39,7 @@ pub mod scratch;
 pub mod service_token;
 pub mod session;
 pub mod sign_in;
+pub mod signing;
 pub mod terminal;
 pub mod tier;
 pub mod time;

@@ -7,7 +7,8 @@ pub use stored::StoredError;
 
 pub use crate::download::Download;
 use crate::{
-    api::Environment, exposure::Statement, person::Person, pod::PodFacts, request::Options, tier::Tier, time::Time,
+    api::Environment, exposure::Statement, person::Person, pod::PodFacts, request::Options, signing::Signing,
+    tier::Tier, time::Time,
 };
 
 /// The version of the stored form of [`Session`].
@@ -65,6 +66,9 @@ pub struct Session {
     #[serde(default)]
     pub request_reminded_at: Option<Time>,
     pub approval: Option<Approval>,
+    /// Present where approvals are signed.
+    #[serde(default)]
+    pub signing: Option<Signing>,
     /// The session whose approval this one took over, after its start gave no shell.
     #[serde(default)]
     pub retry_of: Option<String>,

@@ -107,6 +107,7 @@ pub fn open_with(
         requested_at: now,
         request_reminded_at: None,
         approval: None,
+        signing: None,
         retry_of: None,
         retried_as: None,
         retry_cancelled: false,
