@@ -11,18 +11,20 @@ use crate::live;
 const NOT_MODIFIED: u16 = 304;
 
 /// Why a call gave no result, in words for the person who is looking.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Failure {
     /// Absent when no answer came.
     pub status: Option<u16>,
     pub detail: String,
     /// The field of the request that is wrong.
     pub field: Option<String>,
+    /// The session that the call opened before it failed.
+    pub session: Option<String>,
 }
 
 impl Failure {
     fn unanswered(detail: impl Into<String>) -> Self {
-        Self { status: None, detail: detail.into(), field: None }
+        Self { detail: detail.into(), ..Self::default() }
     }
 
     pub fn unreachable() -> Self {
@@ -48,7 +50,7 @@ impl fmt::Display for Failure {
 impl From<Refusal> for Failure {
     fn from(refusal: Refusal) -> Self {
         let field = if let Refusal::Invalid { field, .. } = &refusal { Some((*field).to_owned()) } else { None };
-        Self { status: None, detail: as_sentence(&refusal.to_string(), field.as_deref()), field }
+        Self { detail: as_sentence(&refusal.to_string(), field.as_deref()), field, ..Self::default() }
     }
 }
 
@@ -118,13 +120,15 @@ pub async fn respond(request: Result<Request, gloo_net::Error>) -> Result<Respon
 fn failure(response: &Response, body: &str) -> Failure {
     let status = response.status();
     match serde_json::from_str::<ProblemDetails>(body) {
-        Ok(ProblemDetails { detail, field, .. }) => {
-            Failure { status: Some(status), detail: as_sentence(&detail, field.as_deref()), field }
+        Ok(ProblemDetails { detail, field, session, .. }) => {
+            Failure { status: Some(status), detail: as_sentence(&detail, field.as_deref()), field, session }
         }
         // A proxy in front of the gateway answers with pages of its own.
-        Err(_) => {
-            Failure { status: Some(status), detail: format!("Tower answered with status {status}."), field: None }
-        }
+        Err(_) => Failure {
+            status: Some(status),
+            detail: format!("Tower answered with status {status}."),
+            ..Failure::default()
+        },
     }
 }
 

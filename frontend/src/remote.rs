@@ -54,6 +54,11 @@ impl<T: DeserializeOwned + Clone + PartialEq + Send + Sync> Remote<T> {
         self.value.with(|value| value.as_ref().map(read))
     }
 
+    /// Whether its first fetch has neither succeeded nor failed yet.
+    pub fn is_loading(self) -> bool {
+        self.value.with(Option::is_none) && self.fetch.failure.with(Option::is_none)
+    }
+
     /// Shows the loading and error states, and calls `ready` once, when there is a value.
     ///
     /// Later values flow through the memo, so focus and half-typed text inside the view survive them.

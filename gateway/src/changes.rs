@@ -43,6 +43,7 @@ async fn read_subjects(app: &App, after: i64, through: i64) -> db::Result<Vec<Su
             Change::AuditEntry(Some(id)) => Subject::AuditEntry(Some(Box::new(app.db.session(&id).await?))),
             Change::AuditEntry(None) => Subject::AuditEntry(None),
             Change::Notice(id) => Subject::Notice(Box::new(app.db.notice_audience(id).await?)),
+            Change::NoticesOf(id) => Subject::NoticesOf(Box::new(app.db.session(&id).await?)),
             Change::Inbox(key) => Subject::Inbox(key),
             Change::Person(key) => Subject::Person(key),
             Change::Everything => Subject::Everything,

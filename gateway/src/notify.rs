@@ -9,7 +9,7 @@ use std::sync::Arc;
 use channels::Channel;
 use tower_shared::{
     event::Event,
-    notice::{Audience, Notice, NoticeKind, routing},
+    notice::{self, Audience, Notice, NoticeKind, routing},
     person::Actor,
     session::Session,
 };
@@ -19,7 +19,7 @@ use crate::{
     auth::People,
     catalog::Catalog,
     config::Config,
-    db::{self, Db, Tx},
+    db::{self, Change, Db, Tx},
 };
 
 /// How long broken glass is left to [`Notifier::announce_now`], which can only wait for a try that it makes itself.
@@ -41,6 +41,9 @@ impl Notifier {
 
     /// Files the event's notice, if it has one, so that it stands or falls with the step.
     pub async fn enqueue(&self, tx: &mut Tx<'_>, session: &Session, event: &Event, known: &[Actor]) -> db::Result<()> {
+        if notice::outdates_notices(session, event.kind) {
+            tx.note(Change::NoticesOf(session.id.clone()));
+        }
         let Some(notice) = Notice::of_event(session, event) else { return Ok(()) };
         let teams = session.teams();
         let listed: Vec<_> = teams.iter().flat_map(|team| self.people.catalog_members(team)).collect();

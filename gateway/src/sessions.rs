@@ -29,5 +29,5 @@ pub use jobs::{fire_timers, prune};
 pub(crate) use jobs::{renew_leases, run_periodic_jobs};
 pub use owners::follow_owners;
 pub(crate) use scheduler::schedule;
-pub(crate) use start::{request, start};
+pub(crate) use start::{request, siblings, start};
 pub(crate) use steps::advance;

@@ -83,7 +83,7 @@ test("Flight: a second person approves, keeps the pod, watches, ends and denies;
   await expect(region(engineer, "Waiting for approval")).toContainText("teammate");
   await expect(button(engineer, "Approve")).toHaveCount(0);
 
-  await link(queue(approver, "To approve"), "Answer").tap();
+  await link(queue(approver, "To approve"), "Approve or deny").tap();
   await expect(region(approver, "Target")).toContainText(lab.app_image);
   await expect(region(approver, "Target")).toContainText(status.containerStatuses[0].imageID.split("@").at(-1));
   await expect(region(approver, "What this exposes")).toContainText("The pod restarts at the end");
@@ -126,7 +126,7 @@ test("Flight: a second person approves, keeps the pod, watches, ends and denies;
   await link(engineer, "Debug again").click();
   const denied = await sendRequest(await fillRequest(engineer, app.pods[1]), "Request approval");
   await approver.getByRole("link", { name: /^Home/ }).tap();
-  await link(queue(approver, "To approve"), "Answer").tap();
+  await link(queue(approver, "To approve"), "Approve or deny").tap();
   await approver.getByLabel("Note", { exact: true }).fill("Read the logs first");
   await button(approver, "Deny").tap();
   await expect(engineer.getByRole("status").filter({ hasText: "teammate denied the request." })).toContainText(

@@ -75,7 +75,7 @@ test("every screen passes axe-core and fits a phone, and a reason stays text on 
   await checkTab(admin, "Home", { showsReason: true });
   // Without a terminal the session would end by itself in two minutes.
   await openTerminal(await signIn(gateway, "admin"), id);
-  await link(queue(admin, "To approve"), "Answer").click();
+  await link(queue(admin, "To approve"), "Approve or deny").click();
   await expect(button(admin, "Approve")).toBeVisible();
   await check(admin, "approval", { showsReason: true });
   await button(admin, "Approve").click();
@@ -137,7 +137,7 @@ test("by keyboard alone: request, approve, start on a sibling, watch and end", a
   await press(owner.getByLabel("15 min"), "ArrowRight");
   await press(button(owner, "Request approval"));
 
-  await press(link(queue(teammate, "To approve"), "Answer"));
+  await press(link(queue(teammate, "To approve"), "Approve or deny"));
   await expect(region(teammate, "Request")).toContainText("30 min");
   await press(button(teammate, "Approve"));
 
@@ -208,7 +208,7 @@ test("a notice's link survives sign-in, history filters and exports, and an outs
   await expect(region(page, "Sessions")).toContainText("No sessions match");
 
   const outsider = await visit("outsider", app.path);
-  await expect(outsider.getByRole("alert")).toContainText("Only the app's owners, admins and auditors can see this.");
+  await expect(outsider.getByRole("alert")).toContainText("Only the app's owners, admins and auditors, and groups given a right over it, can see this.");
   await outsider.goto(`/sessions/${id}`);
   await expect(outsider.getByRole("alert")).toContainText("You can't see this");
   await owner.act(id, "end");
@@ -223,7 +223,7 @@ test("a notice's link survives sign-in, history filters and exports, and an outs
 
   const auditor = await visit("auditor", app.path);
   await expect(button(auditor, "Debug")).toHaveAccessibleDescription(
-    "Only the app's owners and admins can request access.",
+    "Only the app's owners and admins, and groups given that right, can request access.",
   );
 });
 

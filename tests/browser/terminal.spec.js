@@ -107,7 +107,7 @@ test("the terminal does what a terminal should, and comes back as it stood", asy
 
   await test.step("exit ends it, with no offer to reconnect", async () => {
     await enter(page, "exit");
-    await expect(page.getByText("The shell exited.")).toBeVisible();
+    await expect(page.getByText(/^The shell exited with status \d+\.$/)).toBeVisible();
     await expect(button(page, "Connect here")).toHaveCount(0);
     await expect(screen(page)).toContainText("mark-42");
     const client = await signIn(gateway, "owner");
@@ -203,6 +203,6 @@ test.describe(() => {
       expect(sessionStatus(page)).toContainText("Recording, all stored"),
       expect(page.getByText("Nothing has been typed for a while.")).toBeVisible(),
     ]);
-    await expect(page.getByText("The session ended because nothing was typed for too long.")).toBeVisible();
+    await expect(page.getByText(/^The session ended because nothing was typed for \d+ seconds\.$/)).toBeVisible();
   });
 });

@@ -69,7 +69,7 @@ test("a Flight session runs through Traefik, stays connected while idle, and out
   let sockets = 0;
   page.on("websocket", () => sockets++);
   await sendRequest(await fillRequest(page, app.pod, { tick: ["Hold the app", "Download files"] }), "Request approval");
-  await link(queue(approver, "To approve"), "Answer").click();
+  await link(queue(approver, "To approve"), "Approve or deny").click();
   await button(approver, "Approve").click();
   await expect(region(page, "Ready to start")).toContainText("Approved by teammate");
   await button(page, "Start session").click();

@@ -57,5 +57,5 @@ fn release(release: &Release) -> AnyView {
 fn activity(activity: Memo<Activity>) -> AnyView {
     let entries = Memo::new(move |_| activity.get().entries);
     let none = || ui::empty("Nothing yet", "Requests, approvals and reviews appear here.");
-    (feed::view(entries, true), ui::show(move || entries.with(Vec::is_empty), none)).into_any()
+    (feed::view(entries, Some(activity)), ui::show(move || entries.with(Vec::is_empty), none)).into_any()
 }

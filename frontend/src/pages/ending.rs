@@ -4,38 +4,49 @@ use leptos::prelude::*;
 use tower_shared::{
     access::{self, Action},
     api::ActionBody,
+    ending,
+    progress::Form,
     request::Mode,
     session::{EndReason, Session, State},
 };
 
-use super::{request, retry, summary};
+use super::{
+    attempt::{self, Attempt},
+    request, retry, summary,
+};
 use crate::{
-    ui::{self, Button, Call, Field, Icon},
+    ui::{self, Button, Field, Icon},
     urls, viewer,
 };
 
 /// Ends a running session, or takes back a request. It asks first, because neither can be undone.
 pub fn button(session: Memo<Session>) -> AnyView {
-    let label = session.with_untracked(|session| match (session.started_at, viewer::is(&session.requester)) {
-        (Some(_), _) => "End session",
-        (None, true) => "Withdraw request",
-        (None, false) => "Cancel request",
-    });
-    let asking = RwSignal::new(false);
-    let button = Button::new(label).style("danger").off_when(viewer::why_not(session, Action::End));
-    let dialog = ui::show(
-        move || asking.get(),
-        move || confirmation(session, label, Callback::new(move |()| asking.set(false))),
-    );
-    (button.on_click(move || asking.set(true)), dialog).into_any()
+    button_with_note(session, String::new())
 }
 
-fn confirmation(session: Memo<Session>, label: &'static str, dismiss: Callback<()>) -> AnyView {
-    let (call, note) = (Call::default(), RwSignal::new(String::new()));
-    let send = Callback::new(move |()| {
-        let body = ActionBody { note: Some(note.get_untracked()), ..ActionBody::default() };
-        call.act(session, Action::End, &body, move || dismiss.try_run(()).unwrap_or_default());
-    });
+/// The same, with its note filled in.
+fn button_with_note(session: Memo<Session>, note: String) -> AnyView {
+    let (form, label) = session.with_untracked(form_and_label);
+    let attempt = Attempt::of(form);
+    let button = Button::new(label).style("danger").off_when(viewer::why_not(session, Action::End));
+    button.on_click(move || attempt.begin(note.clone()))
+}
+
+fn form_and_label(session: &Session) -> (Form, &'static str) {
+    match (session.started_at, viewer::is(&session.requester)) {
+        (Some(_), _) => (Form::End, "End session"),
+        (None, true) => (Form::Cancel, "Withdraw request"),
+        (None, false) => (Form::Cancel, "Cancel request"),
+    }
+}
+
+fn confirmation(session: Memo<Session>, attempt: Attempt) -> AnyView {
+    let Attempt { call, note, .. } = attempt;
+    let (form, label) = session.with_untracked(form_and_label);
+    // Someone who was told that nothing has touched the cluster must not stop a shell.
+    let body = move || ActionBody { before_start: form == Form::Cancel, ..ActionBody::default() };
+    let send = Callback::new(move |()| attempt.send(session, Action::End, body()));
+    let dismiss = Callback::new(move |()| attempt.clear());
     let consequence = session.with_untracked(|session| match (session.started_at, session.options.mode) {
         (None, _) => "Nothing has touched the cluster. Another try needs a new request.",
         (Some(_), Mode::Copy) => "The shell stops, the copy is deleted and the recording is sealed.",
@@ -57,43 +68,32 @@ fn confirmation(session: Memo<Session>, label: &'static str, dismiss: Callback<(
 }
 
 /// Says why it ended, once it has, and offers to start again if the approval is unspent.
+///
+/// It also holds the dialog of [`button`], which has to outlive the card that the button is in, and tells the loser of
+/// a race.
 pub fn notice(session: Memo<Session>) -> AnyView {
-    let ending = Memo::new(move |_| {
-        session.with(|session| Some((session.end_reason?, describe_ending(session)?, session.end_detail.clone())))
-    });
-    let notice = move || {
-        ending.get().map(|(reason, words, detail)| {
-            let body = view! { <strong>{words}</strong> {detail.as_deref().map(ui::written)} };
-            ui::notice(summary::end_tone(Some(reason)), body.into_any())
+    let words = Memo::new(move |_| {
+        session.with(|session| {
+            let (sentence, detail) = ending::in_words(session)?;
+            let announced = session.glass_broken && session.end_reason == Some(EndReason::FailedToStart);
+            Some((session.end_reason, sentence, detail.map(String::from), announced))
         })
-    };
-    (view! { <div class="ending" role="status">{notice}</div> }, retry::view(session)).into_any()
-}
-
-fn describe_ending(session: &Session) -> Option<String> {
-    let who = session.ended_by.as_ref().map_or("Someone", |person| &person.name);
-    let words = match session.end_reason? {
-        EndReason::Denied => return Some(format!("{who} denied the request.")),
-        EndReason::Withdrawn => return Some(format!("{who} withdrew the request.")),
-        EndReason::EndedByPerson if session.started_at.is_none() => {
-            return Some(format!("{who} cancelled the request."));
-        }
-        EndReason::EndedByPerson => return Some(format!("{who} ended the session.")),
-        EndReason::Expired if session.started_at.is_some() => "The session's time ran out.",
-        EndReason::Expired if session.approval.is_some() => "The approval lapsed before the session was started.",
-        EndReason::Expired => "Nobody answered the request in time.",
-        EndReason::Idle => "The session ended because nothing was typed for too long.",
-        EndReason::Disconnected => "The session ended because no browser was connected.",
-        EndReason::ShellExited => "The shell exited.",
-        EndReason::PodGone => "The session ended because its pod is gone.",
-        EndReason::AppStopped => "The session ended because the app restarted or finished.",
-        EndReason::GrantGone => "The session ended because its grant was removed.",
-        EndReason::SupervisorLost => "The session ended because the debug container stopped answering.",
-        EndReason::SizeLimit => "The session reached its limit on output.",
-        EndReason::RecordingFailed => "The session ended because it could not be recorded.",
-        EndReason::FailedToStart => "The session failed to start.",
-    };
-    Some(words.to_owned())
+    });
+    let notice = ui::dynamic(move || {
+        let Some((reason, sentence, detail, announced)) = words.get() else { return ().into_any() };
+        let more = [detail.as_deref().map(ui::written), announced.then(|| ui::hint(request::ANNOUNCED))];
+        let body = view! { <strong>{sentence}</strong> {more.into_iter().flatten().collect::<Vec<_>>()} };
+        ui::notice(summary::end_tone(reason), body.into_any())
+    });
+    let dialog = |attempt: Attempt| ui::show(move || attempt.is_open(session), move || confirmation(session, attempt));
+    vec![
+        view! { <div class="ending" role="status">{notice}</div> }.into_any(),
+        attempt::losses(session, button_with_note),
+        retry::view(session),
+        dialog(Attempt::of(Form::Cancel)),
+        dialog(Attempt::of(Form::End)),
+    ]
+    .into_any()
 }
 
 /// Takes the requester back to the pods, with the reason and the ticket filled in.

@@ -1,7 +1,7 @@
 //! Entries of the audit log, as a session's timeline or an app's activity.
 
 use leptos::prelude::*;
-use tower_shared::audit::{Entry, Severity};
+use tower_shared::audit::{Activity, Entry, Severity};
 
 use crate::{
     ui::{self, Tone, time},
@@ -16,21 +16,22 @@ pub fn tone(severity: Severity) -> Tone {
     }
 }
 
-/// With `linked`, each entry leads to its session.
-pub fn view(entries: Memo<Vec<Entry>>, linked: bool) -> AnyView {
-    let items = ui::keyed(entries, |entry| entry.seq.to_string(), move |entry| item(entry, linked));
+/// In an app's `activity`, each entry names its session and leads to it.
+pub fn view(entries: Memo<Vec<Entry>>, activity: Option<Memo<Activity>>) -> AnyView {
+    let items = ui::keyed(entries, |entry| entry.seq.to_string(), move |entry| item(entry, activity));
     view! { <ol class="feed">{items}</ol> }.into_any()
 }
 
-fn item(entry: &Entry, linked: bool) -> AnyView {
-    let summary = match entry.session.as_deref().filter(|_| linked) {
-        Some(id) => ui::link(urls::session(id), &entry.summary),
-        None => ui::text(&entry.summary),
-    };
+fn item(entry: &Entry, activity: Option<Memo<Activity>>) -> AnyView {
+    let session = entry.session.as_ref().zip(activity).map(|(id, activity)| {
+        let words = activity.with_untracked(|activity| activity.sessions.get(id).cloned().unwrap_or_default());
+        ui::group("feed-session hint", vec![ui::link(urls::session(id), &format!("{id} · {words}"))])
+    });
     view! {
         <li class=tone(entry.severity).class()>
-            <div>{summary}</div>
-            <div class="hint">{if linked { time::ago(entry.at) } else { time::moment(entry.at) }}</div>
+            <div>{entry.summary.clone()}</div>
+            <div class="hint">{if activity.is_some() { time::ago(entry.at) } else { time::moment(entry.at) }}</div>
+            {session.into_any()}
             {entry.note.as_deref().map(ui::written)}
         </li>
     }

@@ -8,7 +8,7 @@ use crate::{
     api,
     remote::Remote,
     shell::Notifications,
-    ui::{self, Button, Call, Head, Icon, time},
+    ui::{self, Button, Call, Head, Icon, Tone, time},
 };
 
 const READ: &str = "/api/v1/inbox/read";
@@ -49,7 +49,7 @@ fn notices(inbox: Memo<Inbox>) -> AnyView {
     let ids = move || items.get_untracked().iter().map(|item| item.id).collect();
     let mark_all = Button::new("Mark all as read")
         .style("quiet")
-        .off_when(Memo::new(move |_| inbox.with(|inbox| (inbox.unread == 0).then(|| "Nothing is unread.".to_owned()))))
+        .off_when(Memo::new(move |_| inbox.with(|inbox| (inbox.news() == 0).then(|| "Nothing is unread.".to_owned()))))
         .during(call)
         .on_click(move || call.post(READ.into(), &MarkRead { ids: ids() }, |_| ()));
     let rows = ui::rows(ui::keyed(items, |item| item.id.to_string(), notice));
@@ -58,17 +58,31 @@ fn notices(inbox: Memo<Inbox>) -> AnyView {
     ui::stack(vec![call.problem(), ui::card("Notices", Some(ui::group("row push tips", vec![mark_all])), list)])
 }
 
+/// The latest notice about a session whose record the viewer may not open. Broken glass is announced to everyone.
+pub fn in_place_of_record(inbox: Remote<Inbox>, session: &str) -> Option<InboxItem> {
+    inbox.with(|inbox| inbox.items.iter().find(|item| item.record_hidden && item.notice.session == session).cloned())?
+}
+
+/// The page of such a notice, for someone who followed its link from a channel.
+pub fn announcement(item: &InboxItem) -> AnyView {
+    let head = Head::titled("Notice", "This is what you have been told. The session's record is not open to you.");
+    ui::stack(vec![head.view(), ui::group("card", vec![ui::rows(notice(item))])])
+}
+
 fn notice(item: &InboxItem) -> AnyView {
-    let InboxItem { read, notice, .. } = item.clone();
+    let (is_news, InboxItem { outcome, record_hidden, notice, .. }) = (item.is_news(), item.clone());
     let tone = feed::tone(notice.severity);
     view! {
-        <li class=format!("inbox-row {} {}", tone.class(), if read { "read" } else { "unread" })>
+        <li class=format!("inbox-row {} {}", tone.class(), if is_news { "unread" } else { "read" })>
             {tone.icon().view()}
             <div>
-                <a class="row-link" href=notice.path >
-                    <span class="sr-only">{if read { "" } else { "Unread: " }}</span>
-                    {notice.title}
-                </a>
+                <div class="row">
+                    <a class="row-link" href=(!record_hidden).then_some(notice.path)>
+                        <span class="sr-only">{if is_news { "Unread: " } else { "" }}</span>
+                        {notice.title}
+                    </a>
+                    {outcome.map(|outcome| ui::badge(Tone::Neutral, None, &outcome))}
+                </div>
                 {ui::hint(notice.body)}
                 {notice.quote.as_deref().map(ui::written)}
             </div>

@@ -2,6 +2,7 @@
 
 pub mod access;
 mod app;
+mod attempt;
 mod audit;
 mod downloads;
 mod ending;

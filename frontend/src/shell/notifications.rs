@@ -27,7 +27,8 @@ impl Notifications {
         Effect::new(move |newest: Option<Option<i64>>| {
             let seen = newest.flatten();
             let newest = inbox.with(|inbox| {
-                let unseen = inbox.items.iter().filter(|item| !item.read && seen.is_some_and(|seen| item.id > seen));
+                let unseen =
+                    inbox.items.iter().filter(|item| item.is_news() && seen.is_some_and(|seen| item.id > seen));
                 unseen.take(MOST_AT_ONCE).for_each(|item| untrack(|| this.announce(item)));
                 inbox.items.first().map_or(0, |item| item.id)
             });

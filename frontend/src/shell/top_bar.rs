@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use leptos_router::hooks::use_location;
-use tower_shared::{access::sees_everything, api::Queue, notice::Inbox};
+use tower_shared::{access::sees_everything, api::Queue, notice::Inbox, queue::waiting_for};
 
 use crate::{
     pages::access,
@@ -22,8 +22,8 @@ pub fn mark() -> AnyView {
 }
 
 pub fn view(queue: Remote<Queue>, inbox: Remote<Inbox>, theme: RwSignal<String>) -> AnyView {
-    let waiting = Signal::derive(move || queue.with(|queue| queue.to_approve.len() + queue.to_start.len()));
-    let unread = Signal::derive(move || inbox.with(|inbox| inbox.unread));
+    let waiting = Signal::derive(move || queue.with(|queue| waiting_for(&viewer::me().actor, queue)));
+    let unread = Signal::derive(move || inbox.with(Inbox::news));
     let links = vec![
         tab("/", "Home", Some((waiting, " waiting for you"))),
         tab("/inbox", "Inbox", Some((unread, " unread"))),

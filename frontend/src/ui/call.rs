@@ -26,6 +26,14 @@ impl Call {
         self.failure.try_set(Some(failure));
     }
 
+    pub fn failure(self) -> Option<Failure> {
+        self.failure.get()
+    }
+
+    pub fn forget_failure(self) {
+        self.failure.try_set(None);
+    }
+
     /// Calls `done` with the answer, unless the view has gone by then.
     pub fn post(self, path: String, body: &impl Serialize, done: impl FnOnce(&str) + 'static) {
         let if_still_here = move |answer: &str| {

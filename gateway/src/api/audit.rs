@@ -85,5 +85,5 @@ async fn get_activity(
     Path(name): Path<String>,
 ) -> Result<Json<Activity>, Problem> {
     let permit = authorize_whole_app(&app, &actor, &name).await?;
-    Ok(Json(Activity { entries: app.db.activity(&permit).await? }))
+    Ok(Json(app.db.activity(&permit).await?))
 }

@@ -11,7 +11,7 @@ pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(get_inbox)).routes(routes!(mark_read))
 }
 
-/// The caller's latest 100 notices of the last 30 days.
+/// The caller's latest 100 notices of the last 30 days. Each says what has become of its session.
 #[utoipa::path(get, path = "/api/v1/inbox", responses((status = 200, body = Inbox)))]
 async fn get_inbox(State(app): State<App>, SignedIn(actor): SignedIn) -> Result<Json<Inbox>, Problem> {
     let items = app.db.inbox(&actor).await?;
@@ -28,7 +28,7 @@ async fn mark_read(
     if ids.len() > INBOX_ITEMS {
         return Err(Problem::invalid("ids", format!("must be at most {INBOX_ITEMS}")));
     }
-    let mut unread = app.db.inbox(&actor).await?;
+    let mut unread = app.db.inbox_as_sent(&actor).await?;
     unread.retain(|item| !item.read && ids.contains(&item.id));
     if !unread.is_empty() {
         let mut tx = app.db.write().await?;

@@ -17,11 +17,13 @@ pub struct Problem {
     pub status: StatusCode,
     pub detail: String,
     pub field: Option<String>,
+    /// The session that the call opened before it failed.
+    pub session: Option<String>,
 }
 
 impl Problem {
     pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
-        Self { status, detail: detail.into(), field: None }
+        Self { status, detail: detail.into(), field: None, session: None }
     }
 
     pub fn invalid(field: &str, problem: impl std::fmt::Display) -> Self {
@@ -78,6 +80,7 @@ impl From<sessions::Error> for Problem {
             Cluster(error) => error.into(),
             Download(error) => error.into(),
             NotFound { field, .. } => Self { field: Some(field.into()), ..Self::not_found(detail) },
+            FailedToStart { session, cause } => Self { session: Some(session), ..Self::from(*cause) },
             NoSuchSession => Self::not_found(detail),
             CannotRecord(_) | PoliciesUnproven { .. } => Self::unavailable(detail),
             LeaseLost => Self::conflict(detail),
@@ -163,6 +166,7 @@ impl IntoResponse for Problem {
             status: self.status.as_u16(),
             detail: self.detail,
             field: self.field,
+            session: self.session,
         };
         (self.status, [(header::CONTENT_TYPE, "application/problem+json")], Json(details)).into_response()
     }

@@ -67,7 +67,7 @@ async fn get_session(State(app): State<App>, SignedIn(actor): SignedIn, Path(id)
     Ok(Json(views::one(&app, permit.session().clone()).await?))
 }
 
-/// The pods that an approved session may start on if its own is gone.
+/// The pods that an approved session may start on if its own is gone. One that is busy with a live session is left out.
 #[utoipa::path(get, path = "/api/v1/sessions/{id}/siblings", params(("id" = String, Path)),
     responses((status = 200, body = Vec<PodFacts>)))]
 async fn list_siblings(
@@ -76,7 +76,7 @@ async fn list_siblings(
     Path(id): Path<String>,
 ) -> Result<Json<Vec<PodFacts>>, Problem> {
     let permit = authorize::session(&app, &actor, &id).await?;
-    Ok(Json(app.clusters.get(&permit.session().cluster)?.siblings(&permit).await?))
+    Ok(Json(sessions::siblings(&app, &permit).await?))
 }
 
 /// Approves a request. `keep_pod` waives the recycle, and needs a `note`.
@@ -130,6 +130,8 @@ async fn extend_session(
 }
 
 /// Ends a session, or cancels it before Start, with an optional `note`. The clean-up and the seal follow the answer.
+///
+/// With `before_start`, it refuses a session that has started.
 #[utoipa::path(post, path = "/api/v1/sessions/{id}/end", params(("id" = String, Path)),
     request_body = ActionBody, responses((status = 200, body = SessionView)))]
 async fn end_session(
@@ -138,7 +140,8 @@ async fn end_session(
     Path(id): Path<String>,
     Json(body): Json<ActionBody>,
 ) -> Answer {
-    take_step(app, id, Step::End { by, note: body.note }).await
+    let note = body.note;
+    take_step(app, id, if body.before_start { Step::Cancel { by, note } } else { Step::End { by, note } }).await
 }
 
 /// Reviews a session that has ended. It needs a `verdict` and a `note`.

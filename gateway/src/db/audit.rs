@@ -4,7 +4,7 @@ use futures::{Stream, TryStreamExt};
 use sqlx::AnyConnection;
 use tower_shared::{
     access::Scope,
-    audit::{Draft, Entry, Head, Timeline},
+    audit::{Activity, Draft, Entry, Head, Timeline},
     permit::{AppPermit, AuditPermit, Permit, Play, See},
     programs::{self, Programs},
 };
@@ -102,7 +102,7 @@ impl Db {
     }
 
     /// The latest steps of an app's sessions, newest first.
-    pub async fn activity(&self, permit: &AppPermit) -> Result<Vec<Entry>> {
+    pub async fn activity(&self, permit: &AppPermit) -> Result<Activity> {
         let mut sql = Sql::new(self);
         let (app, seen) = (sql.text(permit.app()), within(&mut sql, &Scope::of(permit.actor()).see));
         let query = format!(
@@ -111,14 +111,15 @@ impl Db {
              ORDER BY seq DESC LIMIT {ACTIVITY_ENTRIES}"
         );
         let rows: Vec<(String, Option<String>)> = sql.fetch(query).await?;
-        let mut visible = Vec::new();
+        let mut visible = Activity::default();
         for (entry, session) in rows {
             // An entry of no session is a change of owners, and anyone may see who owns an app.
-            if decode_all(Vec::from_iter(session))?.iter().all(|session| permit.covers(session)) {
-                visible.push(entry);
+            let session = decode_all(Vec::from_iter(session))?.pop();
+            if session.as_ref().is_none_or(|session| permit.covers(session)) {
+                visible.push(from_json(&entry)?, session.as_ref());
             }
         }
-        decode(visible)
+        Ok(visible)
     }
 }
 

@@ -17,6 +17,8 @@ pub enum Change {
     /// With the id of the session that it is about.
     AuditEntry(Option<String>),
     Notice(i64),
+    /// What the notices of the session with this id show.
+    NoticesOf(String),
     /// The person with this key has read a notice.
     Inbox(String),
     /// The person with this key has signed in or out.

@@ -7,7 +7,7 @@ use tower_shared::{
     person::{Actor, Person},
 };
 
-use super::{Change, Db, Result, Tx, from_json, to_json};
+use super::{Change, Db, Result, Tx, from_json, sessions::decode_all, sql::Sql, to_json};
 
 #[derive(Serialize, Deserialize)]
 pub struct StoredNotice {
@@ -57,8 +57,23 @@ impl Db {
         Ok(from_json::<StoredNotice>(&query.bind(id).fetch_one(&self.pool).await?)?.audience)
     }
 
-    /// A person's latest notices, newest first.
+    /// A person's latest notices, newest first, as their sessions stand now.
     pub async fn inbox(&self, actor: &Actor) -> Result<Vec<InboxItem>> {
+        let mut items = self.inbox_as_sent(actor).await?;
+        if items.is_empty() {
+            return Ok(items);
+        }
+        let mut sql = Sql::new(self);
+        let ids = sql.texts(items.iter().map(|item| &item.notice.session)).join(", ");
+        for session in decode_all(sql.fetch_texts(format!("SELECT body FROM sessions WHERE id IN ({ids})")).await?)? {
+            let own = items.iter_mut().filter(|item| item.notice.session == session.id);
+            own.for_each(|item| item.follow(&session, actor));
+        }
+        Ok(items)
+    }
+
+    /// The same notices, in the words that they were sent with.
+    pub async fn inbox_as_sent(&self, actor: &Actor) -> Result<Vec<InboxItem>> {
         let mut items = Vec::new();
         let mut before = i64::MAX;
         // A notice to the caller's team may leave the caller out, so one batch does not always fill the inbox.
@@ -67,7 +82,7 @@ impl Db {
             let last_batch = batch.len() < INBOX_ITEMS;
             for (id, body, read) in batch {
                 let StoredNotice { notice, audience, .. } = from_json(&body)?;
-                items.extend(audience.includes(actor).then_some(InboxItem { id, read: read > 0, notice }));
+                items.extend(audience.includes(actor).then_some(InboxItem::new(id, read > 0, notice)));
                 before = id;
             }
             if last_batch || items.len() >= INBOX_ITEMS {

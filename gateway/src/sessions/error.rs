@@ -15,6 +15,9 @@ pub enum Error {
     /// A field of the request names something that does not exist.
     #[error("{field}: {problem}")]
     NotFound { field: &'static str, problem: String },
+    /// The request opened this session, which has ended without starting.
+    #[error("{cause}")]
+    FailedToStart { session: String, cause: Box<Error> },
     #[error("There is no such session.")]
     NoSuchSession,
     #[error("Nothing starts unless it can be recorded, and {0}.")]

@@ -13,7 +13,7 @@ use super::{
     cleanup::{Pass, is_terminating},
     steps::advance,
 };
-use crate::{app::App, kube::Cluster};
+use crate::{app::App, db::Change, kube::Cluster};
 
 const HOUR_SECONDS: u32 = 3600;
 /// Less than the time between two looks, so that the next one can try again.
@@ -76,6 +76,8 @@ async fn claim(app: &App, session: &Session) -> Result<bool, Error> {
 
 async fn stop_trying(app: &App, session: &Session, pod_left: bool) -> Result<(), Error> {
     let change = |session: &mut Session| (session.cleanup.recycle_later, session.cleanup.pod_left) = (false, pod_left);
-    app.db.update_session(&session.id, change).await?;
-    Ok(())
+    let mut tx = app.db.write().await?;
+    tx.update_session(&session.id, change).await?;
+    tx.note(Change::NoticesOf(session.id.clone()));
+    Ok(tx.commit().await?)
 }

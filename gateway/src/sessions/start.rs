@@ -9,7 +9,7 @@ use tower_shared::{
     ending::Ending,
     lifecycle::{self, OpenContext, Opening, Step},
     names,
-    permit::Start,
+    permit::{Permit, Start},
     person::Actor,
     pod::PodFacts,
     request::{Request, check_name},
@@ -81,7 +81,7 @@ pub async fn request(app: App, actor: Actor, request: Request) -> Result<Session
     if let Err(error) = &started {
         advance(&app, &session.id, Step::Finish(Ending::new(EndReason::FailedToStart, error.to_string()))).await?;
     }
-    started
+    started.map_err(|cause| Error::FailedToStart { session: session.id, cause: Box::new(cause) })
 }
 
 /// Starts an approved session. After a refusal it is still approved, so the requester can try again.
@@ -95,6 +95,14 @@ pub async fn start(app: App, by: Actor, mut id: String, sibling: Option<String>)
     }
     let permit = authorize::session::<Start>(&app, &by, &id).await?;
     read_target_and_start(&app, by, permit.session().clone(), sibling).await
+}
+
+/// The pods that an approved session could start on now, in place of its own.
+pub async fn siblings(app: &App, permit: &Permit<Start>) -> Result<Vec<PodFacts>, Error> {
+    let mut pods = app.clusters.get(&permit.session().cluster)?.siblings(permit).await?;
+    let others = app.db.sessions_in_progress().await?;
+    pods.retain(|pod| lifecycle::holder_of(pod, permit.session(), &others).is_none());
+    Ok(pods)
 }
 
 /// Names the app without asking the cluster where it can, so that an attempt on a dead cluster is heard too.

@@ -105,13 +105,44 @@ async fn when_the_approved_pod_is_gone_the_requester_picks_a_sibling_extends_onc
 }
 
 #[tokio::test]
+async fn a_cancellation_that_loses_to_start_stops_no_shell() {
+    let app = TestApp::start().await;
+    let (id, shell) = app.active_session(json!({})).await;
+    let started = "This session has started, so it can no longer be cancelled. End it instead.";
+    app.teammate.assert_refused(&id, "end", json!({ "before_start": true }), 409, started).await;
+    assert!(shell.is_shell_running());
+
+    let waiting = app.request(&app.owner, json!({})).await;
+    app.teammate.step(&waiting, "approve").await;
+    assert_eq!(app.teammate.queue("approved").await, [waiting.as_str()]);
+    let cancelled = app.teammate.try_step(&waiting, "end", json!({ "before_start": true })).await.ok();
+    assert_eq!(cancelled["end_reason"], "ended_by_person");
+}
+
+#[tokio::test]
+async fn a_sibling_that_has_a_live_session_is_offered_only_for_a_copy() {
+    let app = TestApp::start().await;
+    let (live, copy) =
+        (app.request(&app.owner, json!({ "mode": "live" })).await, app.request(&app.owner, json!({})).await);
+    let _busy = app.active_session(json!({ "mode": "live", "pod": "api-1" })).await;
+    app.prod.delete_pod("api-0");
+    for (id, expected) in [(&live, &[][..]), (&copy, &["api-1"])] {
+        app.teammate.step(id, "approve").await;
+        assert_eq!(column(&app.owner.read(&format!("sessions/{id}/siblings")).await, "name"), expected);
+    }
+}
+
+#[tokio::test]
 async fn an_app_that_changes_hands_takes_its_requests_along() {
     let mut app = TestApp::start().await;
     let id = app.request(&app.owner, json!({})).await;
     app.restart(json!({ "apps": { "shop": { "owner": "another-team" } } })).await;
     app.owner.wait_for(&id, json!({ "team": "another-team" })).await;
     let reply = app.teammate.try_step(&id, "approve", json!({})).await;
-    reply.assert_problem(403, "Only the app's owners and admins can answer a request.");
+    reply.assert_problem(
+        403,
+        "Only the app's owners and admins, and groups given that right, can approve or deny a request.",
+    );
     assert_eq!(app.owner.session(&id).await["state"], "requested");
 }
 

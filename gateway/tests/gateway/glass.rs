@@ -16,6 +16,7 @@ async fn on_a_cluster_that_has_never_answered_it_finds_its_app_and_its_owners_on
     let due = app.admin.read("queue").await["to_review"].take();
     assert_includes(&due, json!([{ "app": "shop-prod" }]));
     let id = text(&due[0]["id"]);
+    assert_eq!(reply.body["session"], id);
     assert_eq!(app.owner.queue("to_review").await, [""; 0]);
     assert_eq!(column(&app.outsider.notices(id).await, "kind"), ["glass_broken"]);
 

@@ -20,6 +20,7 @@ mod events;
 mod glass;
 mod history;
 mod idle;
+mod inbox;
 mod init;
 mod invitations;
 mod layers;

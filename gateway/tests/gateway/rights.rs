@@ -21,7 +21,7 @@ async fn a_contractor_requests_and_never_approves_and_on_call_staff_are_told_and
         (app.sign_in("contractor", "contractors").await, app.sign_in("on-call", "on-call").await);
     let (owners, own) = (app.request(&app.owner, json!({})).await, app.request(&contractor, json!({})).await);
 
-    let refusal = "Only the app's owners and admins can answer a request.";
+    let refusal = "Only the app's owners and admins, and groups given that right, can approve or deny a request.";
     contractor.try_step(&owners, "approve", json!({})).await.assert_problem(403, refusal);
     contractor.assert_refused(&own, "approve", json!({}), 403, refusal).await;
     for group in ["ledger-leads", "ground-leads"] {
@@ -69,7 +69,13 @@ async fn a_right_that_the_config_takes_back_stops_a_start() {
     app.owner.step(&id, "approve").await;
     app.restart(json!({ "rights": null })).await;
     contractor
-        .assert_refused(&id, "start", json!({}), 403, "Only the app's owners and admins can request access.")
+        .assert_refused(
+            &id,
+            "start",
+            json!({}),
+            403,
+            "Only the app's owners and admins, and groups given that right, can request access.",
+        )
         .await;
     assert_eq!(app.prod.leftovers(&id), [""; 0]);
 }

@@ -13,9 +13,9 @@ use crate::{
     session::Session,
 };
 
-const NO_REQUEST: &str = "Only the app's owners and admins can request access.";
-const NO_GLASS: &str = "Only admins can break the glass.";
-const NO_APP: &str = "Only the app's owners, admins and auditors can see this.";
+const NO_REQUEST: &str = "Only the app's owners and admins, and groups given that right, can request access.";
+const NO_GLASS: &str = "Only admins, and groups given that right, can break the glass.";
+const NO_APP: &str = "Only the app's owners, admins and auditors, and groups given a right over it, can see this.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
@@ -153,10 +153,15 @@ pub fn may(actor: &Actor, session: &Session, action: Action) -> Result<(), Refus
                 || sees_everything(actor)
                 || is_given(actor, resource, Right::shows_sessions)
                 || (session.required_review().is_some() && actor.fallback_reviewer),
-            "Only the app's owners, admins, auditors and its reviewers can see this session.",
+            "Only the app's owners, admins, auditors, its reviewers and groups given a right over it can see this session.",
         ),
         Action::Approve | Action::Deny => {
-            require_right(actor, Right::Approve, resource, "Only the app's owners and admins can answer a request.")?;
+            require_right(
+                actor,
+                Right::Approve,
+                resource,
+                "Only the app's owners and admins, and groups given that right, can approve or deny a request.",
+            )?;
             require(someone_else, "You can't answer your own request. It needs someone else.")
         }
         Action::Start | Action::Extend | Action::Type => {
@@ -174,14 +179,19 @@ pub fn may(actor: &Actor, session: &Session, action: Action) -> Result<(), Refus
         }
         Action::End => require(
             requester || has(actor, Right::Approve, resource),
-            "Only the requester, the app's owners and admins can end this.",
+            "Only the requester, the app's owners, admins and groups given the right to approve can end this.",
         ),
         Action::Watch => require(
             approver || actor.admin || (is_invited(me, session) && owner),
             "Only this session's approver and admins can watch it, and owners whom the requester invites.",
         ),
         Action::Review => {
-            require_right(actor, Right::Review, resource, "Only owners, admins and fallback reviewers can review.")?;
+            require_right(
+                actor,
+                Right::Review,
+                resource,
+                "Only owners, admins and fallback reviewers, and groups given that right, can review.",
+            )?;
             require(someone_else, "You can't review your own session. It needs someone else.")?;
             require(
                 session.required_review().is_some() || may(actor, session, Action::Play).is_ok(),
@@ -193,7 +203,7 @@ pub fn may(actor: &Actor, session: &Session, action: Action) -> Result<(), Refus
         }
         Action::Play if session.is_sensitive() => require(
             requester || approver || has(actor, Right::PlaySensitive, resource) || is_reviewer(actor, session),
-            "This recording is sensitive. Only its requester, its approver, its reviewer and admins can play it.",
+            "This recording is sensitive. Only its requester, its approver, its reviewer and admins, and groups given that right, can play it.",
         ),
         Action::Play => may(actor, session, Action::See),
     }

@@ -27,6 +27,9 @@ pub struct ProblemDetails {
     /// The field of the request that is wrong.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub field: Option<String>,
+    /// The session that the request opened before its start failed. With the glass broken, everyone has been told of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub session: Option<String>,
 }
 
 /// `GET /api/v1/me`.
@@ -89,6 +92,9 @@ pub struct ActionBody {
     pub verdict: Option<Verdict>,
     /// Start: the sibling to use, when the approved pod is gone.
     pub pod: Option<String>,
+    /// End: only withdraw or cancel, and refuse if the session has started.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub before_start: bool,
 }
 
 /// The body of `POST /api/v1/sessions/{id}/restrict`.
@@ -138,6 +144,9 @@ pub struct Queue {
     /// The caller's own requests that wait for an approver.
     pub waiting: Vec<SessionView>,
     pub to_start: Vec<SessionView>,
+    /// Other people's requests that are approved and not yet started, which the caller may still cancel.
+    #[serde(default)]
+    pub approved: Vec<SessionView>,
     pub running: Vec<SessionView>,
     /// Also the caller's own sessions whose review is due.
     pub to_review: Vec<SessionView>,

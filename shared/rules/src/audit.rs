@@ -15,10 +15,11 @@ pub use draft::{Access, Draft};
 pub use search::{AuditFilter, AuditResults, AuditSearch};
 use serde::{Deserialize, Serialize};
 
-use crate::{person::Person, time::Time};
+use crate::{person::Person, session::Session, time::Time};
 
 /// The version of an entry's form and of how it is hashed.
 pub const FORMAT: u32 = 1;
+const ACTIVITY_REASON_CHARS: usize = 60;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -78,6 +79,21 @@ pub struct AuditPage {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Activity {
     pub entries: Vec<Entry>,
+    /// By id, a few words on each session that the entries name: whose it is, where and why.
+    #[serde(default)]
+    pub sessions: BTreeMap<String, String>,
+}
+
+impl Activity {
+    /// Adds an entry, and the words that tell its session from the app's others.
+    pub fn push(&mut self, entry: Entry, session: Option<&Session>) {
+        self.entries.push(entry);
+        if let Some(Session { id, requester, env, reason, .. }) = session {
+            let start: String = reason.chars().take(ACTIVITY_REASON_CHARS).collect();
+            let more = if start.len() < reason.len() { "…" } else { "" };
+            self.sessions.insert(id.clone(), format!("{} in {env}: {start}{more}", requester.name));
+        }
+    }
 }
 
 /// `GET /api/v1/sessions/{id}/timeline`, oldest first.

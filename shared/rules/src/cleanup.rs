@@ -8,6 +8,10 @@ use crate::{
     session::{EndReason, Session},
 };
 
+/// How the two notes of [`keep_pod`] begin.
+const KEPT: &str = "Kept ";
+const STUCK: &str = "The shell may still be running";
+
 /// How far a pass got with the session's pod.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PodOutcome {
@@ -37,13 +41,19 @@ pub fn note(text: String) -> Step {
 pub fn keep_pod(decision: RecycleDecision, pod: &str, shell_may_run: bool) -> Option<(PodOutcome, String)> {
     let reason = decision.reason_to_keep()?;
     Some(if shell_may_run {
-        (PodOutcome::Stuck, format!("The shell may still be running, and {pod} cannot be recycled because {reason}."))
+        (PodOutcome::Stuck, format!("{STUCK}, and {pod} cannot be recycled because {reason}."))
     } else if decision == RecycleDecision::Protected {
         let later = format!("Tower recycles it if the budget allows that within {RECYCLE_LATER_HOURS} hours.");
-        (PodOutcome::Kept, format!("Kept {pod} because {reason}. {later}"))
+        (PodOutcome::Kept, format!("{KEPT}{pod} because {reason}. {later}"))
     } else {
-        (PodOutcome::Kept, format!("Kept {pod} because {reason}. The debug container stays in its spec."))
+        (PodOutcome::Kept, format!("{KEPT}{pod} because {reason}. The debug container stays in its spec."))
     })
+}
+
+/// The latest note that says why the session's pod was not recycled. Notes about the grant follow it.
+pub fn why_pod_stays(session: &Session) -> Option<&str> {
+    let mut notes = session.cleanup.notes.iter().map(|note| note.text.as_str());
+    notes.rfind(|note| note.starts_with(KEPT) || note.starts_with(STUCK))
 }
 
 /// The note for an app that restarted under a live session which went on. `pod` is the session's pod after its end.

@@ -1,6 +1,9 @@
 //! Why Tower ends a session, as the clock, the cluster or the supervisor has it.
 
+mod words;
+
 use tower_wire::Exit;
+pub use words::in_words;
 
 use crate::{
     limits::Times,

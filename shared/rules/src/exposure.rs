@@ -5,7 +5,7 @@ mod statements;
 
 pub use identity::shell_identity;
 use serde::{Deserialize, Serialize};
-pub use statements::{Extras, describe, describe_with};
+pub use statements::{Extras, describe, describe_session, describe_with};
 
 use crate::{
     names,

@@ -26,6 +26,7 @@ pub mod permit;
 pub mod person;
 pub mod pod;
 pub mod programs;
+pub mod progress;
 pub mod queue;
 pub mod recycle;
 pub mod refusal;

@@ -8,7 +8,7 @@ mod retry;
 mod start;
 mod timers;
 
-pub use opening::{OpenContext, Opening, check_capacity, open, open_with};
+pub use opening::{OpenContext, Opening, check_capacity, holder_of, open, open_with};
 pub use retry::{cancels_retry, check_retry, left_approval_unspent, retry};
 pub use start::{check_target, choose_target};
 pub use timers::next_timer;
@@ -17,6 +17,7 @@ use crate::{
     access::{self, Action},
     ending::Ending,
     event::{Event, EventKind},
+    exposure,
     limits::{EXTENSION_MINUTES, MAX_INVITED, Times},
     person::{Actor, Person},
     pod::PodFacts,
@@ -65,6 +66,11 @@ pub enum Step {
         by: Actor,
         note: Option<String>,
     },
+    /// As `End`, for someone who believes that it has not started. It never stops a shell.
+    Cancel {
+        by: Actor,
+        note: Option<String>,
+    },
     /// Tower ends it.
     Finish(Ending),
     /// One pass of the clean-up has been made.
@@ -97,7 +103,7 @@ impl Step {
             Step::Start { by, .. } => Some((by, Action::Start)),
             Step::Extend { by } => Some((by, Action::Extend)),
             Step::Invite { by, .. } => Some((by, Action::Invite)),
-            Step::End { by, .. } => Some((by, Action::End)),
+            Step::End { by, .. } | Step::Cancel { by, .. } => Some((by, Action::End)),
             Step::Review { by, .. } => Some((by, Action::Review)),
             Step::Restrict { by, .. } => Some((by, Action::Restrict)),
             Step::Activate | Step::Finish(_) | Step::CleanUp { .. } | Step::Tick => None,
@@ -123,6 +129,9 @@ pub fn check(actor: &Actor, session: &Session, action: Action, now: Time) -> Res
             refuse_if(session.extended, "This session has had its one extension.")
         }
         Action::End if cancels_retry(actor, session) => Ok(()),
+        Action::End if session.retried_as.is_some() => Err(Refusal::conflict(
+            "This session has ended, and its requester has started again under the same approval.",
+        )),
         Action::End => in_state(session, &[State::Requested, State::Approved, State::Starting, State::Active], now),
         Action::Review => {
             let reviewed = session.review.as_ref().is_some_and(|review| review.outcome.is_some());
@@ -195,11 +204,16 @@ pub fn apply(session: &mut Session, step: Step, times: &Times, now: Time) -> Res
             session.invited.push(invitee.person);
             vec![EventKind::Invited]
         }
-        Step::End { by, .. } if cancels_retry(&by, session) => {
+        Step::Cancel { .. } if session.is_running() => {
+            return Err(Refusal::conflict(
+                "This session has started, so it can no longer be cancelled. End it instead.",
+            ));
+        }
+        Step::End { by, .. } | Step::Cancel { by, .. } if cancels_retry(&by, session) => {
             session.retry_cancelled = true;
             vec![EventKind::RetryCancelled]
         }
-        Step::End { by, note } => {
+        Step::End { by, note } | Step::Cancel { by, note } => {
             let withdrawn = session.started_at.is_none() && by.person.is(&session.requester);
             let reason = if withdrawn { EndReason::Withdrawn } else { EndReason::EndedByPerson };
             end(session, reason, request::text("note", note.as_deref())?, Some(by.person), now)
@@ -241,6 +255,9 @@ fn approve(session: &mut Session, approval: Approval, times: &Times) -> Result<V
     }
     session.state = State::Approved;
     session.deadline = approval.at.plus_seconds(times.approval_expiry);
+    if approval.keep_pod || session.options.keep_pod {
+        session.exposure = exposure::describe_session(session, Some(approval.keep_pod));
+    }
     session.approval = Some(approval);
     Ok(vec![EventKind::Approved])
 }

@@ -50,6 +50,8 @@ pub enum Subject {
     /// The audit log has a new entry, about this session if about any.
     AuditEntry(Option<Box<Session>>),
     Notice(Box<Audience>),
+    /// This session's notices may no longer say what they did.
+    NoticesOf(Box<Session>),
     /// The person with this key has read a notice.
     Inbox(String),
     /// The person with this key has signed in or out.
@@ -79,6 +81,7 @@ impl Subject {
                 timeline.chain(only_if(access::sees_everything(actor), "audit")).collect()
             }
             Self::Notice(audience) => only_if(audience.includes(actor), "inbox"),
+            Self::NoticesOf(session) => only_if(session.glass_broken || sees(session), "inbox"),
             Self::Inbox(key) => only_if(*key == actor.person.key(), "inbox"),
             Self::Person(key) => only_if(*key == actor.person.key(), EVERYTHING),
             Self::Apps => vec!["apps".into()],

@@ -1,20 +1,23 @@
 //! Notifications: which events make one, and what each says.
 
 mod audience;
+mod inbox;
 pub mod retry;
 pub mod routing;
 #[cfg(test)]
 mod tests;
 
 pub use audience::{Audience, Role};
+pub use inbox::{Inbox, InboxItem, MarkRead, outdates_notices};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     audit::Severity,
+    cleanup,
     event::{Event, EventKind},
     exposure,
     request::Mode,
-    session::{Session, Verdict},
+    session::{EndReason, Session, Verdict},
     time::Time,
 };
 
@@ -41,6 +44,10 @@ pub enum NoticeKind {
     CleanupAlert,
     Invited,
     ApprovalReminded,
+    /// Someone else cancelled the request, or took its approval back.
+    Cancelled,
+    /// Someone else ended the session.
+    Ended,
 }
 
 /// Every text here is plain, and may hold anything that a person typed. Each channel has to keep it text.
@@ -61,36 +68,8 @@ pub struct Notice {
     pub path: String,
 }
 
-/// `GET /api/v1/inbox`: the caller's latest notices, newest first.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-pub struct Inbox {
-    pub items: Vec<InboxItem>,
-    /// Among `items`.
-    pub unread: usize,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-pub struct InboxItem {
-    /// Higher for each later notice.
-    pub id: i64,
-    pub read: bool,
-    #[serde(flatten)]
-    pub notice: Notice,
-}
-
-/// The body of `POST /api/v1/inbox/read`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[serde(deny_unknown_fields)]
-pub struct MarkRead {
-    /// At most 100. One that is not in the caller's inbox is ignored.
-    pub ids: Vec<i64>,
-}
-
 impl NoticeKind {
-    /// `None` for the steps that only the audit log records.
+    /// `None` for the steps that only the audit log records, and for an ending, whose notice depends on its session.
     pub fn of_event(kind: EventKind) -> Option<Self> {
         use EventKind::*;
         Some(match kind {
@@ -107,10 +86,16 @@ impl NoticeKind {
             PodLeft => Self::PodLeft,
             CleanupAlert => Self::CleanupAlert,
             Invited => Self::Invited,
-            Opened | Retried | RetryCancelled | Starting | Active | Extended | Ended | Restricted | CleanedUp => {
-                return None;
-            }
+            RetryCancelled => Self::Cancelled,
+            Opened | Retried | Starting | Active | Extended | Ended | Restricted | CleanedUp => return None,
         })
+    }
+
+    /// The requester is told of an ending that someone else chose.
+    fn of_ending(session: &Session) -> Option<Self> {
+        let by_another = session.ended_by.as_ref().is_some_and(|person| !person.is(&session.requester));
+        let kind = if session.started_at.is_some() { Self::Ended } else { Self::Cancelled };
+        (by_another && session.end_reason == Some(EndReason::EndedByPerson)).then_some(kind)
     }
 
     fn severity(self, session: &Session) -> Severity {
@@ -119,9 +104,8 @@ impl NoticeKind {
             Self::ApprovalNeeded | Self::ApprovalReminded => Severity::Warning,
             Self::ReviewReminded | Self::ReviewEscalated | Self::PodLeft => Severity::Warning,
             Self::Reviewed if is_unjustified(session) => Severity::Warning,
-            Self::Approved | Self::Denied | Self::Expired | Self::ReviewDue | Self::Reviewed | Self::Invited => {
-                Severity::Info
-            }
+            Self::Approved | Self::Denied | Self::Expired | Self::Cancelled | Self::Ended => Severity::Info,
+            Self::ReviewDue | Self::Reviewed | Self::Invited => Severity::Info,
         }
     }
 }
@@ -129,7 +113,10 @@ impl NoticeKind {
 impl Notice {
     /// `session` is as it stands after the event.
     pub fn of_event(session: &Session, event: &Event) -> Option<Self> {
-        let kind = NoticeKind::of_event(event.kind)?;
+        let kind = match event.kind {
+            EventKind::Ended => NoticeKind::of_ending(session),
+            other => NoticeKind::of_event(other),
+        }?;
         let (title, body, quote) = words(kind, session, event);
         Some(Self {
             kind,
@@ -156,7 +143,7 @@ fn words<'a>(kind: NoticeKind, session: &'a Session, event: &Event) -> (String, 
     let left = duration(event.at, session.deadline);
     let age = duration(session.requested_at, event.at);
     let reason = Some(session.reason.as_str());
-    let cleanup_note = session.cleanup.notes.last().map(|note| note.text.as_str());
+    let cleanup_note = cleanup::why_pod_stays(session);
     let (to_review, judged) = match session.glass_broken {
         true => (format!("{requester} broke the glass on {place}"), "Breaking the glass"),
         false => (format!("{requester}'s session on {place}"), "The session"),
@@ -169,7 +156,7 @@ fn words<'a>(kind: NoticeKind, session: &'a Session, event: &Event) -> (String, 
         ),
         NoticeKind::ApprovalReminded => (
             format!("{requester} still needs approval for {place}"),
-            format!("{asked}. Nobody has answered in {age}, and the request expires in {left}."),
+            format!("{asked}. Nobody has approved or denied it in {age}, and the request expires in {left}."),
             reason,
         ),
         NoticeKind::Approved => (
@@ -182,10 +169,24 @@ fn words<'a>(kind: NoticeKind, session: &'a Session, event: &Event) -> (String, 
             format!("{asked}."),
             session.end_detail.as_deref(),
         ),
+        NoticeKind::Cancelled => (
+            match session.approval {
+                Some(_) => format!("{who} cancelled the approval of {requester}'s request for {place}"),
+                None => format!("{who} cancelled {requester}'s request for {place}"),
+            },
+            format!("{asked}. Another try needs a new request."),
+            // After a start that gave no shell, the detail is why that failed.
+            session.end_detail.as_deref().filter(|_| !session.retry_cancelled),
+        ),
+        NoticeKind::Ended => (
+            format!("{who} ended {requester}'s session on {place}"),
+            format!("{asked}."),
+            session.end_detail.as_deref(),
+        ),
         NoticeKind::Expired => (
             format!("{requester}'s request for {place} expired"),
             if session.needs_approval() && session.approval.is_none() {
-                "Nobody answered it in time.".into()
+                "Nobody approved or denied it in time.".into()
             } else {
                 "The session was not started in time.".into()
             },

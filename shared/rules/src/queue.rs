@@ -45,6 +45,7 @@ pub fn for_actor_with(actor: &Actor, sessions: Vec<Session>, view: impl Fn(Sessi
             State::Requested if may(Action::Approve) => &mut queue.to_approve,
             State::Requested if own => &mut queue.waiting,
             State::Approved if own && session.needs_approval() => &mut queue.to_start,
+            State::Approved if session.needs_approval() && may(Action::End) => &mut queue.approved,
             State::Starting | State::Active if may(Action::See) => &mut queue.running,
             State::Ended if session.is_review_due() && (own || may(Action::Review)) => &mut queue.to_review,
             _ => continue,
@@ -52,6 +53,12 @@ pub fn for_actor_with(actor: &Actor, sessions: Vec<Session>, view: impl Fn(Sessi
         list.push(view(session));
     }
     queue
+}
+
+/// How many of the queue's sessions wait for `actor` to approve, start or review them.
+pub fn waiting_for(actor: &Actor, queue: &Queue) -> usize {
+    let reviews = queue.to_review.iter().filter(|view| access::may(actor, &view.session, Action::Review).is_ok());
+    queue.to_approve.len() + queue.to_start.len() + reviews.count()
 }
 
 fn banner(session: &Session, visible: bool) -> Banner {
@@ -87,6 +94,26 @@ mod tests {
             (queue.waiting.len(), queue.to_approve.len())
         };
         assert_eq!(["owner", "teammate", "admin", "auditor"].map(places), [(1, 0), (0, 1), (0, 1), (0, 0)]);
+    }
+
+    #[test]
+    fn an_approved_request_stays_in_the_queue_of_those_who_may_cancel_it() {
+        let mut approved = session("owner", Tier::Flight, request());
+        let approve = Step::Approve { by: actor("teammate"), note: None, keep_pod: false };
+        lifecycle::apply(&mut approved, approve, &Times::default(), at(1)).unwrap();
+        let places = |name| {
+            let queue = for_actor(&actor(name), vec![approved.clone()], &[]);
+            (queue.to_start.len(), queue.approved.len(), waiting_for(&actor(name), &queue))
+        };
+        assert_eq!(["owner", "teammate", "admin", "auditor"].map(places), [(1, 0, 1), (0, 1, 0), (0, 1, 0), (0, 0, 0)]);
+    }
+
+    #[test]
+    fn a_due_review_waits_for_its_reviewers_and_not_for_its_requester() {
+        let mut ended = glass_broken();
+        lifecycle::apply(&mut ended, Step::End { by: actor("admin"), note: None }, &Times::default(), at(1)).unwrap();
+        let count = |name| waiting_for(&actor(name), &for_actor(&actor(name), vec![ended.clone()], &[]));
+        assert_eq!(["admin", "owner", "reviewer", "auditor"].map(count), [0, 1, 1, 0]);
     }
 
     #[test]

@@ -58,7 +58,7 @@ pub struct Session {
     /// The owners whom the requester invited to watch, in that order.
     #[serde(default)]
     pub invited: Vec<Person>,
-    /// What the requester and the approver were told.
+    /// What the requester and the approver were told. It follows the approver's choice to keep the pod, and a sibling.
     pub exposure: Vec<Statement>,
     pub requester: Person,
     pub requested_at: Time,

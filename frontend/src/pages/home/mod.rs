@@ -23,10 +23,11 @@ struct Group {
     next_step: fn(&SessionView) -> Vec<AnyView>,
 }
 
-static GROUPS: [Group; 5] = [
-    Group { title: "To approve", sessions: |queue| &queue.to_approve, next_step: answer },
+static GROUPS: [Group; 6] = [
+    Group { title: "To approve", sessions: |queue| &queue.to_approve, next_step: decide },
     Group { title: "To start", sessions: |queue| &queue.to_start, next_step: start },
     Group { title: "Waiting for approval", sessions: |queue| &queue.waiting, next_step: wait },
+    Group { title: "Approved, not started", sessions: |queue| &queue.approved, next_step: wait },
     Group { title: "Running", sessions: |queue| &queue.running, next_step: join },
     Group { title: "To review", sessions: |queue| &queue.to_review, next_step: review },
 ];
@@ -71,12 +72,12 @@ fn open(view: &SessionView, label: &str) -> AnyView {
     ui::link_button("primary", urls::session(&view.session.id), None, label)
 }
 
-fn answer(view: &SessionView) -> Vec<AnyView> {
-    vec![time_left(view.session.deadline), open(view, "Answer")]
+fn decide(view: &SessionView) -> Vec<AnyView> {
+    vec![time_left(view.session.deadline), open(view, "Approve or deny")]
 }
 
 fn start(view: &SessionView) -> Vec<AnyView> {
-    vec![time_left(view.session.deadline), open(view, "Go to start")]
+    vec![time_left(view.session.deadline), open(view, "Open to start")]
 }
 
 fn wait(view: &SessionView) -> Vec<AnyView> {

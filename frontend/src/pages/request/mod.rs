@@ -1,8 +1,10 @@
 //! The request panel: what to ask for, and beside it what that would expose.
 
+mod announced;
 mod draft;
 mod options;
 
+pub use announced::ANNOUNCED;
 use draft::Draft;
 pub use draft::remember_reason;
 use leptos::{html, prelude::*};
@@ -86,7 +88,10 @@ fn form(draft: Draft, pod_is_gone: Memo<bool>) -> AnyView {
             </div>
         </div>
     };
-    let foot = ui::group("dialog-foot", vec![call.problem(), submit(draft, tier, why_off, call)]);
+    let foot = ui::group(
+        "dialog-foot",
+        vec![announced::problem(call, draft.glass_broken, confirmation), submit(draft, tier, why_off, call)],
+    );
     ui::form("request-form", sender(draft, why_off, call), vec![body.into_any(), foot])
 }
 

@@ -4,24 +4,23 @@ use leptos::prelude::*;
 use tower_shared::{
     access::Action,
     api::{ActionBody, SessionView},
+    progress::Form,
     request::Mode,
     session::Session,
 };
 
+use super::pod_gone::{self, Pod};
 use crate::{
-    pages::ending,
-    ui::{self, Button, Call, Choice, Field, Icon, Tone},
+    pages::{attempt::Attempt, ending},
+    ui::{self, Button, Choice, Field, Icon, Tone},
     viewer,
 };
 
-pub fn form(session: Memo<Session>) -> AnyView {
-    let call = Call::default();
+pub fn form(session: Memo<Session>, keep_pod: RwSignal<bool>) -> AnyView {
+    let attempt = Attempt::of(Form::Decision);
+    let Attempt { call, note, .. } = attempt;
     let asked_to_keep = session.with_untracked(|session| session.options.keep_pod);
-    let (note, keep_pod) = (RwSignal::new(String::new()), RwSignal::new(asked_to_keep));
-    let send = move |action, keep_pod| {
-        let body = ActionBody { note: Some(note.get_untracked()), keep_pod, ..ActionBody::default() };
-        call.act(session, action, &body, || ());
-    };
+    let send = move |action, keep_pod| attempt.send(session, action, ActionBody { keep_pod, ..ActionBody::default() });
     let waiver = session.with(|session| session.options.mode == Mode::Live).then(|| {
         let effect = "It is not restarted at the end, and the stopped debug container stays in its spec.";
         let hint = match asked_to_keep {
@@ -30,11 +29,12 @@ pub fn form(session: Memo<Session>) -> AnyView {
         };
         Choice::new("Keep the pod", &hint).checkbox(keep_pod)
     });
-    // Both answers have the same rule, so one reason covers both buttons.
+    // Both decisions have the same rule, so one reason covers both buttons.
     let why_off = viewer::why_not(session, Action::Approve);
     let approve = Button::new("Approve").style("primary large").icon(Icon::Check).off_when(why_off).during(call);
     let deny = Button::new("Deny").style("danger large").during(call);
     ui::stack(vec![
+        pod_gone::notice(session, pod_gone::watch(session)),
         waiver.into_any(),
         Field::new("Note", note).placeholder("Optional. The requester sees it.").checked_by(call, "note").lines(),
         call.problem(),
@@ -57,9 +57,13 @@ pub fn waiting(view: Memo<SessionView>, session: Memo<Session>) -> AnyView {
         names => ui::facts(vec![("Can approve", ui::text(names))]),
     };
     let why_not = viewer::why_not(session, Action::Approve);
+    let pod = pod_gone::watch(session);
+    let is_own = session.with_untracked(|session| viewer::is(&session.requester));
+    let again = ui::show(move || is_own && pod.get() == Pod::Gone, move || pod_gone::request_again(session));
     ui::stack(vec![
+        pod_gone::notice(session, pod),
         approvers.into_any(),
         (move || why_not.get().map(ui::hint)).into_any(),
-        ui::row(vec![ui::copy_link_button("Copy link", "", || ()), ending::button(session)]),
+        ui::row(vec![again, ui::copy_link_button("Copy link", "", || ()), ending::button(session)]),
     ])
 }

@@ -1,7 +1,11 @@
 //! What was asked for, and what that exposes. An approval covers exactly this.
 
 use leptos::prelude::*;
-use tower_shared::{exposure, request::Options, session::Session};
+use tower_shared::{
+    exposure,
+    request::Options,
+    session::{Session, State},
+};
 
 use crate::{
     pages::{downloads, summary},
@@ -96,8 +100,14 @@ fn approval(session: &Session) -> AnyView {
     ui::group("quoted", vec![ui::text(format!("By {}{waiver}", approval.by.name)), note.into_any()])
 }
 
-pub fn exposure(session: Memo<Session>) -> AnyView {
-    let statements = Memo::new(move |_| session.with(|session| session.exposure.clone()));
+/// While the request waits, it follows the approver's `keep_pod`.
+pub fn exposure(session: Memo<Session>, keep_pod: RwSignal<bool>) -> AnyView {
+    let statements = Memo::new(move |_| {
+        session.with(|session| match session.state == State::Requested && keep_pod.get() != session.options.keep_pod {
+            true => exposure::describe_session(session, Some(keep_pod.get())),
+            false => session.exposure.clone(),
+        })
+    });
     let list = move || ui::padded((move || statements.with(|list| summary::statements(list))).into_any());
     // A session whose pod could never be read has none.
     ui::show(move || !statements.with(Vec::is_empty), move || ui::card("What this exposes", None, list()))

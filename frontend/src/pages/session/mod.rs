@@ -1,8 +1,9 @@
-//! A session's record. The same page is where it is answered, started and reviewed.
+//! A session's record. The same page is where it is approved or denied, started and reviewed.
 
 mod approval;
 mod details;
 mod overview;
+mod pod_gone;
 mod restrict;
 mod results;
 mod review;
@@ -13,10 +14,11 @@ use tower_shared::{
     access::Action,
     api::SessionView,
     audit::Timeline,
+    notice::Inbox,
     session::{Session, State},
 };
 
-use super::{ending, feed, inbox, summary};
+use super::{attempt, ending, feed, inbox, summary};
 use crate::{
     remote::Remote,
     ui::{self, Head, time},
@@ -26,15 +28,29 @@ use crate::{
 pub fn page(id: String) -> AnyView {
     ui::set_title("Session");
     inbox::mark_read_while_open(id.clone());
+    // Asking for a record that the viewer was told of and may not see would put a refusal into the audit log.
+    let (notices, own) = (expect_context::<Remote<Inbox>>(), id.clone());
+    let told = Memo::new(move |_| inbox::in_place_of_record(notices, &own));
+    let loading = move || if notices.is_loading() { ui::loading() } else { ().into_any() };
+    vec![
+        ui::dynamic(move || told.get().as_ref().map_or_else(loading, inbox::announcement)),
+        ui::show(move || !notices.is_loading() && told.with(Option::is_none), move || record(id.clone())),
+    ]
+    .into_any()
+}
+
+fn record(id: String) -> AnyView {
     Remote::<SessionView>::new(urls::session_api(&id)).page(move |view| {
         let session = Memo::new(move |_| view.with(|view| view.session.clone()));
+        attempt::provide(session);
+        let keep_pod = RwSignal::new(session.with_untracked(|session| session.options.keep_pod));
         // Both running states have one card. Building it anew would take the focus, and close its dialog.
         let state = Memo::new(move |_| {
             session.with(|session| if session.is_running() { State::Active } else { session.state })
         });
         let next_step = move || {
             let state = state.get();
-            untrack(|| next_step(state, view, session))
+            untrack(|| next_step(state, view, session, keep_pod))
         };
 
         ui::group(
@@ -49,7 +65,7 @@ pub fn page(id: String) -> AnyView {
                     vec![
                         details::request(session),
                         details::downloads(session),
-                        details::exposure(session),
+                        details::exposure(session, keep_pod),
                         details::target(session),
                     ],
                     vec![next_step.into_any(), review::card(view, session), results::cleanup(session), timeline(&id)],
@@ -84,10 +100,15 @@ fn head(session: Memo<Session>) -> AnyView {
     .view()
 }
 
-fn next_step(state: State, view: Memo<SessionView>, session: Memo<Session>) -> Option<AnyView> {
+fn next_step(
+    state: State,
+    view: Memo<SessionView>,
+    session: Memo<Session>,
+    keep_pod: RwSignal<bool>,
+) -> Option<AnyView> {
     let may_approve = state == State::Requested && session.with(|session| viewer::may(session, Action::Approve));
     let (title, body) = match state {
-        State::Requested if may_approve => ("Your answer", approval::form(session)),
+        State::Requested if may_approve => ("Your decision", approval::form(session, keep_pod)),
         State::Requested => ("Waiting for approval", approval::waiting(view, session)),
         State::Approved => ("Ready to start", start::view(session)),
         State::Starting | State::Active => ("Running", running(session)),
@@ -118,7 +139,7 @@ fn timeline(id: &str) -> AnyView {
             entries.iter_mut().take(1).for_each(|request| request.note = None);
             entries
         });
-        let entries = feed::view(entries, false);
+        let entries = feed::view(entries, None);
         (entries, ui::show(move || timeline.with(|timeline| timeline.shortened), shortened)).into_any()
     });
     ui::card("Timeline", None, entries)

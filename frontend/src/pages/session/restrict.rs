@@ -1,32 +1,33 @@
 //! Restricting a recording that has caught a secret.
 
 use leptos::prelude::*;
-use tower_shared::{access::Action, api::RestrictBody, session::Session};
+use tower_shared::{access::Action, api::RestrictBody, progress::Form, session::Session};
 
 use crate::{
-    ui::{self, Button, Call, Field, Icon, Tone, time},
+    pages::attempt::Attempt,
+    ui::{self, Button, Field, Icon, Tone, time},
     urls, viewer,
 };
 
 /// For the requester and admins, while the recording is an ordinary one. It asks first, because it can't be undone.
 pub fn button(session: Memo<Session>) -> AnyView {
     let why_not = viewer::why_not(session, Action::Restrict);
-    ui::show(
-        move || why_not.with(Option::is_none),
-        move || {
-            let asking = RwSignal::new(false);
-            let dismiss = Callback::new(move |()| asking.set(false));
-            let button = Button::new("Restrict this recording").icon(Icon::Lock).on_click(move || asking.set(true));
-            (button, ui::show(move || asking.get(), move || confirmation(session, dismiss))).into_any()
-        },
-    )
+    let attempt = Attempt::of(Form::Restrict);
+    let button =
+        move || Button::new("Restrict this recording").icon(Icon::Lock).on_click(move || attempt.begin(String::new()));
+    vec![
+        ui::show(move || why_not.with(Option::is_none), button),
+        ui::show(move || attempt.is_open(session), move || confirmation(session, attempt)),
+    ]
+    .into_any()
 }
 
-fn confirmation(session: Memo<Session>, dismiss: Callback<()>) -> AnyView {
-    let (call, reason) = (Call::default(), RwSignal::new(String::new()));
+fn confirmation(session: Memo<Session>, attempt: Attempt) -> AnyView {
+    let Attempt { call, note: reason, .. } = attempt;
+    let dismiss = Callback::new(move |()| attempt.clear());
     let send = Callback::new(move |()| {
         let path = session.with_untracked(|session| urls::session_action(&session.id, Action::Restrict.as_str()));
-        call.post(path, &RestrictBody { reason: Some(reason.get_untracked()) }, move |_| dismiss.run(()));
+        call.post(path, &RestrictBody { reason: Some(reason.get_untracked()) }, move |_| attempt.clear());
     });
     let reviewers = match session.with_untracked(Session::is_review_due) {
         true => " Until it is reviewed, so can everyone who may review it.",

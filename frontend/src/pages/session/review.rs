@@ -5,13 +5,13 @@ use tower_shared::{
     access::Action,
     api::{ActionBody, SessionView},
     history::ReviewState,
+    progress::Form,
     session::{ReviewOutcome, Session, Verdict},
 };
-use wasm_bindgen::JsCast;
 
 use crate::{
-    pages::summary,
-    ui::{self, Button, Call, Choice, Field, Tone, time},
+    pages::{attempt::Attempt, summary},
+    ui::{self, Button, Choice, Field, Tone, time},
     viewer,
 };
 
@@ -51,8 +51,7 @@ fn is_due(session: Memo<Session>) -> bool {
 }
 
 fn focus_form() {
-    let first_field = document().query_selector(".review-form input").ok().flatten();
-    let _ = first_field.map(|field| field.unchecked_into::<web_sys::HtmlElement>().focus());
+    ui::focus(".review-form input");
 }
 
 /// Moves the focus to the review form, which is far down the page, after the recording and the evidence.
@@ -68,18 +67,17 @@ fn reviewed(outcome: &ReviewOutcome) -> AnyView {
     let by = ui::hint(format!("by {},", outcome.by.name));
     let when = ui::group("hint", vec![time::ago(outcome.at)]);
     ui::group(
-        "stack tight",
+        "stack tight reviewed",
         vec![ui::row(vec![summary::verdict_badge(outcome.verdict), by, when]), ui::written(&outcome.note)],
     )
 }
 
 fn review_form(session: Memo<Session>) -> AnyView {
-    let call = Call::default();
-    let (verdict, note) = (RwSignal::new(None), RwSignal::new(String::new()));
+    let attempt = Attempt::of(Form::Review);
+    let Attempt { call, note, .. } = attempt;
+    let verdict = RwSignal::new(None);
     let send = Callback::new(move |()| {
-        let body =
-            ActionBody { verdict: verdict.get_untracked(), note: Some(note.get_untracked()), ..ActionBody::default() };
-        call.act(session, Action::Review, &body, || ());
+        attempt.send(session, Action::Review, ActionBody { verdict: verdict.get_untracked(), ..ActionBody::default() });
     });
     let verdicts = vec![
         (Some(Verdict::Justified), Choice::new("Justified", "")),

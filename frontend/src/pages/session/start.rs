@@ -2,37 +2,42 @@
 
 use leptos::prelude::*;
 use leptos_router::{NavigateOptions, hooks::use_navigate};
-use tower_shared::{
-    access::Action,
-    api::{ActionBody, EnvironmentDetail},
-    pod::{PodFacts, Stage},
-    session::Session,
-};
+use tower_shared::{access::Action, api::ActionBody, pod::PodFacts, session::Session};
 
+use super::pod_gone::{self, Pod};
 use crate::{
     pages::ending,
     remote::Remote,
-    ui::{self, Button, Call, Choice, Icon, Tone},
+    ui::{self, Button, Call, Choice, Icon},
     urls, viewer,
 };
 
 pub fn view(session: Memo<Session>) -> AnyView {
     let first = session.get_untracked();
     let approved = first.approver().map(|approver| format!("Approved by {}. ", approver.name)).unwrap_or_default();
+    let pod = pod_gone::watch(session);
     if !viewer::is(&first.requester) {
         let waiting = format!("{approved}Nothing touches the cluster until {} starts it.", first.requester.name);
-        return ui::stack(vec![ui::text(waiting), ui::row(vec![ending::button(session)])]);
+        return ui::stack(vec![
+            ui::text(waiting),
+            pod_gone::notice(session, pod),
+            ui::row(vec![ending::button(session)]),
+        ]);
     }
-    let environment = Remote::<EnvironmentDetail>::new(urls::environment_api(&first.cluster, &first.namespace));
-    let is_there = move |pod: &PodFacts| pod.uid == first.target.uid && pod.stage != Stage::Terminating;
-    let pod_is_gone = Memo::new(move |_| environment.with(|detail| !detail.pods.iter().any(&is_there)) == Some(true));
+    let pod_is_gone = Memo::new(move |_| pod.get() != Pod::There);
     let sibling = RwSignal::new(None);
     let call = Call::default();
+    let is_stuck = move || pod_is_gone.get() || call.failure().is_some_and(|failure| failure.is_refusal());
     ui::stack(vec![
         ui::text(format!("{approved}Your {} minutes begin when you start.", first.minutes)),
-        ui::show(move || pod_is_gone.get(), move || siblings(session, sibling)),
+        pod_gone::notice(session, pod),
+        ui::show(move || pod.get() == Pod::HasSibling, move || siblings(session, sibling)),
         call.problem(),
-        ui::row(vec![button(session, pod_is_gone, sibling, call), ending::button(session)]),
+        ui::row(vec![
+            ui::show(move || pod.get() != Pod::Gone, move || button(session, pod_is_gone, sibling, call)),
+            ui::show(is_stuck, move || pod_gone::request_again(session)),
+            ending::button(session),
+        ]),
     ])
 }
 
@@ -57,8 +62,8 @@ fn button(session: Memo<Session>, pod_is_gone: Memo<bool>, sibling: RwSignal<Opt
 }
 
 fn siblings(session: Memo<Session>, chosen: RwSignal<Option<String>>) -> AnyView {
-    let (id, gone) = session.with_untracked(|session| (session.id.clone(), session.target.name.clone()));
-    let choices = Remote::<Vec<PodFacts>>::new(urls::session_action(&id, "siblings")).view(move |pods| {
+    let url = session.with_untracked(|session| urls::session_action(&session.id, "siblings"));
+    Remote::<Vec<PodFacts>>::new(url).view(move |pods| {
         let names = Memo::new(move |_| pods.get().into_iter().map(|pod| (pod.name, pod.status)).collect::<Vec<_>>());
         Effect::new(move || {
             let names = names.get();
@@ -67,12 +72,10 @@ fn siblings(session: Memo<Session>, chosen: RwSignal<Option<String>>) -> AnyView
         let tile = |(name, status): (String, String)| (Some(name.clone()), Choice::new(&name, &status));
         let tiles = move || match names.get() {
             names if names.is_empty() => {
-                ui::hint("No pod has its controller, template and digests now. Wait, or request again.")
+                ui::hint("Each of them is busy with another live session, or is still starting. One that comes free appears here.")
             }
-            names => Choice::tiles("Use a sibling", chosen, names.into_iter().map(tile).collect()),
+            names => Choice::tiles("Use another pod of the same release", chosen, names.into_iter().map(tile).collect()),
         };
         tiles.into_any()
-    });
-    let explanation = format!("The pod {gone} is gone. The approval also covers a sibling that runs the same release.");
-    ui::stack(vec![ui::notice(Tone::Warn, ui::text(explanation)), choices])
+    })
 }

@@ -23,7 +23,7 @@ use tower_shared::{
 };
 
 use self::{sidebar::Panel, transfer::Transfer};
-use super::{ending, summary};
+use super::{attempt, ending, summary};
 use crate::{
     preference,
     remote::Remote,
@@ -67,6 +67,7 @@ struct Console {
 }
 
 fn view_console(session: Memo<Session>, role: Role) -> AnyView {
+    attempt::provide(session);
     let first = session.get_untracked();
     ui::set_title(&format!("{} · {}", first.tier.title(), summary::place(&first)));
     let console = Console {

@@ -46,7 +46,7 @@ fn a_refusal_says_when_a_right_does_not_reach_this_far() {
     let elsewhere = Session { app: "ledger".into(), ..session("owner", Tier::Flight, request()) };
     assert_eq!(
         may(&holder(Right::Approve), &elsewhere, Approve).unwrap_err().to_string(),
-        "Only the app's owners and admins can answer a request. Your right to approve requests does not cover ledger on Flight."
+        "Only the app's owners and admins, and groups given that right, can approve or deny a request. Your right to approve requests does not cover ledger on Flight."
     );
 }
 

@@ -74,7 +74,7 @@ fn an_app_without_a_team_belongs_to_admins_alone() {
     assert!(may_request(&actor("owner"), None, false).is_err());
     assert_eq!(may_request(&actor("admin"), None, true), Ok(()));
     let refusal = may_request(&actor("owner"), Some("shop-team"), true).unwrap_err();
-    assert_eq!(refusal.to_string(), "Only admins can break the glass.");
+    assert_eq!(refusal.to_string(), "Only admins, and groups given that right, can break the glass.");
 }
 
 #[test]

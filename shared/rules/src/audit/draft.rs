@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Severity::{self, Critical, Info, Warning};
 use crate::{
+    cleanup,
     event::{Event, EventKind},
     limits::MAX_TEXT_CHARS,
     notice::Notice,
@@ -150,7 +151,6 @@ impl Draft {
         let place = format!("{} in {}", session.app, session.env);
         let step = |action: &str, severity, summary: &str| Self::new(format!("session.{action}"), severity, summary);
         let request = |action, severity, did| step(action, severity, &format!("{who} {did} {place}")).request(session);
-        let last_cleanup_note = session.cleanup.notes.last().map(|note| note.text.as_str());
         let draft = match event.kind {
             EventKind::Opened | EventKind::ApprovalNeeded => request("requested", Info, "requested access to"),
             EventKind::ApprovalReminded => step("approval_reminded", Info, "The unanswered request was sent again"),
@@ -186,7 +186,7 @@ impl Draft {
             EventKind::Restricted => step("restricted", Warning, &format!("{who} restricted the recording"))
                 .note(session.restriction.as_ref().map(|restriction| restriction.reason.as_str())),
             EventKind::CleanupAlert => {
-                step("cleanup_alert", Critical, "The shell may still be running").note(last_cleanup_note)
+                step("cleanup_alert", Critical, "The shell may still be running").note(cleanup::why_pod_stays(session))
             }
             EventKind::CleanedUp => step("cleaned_up", Info, "The cleanup finished"),
             EventKind::PodLeft => {
@@ -226,6 +226,7 @@ impl Draft {
         use EndReason::*;
         let summary = match session.end_reason {
             Some(Withdrawn) => format!("{who} withdrew the request"),
+            Some(EndedByPerson) if session.started_at.is_none() => format!("{who} cancelled the request"),
             Some(EndedByPerson) | None => format!("{who} ended the session"),
             Some(reason) => format!("The session ended: {}", reason.title().to_lowercase()),
         };

@@ -8,6 +8,7 @@ use crate::{
     download,
     pod::{ContainerFacts, GapKind, PodFacts, VolumeFacts, VolumeKind},
     request::{Mode, Options},
+    session::Session,
     tier::Tier,
 };
 
@@ -26,12 +27,29 @@ pub fn describe(pod: &PodFacts, container: &str, options: &Options, tier: Tier) 
 
 /// What a session with these options would expose and disturb. Empty for a container that the pod does not have.
 pub fn describe_with(pod: &PodFacts, container: &str, options: &Options, tier: Tier, extras: Extras) -> Vec<Statement> {
+    statements(pod, container, options, tier, extras, None)
+}
+
+/// What a session exposes on its target. `keep_pod` is the approver's choice, once there is one.
+pub fn describe_session(session: &Session, keep_pod: Option<bool>) -> Vec<Statement> {
+    let extras = Extras { download_bytes: session.download_limit, toolbox: session.toolbox.as_deref() };
+    statements(&session.target, &session.container, &session.options, session.tier, extras, keep_pod)
+}
+
+fn statements(
+    pod: &PodFacts,
+    container: &str,
+    options: &Options,
+    tier: Tier,
+    extras: Extras,
+    keep_pod: Option<bool>,
+) -> Vec<Statement> {
     let Some(target) = pod.container(container) else { return Vec::new() };
     let mut description = Description { pod, target, options, statements: Vec::new() };
     match options.mode {
         Mode::Copy if options.hold => description.held_copy(),
         Mode::Copy => description.running_copy(),
-        Mode::Live => description.live(tier),
+        Mode::Live => description.live(tier, keep_pod),
     }
     if options.mode == Mode::Copy {
         description.network_of_copy(tier);

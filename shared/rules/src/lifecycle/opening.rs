@@ -144,24 +144,28 @@ fn toolbox_image<'a>(settings: &'a DebugSettings, name: &str) -> Result<&'a str,
 ///
 /// It is asked at the request, and again at Start.
 pub fn check_capacity(session: &Session, others: &[Session], per_person: u32, now: Time) -> Result<(), Refusal> {
-    let others = || others.iter().filter(|other| other.id != session.id);
-    let is_open = |other: &Session| other.state != State::Ended && now < other.deadline;
-    let own = others().filter(|other| is_open(other) && !other.requester.is_someone_else_than(&session.requester));
+    let is_open = |other: &Session| other.id != session.id && other.state != State::Ended && now < other.deadline;
+    let own = others.iter().filter(|other| is_open(other) && !other.requester.is_someone_else_than(&session.requester));
     if own.count() >= per_person as usize {
         return Err(Refusal::conflict(format!("You have {per_person} open sessions or requests. End one first.")));
     }
-    // A request holds no pod, or one that is never answered would lock everyone out, even with the glass broken.
-    let holds_the_pod = |other: &&Session| {
-        other.options.mode == Mode::Live
-            && other.started_at.is_some()
-            && !other.cleanup.done
-            && (&other.cluster, &other.target.uid) == (&session.cluster, &session.target.uid)
-    };
-    match others().find(holds_the_pod) {
-        Some(other) if session.options.mode == Mode::Live => Err(Refusal::conflict(format!(
+    match holder_of(&session.target, session, others) {
+        Some(other) => Err(Refusal::conflict(format!(
             "{} has a live session on this pod. Pick another pod, or use a copy.",
             other.requester.name
         ))),
-        _ => Ok(()),
+        None => Ok(()),
     }
+}
+
+/// The one among `others` that keeps `session` from starting on `pod`: a pod takes one live session at a time.
+pub fn holder_of<'a>(pod: &PodFacts, session: &Session, others: &'a [Session]) -> Option<&'a Session> {
+    // A request holds no pod, or one that is never answered would lock everyone out, even with the glass broken.
+    others.iter().find(|other| {
+        other.id != session.id
+            && (other.options.mode, session.options.mode) == (Mode::Live, Mode::Live)
+            && other.started_at.is_some()
+            && !other.cleanup.done
+            && (&other.cluster, &other.target.uid) == (&session.cluster, &pod.uid)
+    })
 }

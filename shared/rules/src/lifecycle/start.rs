@@ -4,7 +4,7 @@ use super::refuse_if;
 use crate::{
     download,
     event::EventKind,
-    exposure::{self, Extras},
+    exposure,
     limits::Times,
     pod::{PodFacts, Stage},
     refusal::Refusal,
@@ -57,14 +57,16 @@ pub(super) fn start(
 ) -> Vec<EventKind> {
     // The pod may have less room in its log than it had at the request.
     session.download_limit = session.download_limit.map(|limit| download::limit(&target, &session.options, limit));
-    if session.approval.is_none() {
-        let extras = Extras { download_bytes: session.download_limit, toolbox: session.toolbox.as_deref() };
-        session.exposure = exposure::describe_with(&target, &session.container, &session.options, session.tier, extras);
-    } else if target.uid != session.target.uid {
+    let on_sibling = session.approval.is_some() && target.uid != session.target.uid;
+    if on_sibling {
         // After an earlier try on a sibling, it names the approved pod already.
         session.replaced_pod.get_or_insert_with(|| session.target.name.clone());
     }
     session.target = target.for_record();
+    if session.approval.is_none() || on_sibling {
+        let keep_pod = session.approval.as_ref().map(|approval| approval.keep_pod);
+        session.exposure = exposure::describe_session(session, keep_pod);
+    }
     session.debug = Some(debug);
     session.state = State::Starting;
     session.started_at = Some(now);

@@ -50,7 +50,7 @@ impl Audience {
         let holders = |right| Some(Holders { right, app: session.app.clone(), tier: session.tier });
         match kind {
             GlassBroken => Self { everyone: true, ..Self::default() },
-            Approved | Denied | Expired => Self { person: requester, ..Self::default() },
+            Approved | Denied | Expired | Cancelled | Ended => Self { person: requester, ..Self::default() },
             Invited => Self { person: session.invited.last().cloned(), ..Self::default() },
             ApprovalNeeded | ApprovalReminded => {
                 Self { except: requester, holders: holders(Right::Approve), ..owners_and(&[Role::Admin]) }

@@ -1,10 +1,16 @@
+use proptest::prelude::*;
+
 use super::{NoticeKind::*, *};
 use crate::{
     access::{self, Action},
-    fixtures::{actor, at, person, request, session},
+    ending::Ending,
+    fixtures::{actor, at, person, pod, request, seeded, session, start},
+    lifecycle::{self, Step},
+    limits::Times,
     person::{Actor, Person},
+    recycle::RecycleDecision,
     request::Request,
-    session::{Review, ReviewOutcome},
+    session::{Review, ReviewOutcome, State},
     tier::Tier,
 };
 
@@ -30,6 +36,8 @@ fn each_notice_reaches_the_right_people() {
         (Approved, &ordinary, true, "owner"),
         (Denied, &ordinary, true, "owner"),
         (Expired, &ordinary, true, "owner"),
+        (Cancelled, &ordinary, true, "owner"),
+        (Ended, &ordinary, true, "owner"),
         (PodLeft, &ordinary, true, "owner teammate"),
         (CleanupAlert, &ordinary, true, "owner teammate admin"),
         (GlassBroken, &due, true, "owner teammate admin reviewer auditor outsider"),
@@ -72,4 +80,60 @@ fn a_request_says_what_it_asks_for_and_keeps_the_reason_apart() {
     );
     assert_eq!((notice.quote.as_deref(), notice.path.as_str()), (Some("<!channel>"), "/sessions/abcdefghijkl"));
     assert_eq!(Notice::of_event(&session, &Event { kind: EventKind::Active, ..event }), None);
+}
+
+/// One of the steps that a live session on Flight can take.
+fn step(number: u8) -> Step {
+    let pass = |decision, may_run| {
+        let (outcome, note) = cleanup::keep_pod(decision, "api-1", may_run).unwrap();
+        cleanup::step(Some(outcome), true, vec![note, "Deleted the grant.".into()])
+    };
+    match number {
+        0..3 => Step::Approve { by: actor("teammate"), note: None, keep_pod: false },
+        3..6 => start("owner", pod("api-1"), Tier::Flight),
+        6 => Step::Activate,
+        7 => Step::Deny { by: actor("admin"), note: None },
+        8 => Step::End { by: actor("admin"), note: None },
+        9 => Step::End { by: actor("owner"), note: None },
+        10 => Step::Finish(Ending::new(EndReason::FailedToStart, "No image")),
+        11 => Step::Invite { by: actor("owner"), invitee: actor("teammate") },
+        12 => pass(RecycleDecision::LastReady, true),
+        13 => pass(RecycleDecision::LastReady, false),
+        _ => Step::Review { by: actor("admin"), note: Some("Fine".into()), verdict: Some(Verdict::Justified) },
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn a_notice_asks_only_while_its_step_is_open_and_every_change_to_it_is_announced(
+        steps in prop::collection::vec(0..15u8, 0..24),
+    ) {
+        let mut session = session("owner", Tier::Flight, Request { mode: Mode::Live, ..request() });
+        let asked = Event { kind: EventKind::ApprovalNeeded, by: None, at: at(0) };
+        let mut sent = vec![Notice::of_event(&session, &asked).unwrap()];
+        let shown = |sent: &[Notice], session: &Session| {
+            let mut items: Vec<_> = sent.iter().map(|notice| InboxItem::new(0, false, notice.clone())).collect();
+            items.iter_mut().for_each(|item| item.follow(session, &actor("admin")));
+            items
+        };
+        for number in steps {
+            let before = shown(&sent, &session);
+            let Ok(events) = lifecycle::apply(&mut session, step(number), &Times::default(), at(1)) else { continue };
+            if !events.is_empty() && shown(&sent, &session) != before {
+                prop_assert!(events.iter().any(|event| outdates_notices(&session, event.kind)), "{events:?}");
+            }
+            sent.extend(events.iter().filter_map(|event| Notice::of_event(&session, event)));
+            prop_assert!(sent.iter().all(|notice| notice.quote.as_deref() != Some("Deleted the grant.")));
+            for item in shown(&sent, &session) {
+                match item.notice.kind {
+                    ApprovalNeeded => prop_assert_eq!(item.is_news(), session.state == State::Requested),
+                    Approved => prop_assert_eq!(item.is_news(), session.state == State::Approved),
+                    CleanupAlert => prop_assert_eq!(item.is_news(), session.cleanup.critical),
+                    _ => {}
+                }
+            }
+        }
+    }
 }

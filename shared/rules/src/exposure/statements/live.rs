@@ -9,7 +9,8 @@ use crate::{
 };
 
 impl Description<'_> {
-    pub(super) fn live(&mut self, tier: Tier) {
+    /// `keep_pod` is the approver's choice, once there is one.
+    pub(super) fn live(&mut self, tier: Tier, keep_pod: Option<bool>) {
         let pod = self.pod;
         self.warn(format!(
             "The shell runs inside {}, while the app keeps running. It shares the pod's localhost ports, /dev/shm \
@@ -30,8 +31,8 @@ impl Description<'_> {
         if pod.host_ipc {
             self.warn("The pod uses its node's IPC, so that /dev/shm is the node's.");
         }
-        self.recycling(tier);
-        if self.options.keep_pod && tier == Tier::Flight {
+        self.recycling(tier, keep_pod.unwrap_or(self.options.keep_pod && tier == Tier::Ground));
+        if self.options.keep_pod && tier == Tier::Flight && keep_pod.is_none() {
             self.warn(
                 "The requester asks to keep the pod. If the approver agrees, it is not restarted, and the stopped \
                  debug container stays in its spec.",
@@ -48,11 +49,11 @@ impl Description<'_> {
         }
     }
 
-    fn recycling(&mut self, tier: Tier) {
+    fn recycling(&mut self, tier: Tier, waived: bool) {
         let pod = self.pod;
         let replicas = pod.replicas.map(|of| format!(" Ready replicas: {} of {}.", of.ready, of.total));
         let replicas = replicas.unwrap_or_default();
-        let decision = recycle::decide(pod, self.options, tier, self.options.keep_pod && tier == Tier::Ground);
+        let decision = recycle::decide(pod, self.options, tier, waived);
         let unasked = recycle::decide(pod, &Options::default(), tier, false);
         match (decision.reason_to_keep(), &pod.protected_by) {
             (_, Some(budget)) if decision == RecycleDecision::Protected => self.warn(format!(

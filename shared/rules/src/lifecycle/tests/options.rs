@@ -6,7 +6,7 @@ use crate::{
     audit::Draft,
     fixtures::{crashing, person},
     notice::{Audience, Notice, NoticeKind},
-    pod::PodEvent,
+    pod::{PodEvent, Replicas},
 };
 
 fn settings() -> DebugSettings {
@@ -121,4 +121,24 @@ fn another_owner_is_invited_once_and_is_told() {
     assert_eq!(refused(&session, invite("owner", actor("teammate")), 3), "At most 10 people can be invited.");
     take(&mut session, Step::End { by: actor("owner"), note: None }, 4);
     assert_eq!(refused(&session, invite("owner", actor("teammate")), 5), "This session has ended.");
+}
+
+#[test]
+fn what_a_session_exposes_follows_the_approvers_choice_and_the_pod_that_it_starts_on() {
+    let replica = |name| PodFacts { replicas: Some(Replicas { ready: 2, total: 2 }), ..pod(name) };
+    for (asked, keep_pod) in [(false, false), (false, true), (true, false), (true, true)] {
+        let owner = actor("owner");
+        let request = Request { keep_pod: asked, ..live() };
+        let opening = Opening { target: Some(replica("api-1")), ..opening(&owner, Tier::Flight, request) };
+        let (mut session, _) = open(opening, &Times::default(), at(0)).unwrap();
+        let check = |session: &Session, pod: &str| {
+            assert_eq!((says(session, "not restarted"), says(session, "The pod restarts")), (keep_pod, !keep_pod));
+            assert!(says(session, pod) && !says(session, "If the approver agrees"));
+        };
+        take(&mut session, Step::Approve { by: actor("admin"), note: Some("Evidence".into()), keep_pod }, 1);
+        check(&session, "api-1");
+        take(&mut session, start("owner", replica("api-2"), Tier::Flight), 2);
+        check(&session, "api-2");
+        assert!(!says(&session, "api-1"));
+    }
 }
