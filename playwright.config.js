@@ -1,4 +1,4 @@
-// Every black-box test runs on Playwright's runner, with or without a browser. See docs/lab.md.
+// Every black-box test runs on Playwright's runner, with or without a browser. See docs/contributing.md.
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { defineConfig } from "@playwright/test";

@@ -1,4 +1,4 @@
-# Prints each grant in a cluster's audit log that no entry of Tower's audit log explains. See docs/rollout.md.
+# Prints each grant in a cluster's audit log that no entry of Tower's audit log explains. See docs/siem.md.
 #
 #   jq -nc -f unexplained-grants.jq --arg cluster NAME --arg gateway USER --slurpfile tower audit.jsonl CLUSTER_LOG
 

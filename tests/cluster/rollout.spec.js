@@ -1,4 +1,4 @@
-// docs/rollout.md, step by step, on an API server that keeps an audit log.
+// docs/rollout.md step by step, and the rule of docs/siem.md, on an API server that keeps an audit log.
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@playwright/test";

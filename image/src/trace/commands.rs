@@ -1,4 +1,4 @@
-//! The channel on which bash's hooks report command lines. `docs/protocol.md` describes its lines.
+//! The channel on which bash's hooks report command lines. `docs/supervisor.md` describes its lines.
 //!
 //! It is a second pseudo-terminal: that has a path, which tmux panes can open, and needs no writable folder. The
 //! screen is not used, so nothing that a program prints can pass for a command.

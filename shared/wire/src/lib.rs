@@ -1,6 +1,6 @@
 //! The encrypted stream between the gateway and `tower-shell`, over a container's stdin and stdout.
 //!
-//! Both ends are state machines that take and give bytes. `docs/protocol.md` describes the format.
+//! Both ends are state machines that take and give bytes. `docs/supervisor.md` describes the format.
 //!
 //! The messages are always built. The two ends, which need Noise, are behind the `encryption` feature.
 
