@@ -31,6 +31,11 @@ impl Downloads {
         }
     }
 
+    /// Fails a download that the session's approval does not cover.
+    pub fn forbid(&mut self, id: u64) {
+        self.failed.push((id, DownloadEvent::Failed(DownloadError::Unreadable { errno: libc::EPERM as u8 })));
+    }
+
     pub fn allow(&mut self, id: u64, bytes: u64) {
         self.current.iter_mut().filter(|download| download.id == id).for_each(|download| download.allowed = bytes);
     }

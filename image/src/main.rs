@@ -1,6 +1,7 @@
 //! `tower-shell`: the first process of a debug container. It owns the shell's PTY and speaks the encrypted stream of
 //! [`tower_wire`] on stdin and stdout.
 
+mod approval;
 mod descendants;
 mod download;
 mod foreground;
@@ -20,7 +21,10 @@ mod trace;
 use std::path::Path;
 use std::process::ExitCode;
 
+use tower_statement::SignedStatement;
 use tower_wire::{Settings, WireError};
+
+use crate::approval::{Approval, Refused};
 
 #[derive(Debug, thiserror::Error)]
 enum Error {
@@ -28,6 +32,8 @@ enum Error {
     System(&'static str, std::io::Error),
     #[error(transparent)]
     Wire(#[from] WireError),
+    #[error(transparent)]
+    Refused(#[from] Refused),
 }
 
 /// Names the step that a system call was for.
@@ -41,8 +47,12 @@ fn main() -> ExitCode {
         Some(("--read", path)) => return download::reader::run(Path::new(path)),
         Some(("--install", path)) if !path.is_empty() => hold::install(Path::new(path)),
         Some(("--wait", "")) => hold::wait(),
+        _ if SignedStatement::starts(&args) => match Approval::check(&args) {
+            Ok((settings, approval)) => supervisor::run(&settings, Some(approval)),
+            Err(refused) => Err(refused.into()),
+        },
         _ => match Settings::from_args(args) {
-            Ok(settings) => supervisor::run(&settings),
+            Ok(settings) => supervisor::run(&settings, None),
             Err(error) => {
                 eprintln!(
                     "tower-shell: {error}\nusage: {}\n       tower-shell --install=PATH | --wait",
@@ -54,6 +64,7 @@ fn main() -> ExitCode {
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,
+        Err(Error::Refused(refused)) => refused.exit(),
         Err(error) => {
             eprintln!("tower-shell: {error}");
             ExitCode::FAILURE

@@ -14,6 +14,7 @@ use rustix::process::DumpableBehavior;
 use signal_hook::consts::{SIGCHLD, SIGTERM};
 use tower_wire::{Command, Event, EventKind, Exit, Incoming, Leftovers, MAX_REPORT_LOAD, Report, Settings, Size};
 
+use crate::approval::Approval;
 use crate::download::Downloads;
 use crate::foreground::Foreground;
 use crate::journal::Journal;
@@ -35,11 +36,11 @@ const GATHER: Duration = Duration::from_millis(2);
 /// How long the last events are offered to a gateway when the supervisor itself has to go.
 const LINGER: Duration = Duration::from_secs(5);
 
-pub fn run(settings: &Settings) -> Result<(), Error> {
+pub fn run(settings: &Settings, approval: Option<Approval>) -> Result<(), Error> {
     // The shell has the same user, and could otherwise read the keys or write to stdout through /proc.
     rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable).map_err(failed_to("become undumpable"))?;
     descendants::adopt_orphans().map_err(failed_to("become a subreaper"))?;
-    let mut supervisor = Supervisor::new(settings)?;
+    let mut supervisor = Supervisor::new(settings, approval)?;
     let mut result = Ok(());
     while result.is_ok() && !supervisor.is_done() {
         result = supervisor.turn();
@@ -49,6 +50,8 @@ pub fn run(settings: &Settings) -> Result<(), Error> {
 }
 
 struct Supervisor {
+    /// Present where approvals are signed.
+    approval: Option<Approval>,
     link: Link,
     journal: Journal,
     /// Absent before the start and after the exit.
@@ -93,8 +96,9 @@ struct Ready {
 }
 
 impl Supervisor {
-    fn new(settings: &Settings) -> Result<Self, Error> {
+    fn new(settings: &Settings, approval: Option<Approval>) -> Result<Self, Error> {
         Ok(Self {
+            approval,
             link: Link::new(settings)?,
             journal: Journal::default(),
             shell: None,
@@ -135,6 +139,9 @@ impl Supervisor {
         let ready = self.wait()?;
         if ready.stdin {
             for incoming in self.link.read()? {
+                if incoming == Incoming::Command(Command::Start) {
+                    self.check_time_to_start()?;
+                }
                 self.handle(incoming);
             }
         }
@@ -234,6 +241,9 @@ impl Supervisor {
             Command::Ping | Command::Unknown(_) => {}
             Command::Stop { drain } => self.end(Exit::Stopped, drain),
             Command::Release => self.leave_at = Some(Instant::now()),
+            Command::Download { id, .. } if self.approval.as_ref().is_some_and(|one| !one.allows_downloads()) => {
+                self.downloads.forbid(id)
+            }
             Command::Download { id, path, limit } => {
                 self.downloads.start(id, &path, limit, self.shell.as_ref().map(|shell| shell.pid))
             }

@@ -5,12 +5,19 @@ use std::time::{Duration, Instant};
 use tower_wire::{DownloadError, Exit, MAX_DRAIN};
 
 use super::{CHUNK, LINGER, REPORT_DELAY, Supervisor};
+use crate::approval::{Approval, Refused};
 use crate::scratch::Scratch;
 use crate::shell::Shell;
 use crate::trace::Tracer;
 use crate::{descendants, greeting, signals};
 
 impl Supervisor {
+    /// A gateway that takes over says Start again, which is no second start.
+    pub(super) fn check_time_to_start(&self) -> Result<(), Refused> {
+        let is_first = self.shell.is_none() && self.exit.is_none();
+        self.approval.as_ref().filter(|_| is_first).map_or(Ok(()), Approval::check_time)
+    }
+
     pub(super) fn start(&mut self) {
         if self.shell.is_some() || self.exit.is_some() {
             return;

@@ -14,7 +14,7 @@ mod tests;
 mod verify;
 
 pub use arguments::ParseError;
-pub use signed::{Assertion, Passkey, SignedStatement};
+pub use signed::{Assertion, Passkey, REFUSED_EXIT_CODE, SignedStatement};
 pub use statement::{MAX_SECONDS_TO_START, Statement, StatementVolume, VERSION};
 #[cfg(feature = "verify")]
 pub use verify::VerifyError;

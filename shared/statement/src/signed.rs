@@ -7,6 +7,9 @@ use crate::{
     arguments::{ParseError, Reader, argument},
 };
 
+/// The supervisor exits with this code when it refuses a signed command line. Its termination message says why.
+pub const REFUSED_EXIT_CODE: u8 = 77;
+
 /// The public half of a passkey.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
