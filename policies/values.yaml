@@ -11,7 +11,7 @@ gateway:
   # Where people open Tower. With it, a refused exec links to its pod there.
   url: ""
 
-# This cluster's name in the gateway's config, for that link.
+# This cluster's name in the gateway's config, for that link and for signed approvals.
 clusterName: ""
 
 # The approved debug images, each pinned by digest and spelled as in the gateway's `debug.image` and
@@ -47,6 +47,28 @@ execExemptions:
   groups: []
   # In one namespace only, as in `shop-prod: {users: [backup]}`.
   namespaces: {}
+
+# Flight namespaces in which an approver signs each session with a passkey, so that the gateway's credential alone
+# opens nothing there. See docs/policies.md.
+signedApprovals:
+  namespaces: []
+  # One entry for each passkey, as Tower's passkey page gives it. Taking an entry out revokes the key.
+  #   - name: Owner
+  #     account: "https://idp.example#1234"
+  #     email: owner@example.com
+  #     credentialId: ...
+  #     publicKey: MFkw...
+  #     origin: https://tower.example
+  #     apps: [ledger]      # or ["*"]
+  #     breakGlass: false
+  approvers: []
+  # What a copy may have there without a signature, for what your cluster's admission adds to every pod.
+  copies:
+    # Keys, each with any value. Also list the keys of the gateway's `debug.copy.annotations`.
+    labels: []
+    annotations: []
+    # The cluster's default priority class, if it has one.
+    priorityClasses: []
 
 # The backstop for clusters without Kyverno: a CronJob that runs `tower reap`.
 reaper:

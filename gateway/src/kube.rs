@@ -14,6 +14,7 @@ mod list;
 mod logs;
 mod pod_lists;
 mod pods;
+mod signed;
 mod watch;
 mod workloads;
 

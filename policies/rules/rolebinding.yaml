@@ -15,6 +15,9 @@ matchConditions:
       object.roleRef.name in {{ include "tower.debugRoles" . }})
 
 variables:
+  # No clause reads this. By it `tower doctor` knows that the policy `signed-approvals` must be there too.
+  - name: hasSignedNamespaces
+    expression: {{ (include "tower.signedApprovals" . | fromJson).namespaces | empty | not | quote }}
   - name: writing
     expression: request.operation != 'DELETE'
   - name: binding
@@ -37,7 +40,7 @@ validations:
   - message: a grant's name starts with tower-breakglass-, and Tower touches no other binding
     expression: variables.binding.metadata.name.startsWith('tower-breakglass-')
 
-  - message: a grant binds one of the two debug ClusterRoles, and Tower touches no other binding
+  - message: a grant binds one of the debug ClusterRoles, and Tower touches no other binding
     expression: >-
       variables.binding.roleRef.kind == 'ClusterRole' &&
       variables.binding.roleRef.name in {{ include "tower.debugRoles" . }}
@@ -64,8 +67,8 @@ validations:
     when: variables.writing
     expression: size(object.metadata.?finalizers.orValue([])) == 0
 
-  # Keep this one last, and its words as they are. The gateway proves the policy before a Flight session by
-  # being refused with this message, which shows that every clause above agreed with it.
+  # Keep this one after all of those, and its words as they are. The gateway proves the policy before a Flight session
+  # by being refused with this message, which shows that every clause above agreed with it.
   - message: on Flight a grant needs an approver other than the requester, or the glass broken
     when: variables.writing && variables.onFlight
     expression: >-
@@ -73,3 +76,11 @@ validations:
       variables.annotations[?'tower-breakglass/glass-broken'].orValue('') == 'true' || (
       variables.approver != '' && variables.approver != variables.requester &&
       (variables.approverEmail == '' || variables.approverEmail != variables.requesterEmail)))
+  {{- with (include "tower.signedApprovals" . | fromJson).namespaces }}
+
+  # After the two-person rule, so that the same proof serves in a signed namespace.
+  - message: where approvals are signed, a grant binds tower-breakglass-debug-signed, which reads no log
+    when: >-
+      variables.writing && request.namespace in {{ toJson . }}
+    expression: object.roleRef.name == 'tower-breakglass-debug-signed'
+  {{- end }}

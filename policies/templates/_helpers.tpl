@@ -16,7 +16,7 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 {{- end }}
 
 {{- define "tower.debugRoles" -}}
-['tower-breakglass-debug-copy', 'tower-breakglass-debug-live']
+['tower-breakglass-debug-copy', 'tower-breakglass-debug-live', 'tower-breakglass-debug-signed']
 {{- end }}
 
 {{/* `helm upgrade --reuse-values` from a release without this value leaves it unset, which means the default. */}}
@@ -112,3 +112,30 @@ auditAnnotations: {{- toYaml . | nindent 2 }}
   verbs: [use]
 {{- end -}}
 {{- end -}}
+
+{{/*
+`signedApprovals` as JSON, with every default filled in, since `--reuse-values` may leave it unset.
+Each value of an approver is a string: CEL wants all the values of a map to have one type.
+*/}}
+{{- define "tower.signedApprovals" -}}
+{{- $signed := .Values.signedApprovals | default dict }}
+{{- $approvers := list }}
+{{- range $signed.approvers }}
+{{- $entry := pick . "name" "account" "credentialId" "publicKey" }}
+{{- $_ := set $entry "origin" (.origin | lower | trimSuffix "/") }}
+{{- $_ := set $entry "email" (.email | default "" | trim | lower) }}
+{{- $_ := set $entry "apps" (join "," .apps) }}
+{{- $_ := set $entry "breakGlass" (.breakGlass | default false | toString) }}
+{{- $approvers = append $approvers $entry }}
+{{- end }}
+{{- $copies := dict }}
+{{- range list "labels" "annotations" "priorityClasses" }}
+{{- $_ := set $copies . (get ($signed.copies | default dict) . | default list) }}
+{{- end }}
+{{- dict "namespaces" ($signed.namespaces | default list) "approvers" $approvers "copies" $copies | toJson }}
+{{- end }}
+
+{{/* CEL for the keys that a volume takes from a Secret or a ConfigMap, as in `(user+host)`. Empty if it takes all. */}}
+{{- define "tower.items" -}}
+(has({{ . }}.items) ? '(' + {{ . }}.items.map(i, i.key).join('+') + ')' : '')
+{{- end }}

@@ -1,4 +1,6 @@
+{{- $signed := include "tower.signedApprovals" . | fromJson }}
 {{- range $path, $_ := .Files.Glob "rules/*.yaml" }}
+{{- if and (eq $path "rules/signed-approvals.yaml") (not (or $signed.namespaces $signed.approvers)) }}{{ continue }}{{ end }}
 {{- $name := printf "tower-breakglass-%s" (base $path | trimSuffix ".yaml") }}
 {{- $spec := include "tower.spec" (dict "root" $ "path" $path) }}
 {{- if eq $.Values.engine "kyverno" }}

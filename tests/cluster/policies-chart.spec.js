@@ -3,6 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@playwright/test";
 import { scratchFolder, tryRun } from "../support/index.js";
+import { softPasskey } from "../support/signed.js";
 import { render } from "./policies/chart.js";
 import { APP_LABELS, TTL, appContainer, copy, debugContainer, grant, pod } from "./policies/objects.js";
 
@@ -36,6 +37,32 @@ test("wrong values are refused with the value's name and what to do", async () =
   }
 });
 
+test("a wrong list of approvers is refused with the entry's name and what to do", async () => {
+  const { credentialId, publicKey, origin } = softPasskey("https://tower.example.test");
+  const good = { name: "Owner", account: "https://idp.example.test#1", credentialId, publicKey, origin, apps: ["a"] };
+  const listing = (...approvers) => ({ clusterName: "prod", signedApprovals: { namespaces: ["a"], approvers } });
+  const untidy = { ...good, origin: "https://Tower.example.test/", email: " Owner@Example.Test " };
+  const { stdout } = await render(listing(untidy), "policies.yaml");
+  expect(stdout).toContain(`"email":"owner@example.test","name":"Owner","origin":"${origin}"`);
+  expect((await render({}, "policies.yaml")).stdout).not.toContain("signed-approvals");
+
+  for (const [values, error] of [
+    [{ ...listing(good), clusterName: "" }, "signedApprovals needs clusterName"],
+    [{ ...listing(good), tier: "ground", engine: "kyverno" }, "signedApprovals needs engine=builtin"],
+    [{ signedApprovals: { namespaces: ["ledger-*"] } }, "at '/signedApprovals/namespaces/0'"],
+    [listing({ ...good, account: "owner" }), "Owner: account must be"],
+    [listing({ ...good, publicKey: publicKey.slice(0, -1) }), "Owner: publicKey is not a P-256 key"],
+    [listing({ ...good, credentialId: "a b" }), "Owner: credentialId is not base64url"],
+    [listing({ ...good, origin: "http://tower.example.test" }), "Owner: origin must be"],
+    [listing({ ...good, origin: `${origin}/passkeys` }), "Owner: origin must be"],
+    [listing({ ...good, apps: ["a,b"] }), "at '/signedApprovals/approvers/0/apps/0'"],
+    [listing({ ...good, breakGlass: "yes" }), "at '/signedApprovals/approvers/0/breakGlass'"],
+    [listing(good, { ...good, name: "Teammate" }), "Teammate: this publicKey is listed already, for Owner"],
+  ]) {
+    expect.soft(await render(values)).toMatchObject({ code: 1, stdout: "", stderr: expect.stringContaining(error) });
+  }
+});
+
 test("the signature policy fails open on Flight only, and Kyverno can stand in for the reaper", async () => {
   const kyverno = { cleanup: true, signature };
   expect((await render({ kyverno }, "kyverno.yaml")).stdout).toContain("failurePolicy: Ignore");
@@ -52,12 +79,12 @@ async function objectsWith(wanted, values) {
 }
 
 test("with the OpenShift switch, the debug roles and the reaper may use the SCC nonroot-v2", async () => {
-  const roles = ["debug-copy", "debug-live", "reaper"].map((role) => `tower-breakglass-${role}`);
+  const roles = ["debug-copy", "debug-live", "debug-signed", "reaper"].map((role) => `tower-breakglass-${role}`);
   expect(await objectsWith("resourceNames: [nonroot-v2]", { openshift: true })).toEqual(roles);
   expect(await objectsWith("nonroot-v2", {})).toEqual([]);
 });
 
-test("only the two debug roles can read logs, and none with logs off", async () => {
+test("only the roles for unsigned namespaces can read logs, and none with logs off", async () => {
   const readers = (values) => objectsWith("pods/log", values);
   expect(await readers({})).toEqual(["tower-breakglass-debug-copy", "tower-breakglass-debug-live"]);
   expect(await readers({ logs: false })).toEqual([]);
@@ -111,7 +138,7 @@ test("Kyverno's CLI loads all six policies, and judges creations as the API serv
   const bad = [
     ["flight", grant(GATEWAY, selfApproved), "an approver other than the requester"],
     ["plain", grant(GATEWAY), "only for an app's namespace"],
-    ["ground", grant(GATEWAY, { roleRef: { name: "admin" } }), "one of the two debug ClusterRoles"],
+    ["ground", grant(GATEWAY, { roleRef: { name: "admin" } }), "one of the debug ClusterRoles"],
     ["ground", grant(GATEWAY, { metadata: { labels: { [TTL]: "76m" } } }), "of at most 75m"],
     ["ground", pod("plain"), "every pod that Tower creates"],
     ["ground", copy({ spec: { containers: [debugContainer({ image: "debug:1" })] } }), "an approved image"],

@@ -131,6 +131,7 @@ impl Tx<'_> {
     .bind(i64::from(session.state != State::Ended || session.is_unsettled()))
     .execute(self.conn())
         .await?;
+        self.erase_spent_stream_key(session).await?;
         self.save_history_columns(session).await?;
         self.save_co_owners(session).await
     }

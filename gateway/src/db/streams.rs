@@ -1,8 +1,11 @@
 //! What one gateway leaves for the next: a session's encryption keys, and whether its shell's exit was recorded.
 
-use tower_shared::wire::{self, PrivateKey, PublicKey};
+use tower_shared::{
+    session::{Session, State},
+    wire::{self, PrivateKey, PublicKey},
+};
 
-use super::{Db, Lease, Result, unreadable, unwritable};
+use super::{Db, Lease, Result, Tx, unreadable, unwritable};
 
 pub struct StreamKeys {
     pub private: PrivateKey,
@@ -43,5 +46,18 @@ impl Db {
         let query = sqlx::query("UPDATE streams SET complete = $1 WHERE session_id = $2");
         query.bind(i64::from(complete)).bind(&lease.session_id).execute(tx.conn()).await?;
         tx.commit_quietly().await
+    }
+}
+
+impl Tx<'_> {
+    /// Overwrites the private key of a signed session that is over. Its signature may still be in time, and with that
+    /// key whoever reads the database could open a second shell.
+    pub(super) async fn erase_spent_stream_key(&mut self, session: &Session) -> Result<()> {
+        let is_over = session.state == State::Ended && (session.started_at.is_none() || session.cleanup.done);
+        if is_over && session.signing.is_some() {
+            let query = sqlx::query("UPDATE streams SET private_key = $1 WHERE session_id = $2");
+            query.bind("0".repeat(64)).bind(&session.id).execute(self.conn()).await?;
+        }
+        Ok(())
     }
 }

@@ -55,6 +55,7 @@ pub async fn delete_pod(
 ) -> Result<bool, Error> {
     let missing = !cluster.has_grant(&pod.namespace().unwrap_or_default(), &spare_grant.name_any()).await?;
     if missing {
+        let spare_grant = &cluster.with_allowed_role(spare_grant).await?;
         // Tried first, so that a cluster that keeps refusing does not fill the audit log with grants never made.
         cluster.dry_run_grant(spare_grant).await?;
         app.db.audit(entry).await?;

@@ -6,6 +6,7 @@ use tower_shared::{
     download,
     ending::Ending,
     session::{EndReason, Session},
+    statement::SignedStatement,
     wire::{GATEWAY_TIMEOUT_SECONDS, PublicKey, Settings},
 };
 
@@ -28,13 +29,16 @@ pub async fn launch(app: &App, cluster: &Cluster, session: &Session, ended: &Can
     };
     let keys = retry_forever("read the session's keys", || app.db.stream_keys(&session.id));
     let key = ended.run_until_cancelled(keys).await.ok_or_else(|| failed(None))?.public;
+    let signed = session.signing.as_ref().map(|signing| signing.signed.as_ref());
+    let unsigned = || Ending::new(EndReason::FailedToStart, "Approvals are signed here, and nobody signed this one.");
+    let signed = signed.map(|signed| signed.ok_or_else(unsigned)).transpose()?;
     let mut waits = backoff(SERVICE_WAIT).build();
     loop {
         too_late().map_or(Ok(()), Err)?;
         let mut outcome = cluster.grant(session).await;
         if outcome.is_ok() {
             too_late().map_or(Ok(()), Err)?;
-            outcome = cluster.launch(session, supervisor_args(app, session, key), &app.config.debug.copy).await;
+            outcome = cluster.launch(session, supervisor_args(app, session, key, signed), &app.config.debug.copy).await;
         }
         let Err(error) = outcome else { return Ok(()) };
         let wait = tokio::time::sleep(waits.next().unwrap_or(SERVICE_WAIT));
@@ -44,7 +48,12 @@ pub async fn launch(app: &App, cluster: &Cluster, session: &Session, ended: &Can
     }
 }
 
-fn supervisor_args(app: &App, session: &Session, gateway_key: PublicKey) -> Vec<String> {
+fn supervisor_args(
+    app: &App,
+    session: &Session,
+    gateway_key: PublicKey,
+    signed: Option<&SignedStatement>,
+) -> Vec<String> {
     let seconds_left = app.clock.now().seconds_until(session.hard_deadline.unwrap_or(session.deadline));
     let settings = Settings {
         gateway_key,
@@ -52,5 +61,10 @@ fn supervisor_args(app: &App, session: &Session, gateway_key: PublicKey) -> Vec<
         patience_seconds: GATEWAY_TIMEOUT_SECONDS,
         log_bytes: download::log_cap(session),
     };
-    settings.to_args()
+    let mut args = settings.to_args();
+    if let Some(signed) = signed {
+        // The first is the key, which the statement has.
+        args.splice(..1, signed.to_args());
+    }
+    args
 }

@@ -11,7 +11,7 @@ use super::{
     CopySettings, Room,
     container::{debug_container, granted_volumes},
     facts::status_of,
-    held, is_sidecar, metadata, privileges, resources, volumes,
+    held, is_sidecar, metadata, privileges, resources, signed, volumes,
 };
 use tower_rules::{
     names,
@@ -82,7 +82,11 @@ pub fn copy_with(source: &Pod, session: &Session, context: CopyContext) -> Pod {
 
     let mut metadata = metadata::for_copy(&source.metadata, session, installation, settings);
     metadata::preserve_downward_values(&source.metadata, &mut spec, metadata.annotations.get_or_insert_default());
-    Pod { metadata, spec: Some(spec), status: None }
+    let mut copy = Pod { metadata, spec: Some(spec), status: None };
+    if session.signing.is_some() {
+        signed::restrict(&mut copy, session);
+    }
+    copy
 }
 
 /// What every copy has: the source's network settings and choice of nodes.
@@ -98,7 +102,7 @@ fn base_spec(from: &PodSpec, session: &Session, settings: &CopySettings) -> PodS
         _ => from.dns_policy.clone(),
     };
     // Never met, so that a Service made later for one of the kept labels sends no traffic either.
-    let never_ready = PodReadinessGate { condition_type: format!("{}serves-traffic", names::KEY_PREFIX) };
+    let never_ready = PodReadinessGate { condition_type: names::NEVER_READY_CONDITION.into() };
     let mut pull_secrets = from.image_pull_secrets.clone().unwrap_or_default();
     for name in &settings.image_pull_secrets {
         pull_secrets.retain(|secret| secret.name != *name);

@@ -48,7 +48,11 @@ fn grant_for(session: &Session, issuer: Issuer, ttl_seconds: u32) -> RoleBinding
         ("approver-email", session.approver().and_then(|approver| approver.email_key())),
         ("glass-broken", session.glass_broken.then(|| "true".to_owned())),
     ];
-    binding(&session.id, &session.namespace, session.options.mode, issuer, ttl_seconds, annotations)
+    let mut grant = binding(&session.id, &session.namespace, session.options.mode, issuer, ttl_seconds, annotations);
+    if session.signing.is_some() {
+        grant.role_ref.name = names::SIGNED_ROLE.into();
+    }
+    grant
 }
 
 pub(crate) fn binding(

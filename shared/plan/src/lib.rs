@@ -14,6 +14,7 @@ mod quantity;
 mod resources;
 mod selectors;
 mod settings;
+mod signed;
 mod status;
 mod tracking;
 pub mod ttl;
@@ -29,6 +30,7 @@ use k8s_openapi::api::core::v1::{Container, PodSpec};
 pub use labels::{Claimants, needs_claimants, policies_bearing_on};
 pub use resources::Room;
 pub use settings::{CopySettings, is_label_key};
+pub use signed::{SIGNED_POLICY, signed_approvals, signing};
 pub use status::{InitProgress, Shell, ending, init_progress, is_debug_pod, shell, was_debugged_since, why_waiting};
 pub use tracking::argo_application;
 

@@ -35,7 +35,7 @@ const INSTRUMENTATIONS: [&str; 8] = ["apache-httpd", "dotnet", "go", "java", "ng
 const NO_DISRUPTION_ANNOTATIONS: [(&str, &str); 2] =
     [("karpenter.sh/do-not-disrupt", "true"), ("cluster-autoscaler.kubernetes.io/safe-to-evict", "false")];
 /// Each tells a cloud's identity webhook which containers to leave alone, as a list with this separator.
-const NO_CREDENTIAL_ANNOTATIONS: [(&str, &str); 2] =
+pub const NO_CREDENTIAL_ANNOTATIONS: [(&str, &str); 2] =
     [("eks.amazonaws.com/skip-containers", ","), ("azure.workload.identity/skip-containers", ";")];
 
 /// Prefixes of annotations that belong to that one pod: its addresses, its owners' bookkeeping, its metrics and backups.
@@ -62,7 +62,7 @@ const NOT_COPIED: [&str; 20] = [
     "vpc.amazonaws.com/",
 ];
 /// All that a held copy keeps. A mesh's annotations would redirect its traffic to a proxy that is not there.
-const NETWORK_SETTINGS: [&str; 3] =
+pub const NETWORK_SETTINGS: [&str; 3] =
     ["k8s.v1.cni.cncf.io/networks", "kubernetes.io/ingress-bandwidth", "kubernetes.io/egress-bandwidth"];
 
 /// A little under the API server's limit on all of an object's annotations.

@@ -10,6 +10,10 @@ use tower_rules::{
     request::Mode,
     session::{EndReason, Session},
 };
+use tower_statement::REFUSED_EXIT_CODE;
+
+/// How the supervisor of release 0.1.0 leaves when it is given a statement.
+const UNKNOWN_ARGUMENT_EXIT_CODE: u8 = 2;
 
 /// The kubelet would retry these for ever, and nobody in an incident should wait for that.
 const FATAL_WAITING_REASONS: [&str; 9] = [
@@ -82,6 +86,9 @@ pub fn ending(pod: Option<&Pod>, session: &Session) -> Option<Ending> {
         return because(EndReason::PodGone, words(reason, status.message.as_deref()));
     }
     let own = debug_state(pod, session);
+    if let Some(why) = own.and_then(|state| refused_signature(state.terminated.as_ref()?, session)) {
+        return because(EndReason::FailedToStart, why);
+    }
     if let Some(ending) = app::stopped(pod, own, session).filter(|_| live) {
         return Some(ending);
     }
@@ -182,6 +189,18 @@ fn fatal_waiting_reason(state: &ContainerState) -> Option<String> {
     let waiting = state.waiting.as_ref()?;
     let reason = waiting.reason.as_deref().filter(|reason| FATAL_WAITING_REASONS.contains(reason))?;
     Some(words(reason, waiting.message.as_deref()))
+}
+
+/// Why the supervisor would not take a signed command line. Absent for any other exit.
+fn refused_signature(ended: &ContainerStateTerminated, session: &Session) -> Option<String> {
+    session.signing.as_ref()?;
+    match u8::try_from(ended.exit_code).ok()? {
+        REFUSED_EXIT_CODE => Some(words("The debug container refused the signed approval", ended.message.as_deref())),
+        UNKNOWN_ARGUMENT_EXIT_CODE => {
+            Some("This session's debug image is too old for signed approvals. An operator has to upgrade it.".into())
+        }
+        _ => None,
+    }
 }
 
 fn exit(ended: &ContainerStateTerminated) -> String {

@@ -24,7 +24,7 @@ pub fn grant_expiry(binding: &RoleBinding) -> Option<Time> {
     let role = &binding.role_ref;
     let is_grant = binding.metadata.name.as_deref()?.starts_with(names::GRANT_PREFIX)
         && role.kind == "ClusterRole"
-        && [names::COPY_ROLE, names::LIVE_ROLE].contains(&role.name.as_str());
+        && [names::COPY_ROLE, names::LIVE_ROLE, names::SIGNED_ROLE].contains(&role.name.as_str());
     is_grant.then(|| expiry(&binding.metadata)).flatten()
 }
 

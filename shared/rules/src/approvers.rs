@@ -21,7 +21,7 @@ pub struct SignedApprovals {
     pub approvers: Vec<Approver>,
 }
 
-/// One passkey of one person. It is read with the chart's keys, and written with the API's.
+/// One passkey of one person.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Approver {
@@ -32,13 +32,10 @@ pub struct Approver {
     /// In lower case. Empty without one.
     pub email: String,
     /// The passkey's credential id, in base64url.
-    #[serde(alias = "credentialId")]
     pub credential_id: String,
-    #[serde(alias = "publicKey")]
     pub public_key: String,
     pub origin: String,
     pub apps: Vec<String>,
-    #[serde(alias = "breakGlass")]
     pub break_glass: bool,
 }
 

@@ -12,11 +12,15 @@ pub const INSTALLATION_LABEL: &str = "tower-breakglass/installation";
 pub const COPY_LABEL: &str = "tower-breakglass/copy";
 pub const TTL_LABEL: &str = "cleanup.kyverno.io/ttl";
 pub const PROCESS_ACCESS_ANNOTATION: &str = "tower-breakglass/process-access";
+/// A readiness gate that nothing ever meets.
+pub const NEVER_READY_CONDITION: &str = "tower-breakglass/serves-traffic";
 
 pub const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
 pub const GRANT_PREFIX: &str = "tower-breakglass-";
 pub const COPY_ROLE: &str = "tower-breakglass-debug-copy";
 pub const LIVE_ROLE: &str = "tower-breakglass-debug-live";
+/// For either mode where approvals are signed. It reads no log.
+pub const SIGNED_ROLE: &str = "tower-breakglass-debug-signed";
 const CONTAINER_PREFIX: &str = "debug-";
 pub const SHELL_COMMAND: &str = "/usr/local/bin/tower-shell";
 

@@ -62,7 +62,7 @@ export const rolebinding = () => [
     },
   },
   {
-    clause: "one of the two debug ClusterRoles",
+    clause: "one of the debug ClusterRoles",
     refused: {
       "cluster-admin": create({ roleRef: { name: "cluster-admin" } }),
       "a Role of the same name": create({ roleRef: { kind: "Role" } }),

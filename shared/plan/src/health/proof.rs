@@ -1,7 +1,7 @@
 //! The dry run by which a cluster shows that its policies are on and know this gateway.
 //!
 //! The probe is a grant whose one fault is that its requester approved it. The API server reports the first
-//! clause that fails, and the two-person rule is the last. So a refusal in that clause's words means that the
+//! clause that fails, and the two-person rule comes after the general ones. So a refusal in that clause's words means that the
 //! policy has this gateway as the subject, this namespace as an app's, and its tier as Flight.
 
 use k8s_openapi::api::rbac::v1::RoleBinding;
@@ -80,8 +80,10 @@ mod tests {
     }
 
     #[test]
-    fn the_two_person_rule_is_the_charts_last_clause() {
+    fn only_the_role_of_a_signed_namespace_is_judged_after_the_two_person_rule() {
         let rules = include_str!("../../../../policies/rules/rolebinding.yaml");
-        assert!(rules.rsplit("- message: ").next().unwrap().starts_with(TWO_PERSON_RULE));
+        let mut from_the_end = rules.rsplit("- message: ");
+        assert!(from_the_end.next().unwrap().starts_with("where approvals are signed, a grant binds"));
+        assert!(from_the_end.next().unwrap().starts_with(TWO_PERSON_RULE));
     }
 }
