@@ -133,12 +133,22 @@ fn endless_output_stops_at_the_limit() {
 fn a_download_never_spends_the_log_that_the_terminal_needs() {
     const CAP: u64 = 2 << 20;
     let mut session = Session::start(|settings| settings.log_bytes = Some(CAP));
-    let (_folder, bytes) = enter_folder_with_file(&mut session, download_limit_for_log(CAP));
-    assert!(session.fetch("file", LIMIT).unwrap().1 == bytes);
+    let (folder, _) = enter_folder_with_file(&mut session, 0);
+    session.run(&format!("head -c {} /dev/urandom > file", download_limit_for_log(CAP)));
+    assert!(session.fetch("file", LIMIT).unwrap().1 == fs::read(folder.path().join("file")).unwrap());
     assert_eq!((session.fetch("file", LIMIT), session.download.len()), (Err(DownloadError::LogFull), 1));
     let pipe = send(&mut session, "yes");
     assert_eq!(session.fetch(&pipe, LIMIT), Err(DownloadError::LogFull));
+    assert!(session.process.log.len() as u64 <= CAP / 4 * 3);
     assert_eq!((session.run("head -c 100000 /dev/zero | tr '\\0' x").len(), session.exit), (100_000, None));
+}
+
+#[test]
+fn a_file_that_compresses_takes_less_of_the_log() {
+    let mut session = Session::start(|_| {});
+    let (_folder, bytes) = enter_folder_with_file(&mut session, 3_000_000);
+    assert!(session.fetch("file", LIMIT).unwrap().1 == bytes);
+    assert!(session.process.log.len() < 300_000, "{}", session.process.log.len());
 }
 
 #[test]

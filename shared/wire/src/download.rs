@@ -10,7 +10,7 @@ pub const DOWNLOAD_WINDOW: u64 = 1024 * 1024;
 
 /// How much a session can download in all when the container's log may grow by `log_bytes`.
 ///
-/// A file takes 1.36 times its size in the log, and the supervisor keeps the last quarter for the terminal.
+/// A file takes up to 1.36 times its size in the log, and the supervisor keeps the last quarter for the terminal.
 pub const fn download_limit_for_log(log_bytes: u64) -> u64 {
     log_bytes / 2
 }

@@ -15,6 +15,8 @@ pub enum Feature {
     Scratch = 3,
     /// Events say which commands and programs the session runs.
     Trace = 4,
+    /// The pieces of a download may be compressed.
+    Compression = 5,
 }
 
 impl std::fmt::Display for Feature {
@@ -25,6 +27,7 @@ impl std::fmt::Display for Feature {
             Self::Foreground => "reporting the running command",
             Self::Scratch => "cleaning up /dev/shm",
             Self::Trace => "tracing commands and programs",
+            Self::Compression => "compressing downloads",
         })
     }
 }
@@ -42,7 +45,8 @@ impl Features {
         .with(Feature::Download)
         .with(Feature::Foreground)
         .with(Feature::Scratch)
-        .with(Feature::Trace);
+        .with(Feature::Trace)
+        .with(Feature::Compression);
 
     pub const fn with(self, feature: Feature) -> Self {
         Self(self.0 | 1 << feature as u8)

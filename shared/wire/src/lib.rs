@@ -5,6 +5,7 @@
 //! The messages are always built. The two ends, which need Noise, are behind the `encryption` feature.
 
 mod codec;
+mod compression;
 mod deprecated;
 mod download;
 #[cfg(feature = "encryption")]

@@ -3,6 +3,7 @@
 //! Messages can grow: a decoder skips bytes after the fields that it knows, and items of a kind that it does not know.
 
 use crate::codec::{Reader, Writer};
+use crate::compression::Compression;
 use crate::{DownloadEvent, Feature, Features, Leftovers, Size, Trace, WireError};
 
 /// A report ends with items. Those of a kind below this are numbered events, and the others are optional fields.
@@ -12,6 +13,7 @@ const REFUSED: u64 = FIRST_FIELD;
 const DOWNLOAD: u64 = FIRST_FIELD + 1;
 const FOREGROUND: u64 = FIRST_FIELD + 2;
 const LEFTOVERS: u64 = FIRST_FIELD + 3;
+const COMPRESSED_DOWNLOAD: u64 = FIRST_FIELD + 4;
 
 /// From the gateway to the supervisor.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -236,8 +238,16 @@ impl Report {
         for &position in &self.refused {
             field(Feature::Refusals, position, REFUSED, &[]);
         }
+        let mut compression = Compression::for_report();
         for (id, event) in &self.download {
-            field(Feature::Download, *id, DOWNLOAD, &event.encode());
+            if let DownloadEvent::Data(piece) = event
+                && gateway.has(Feature::Compression)
+                && let Some(body) = compression.compress(piece)
+            {
+                field(Feature::Download, *id, COMPRESSED_DOWNLOAD, &body);
+            } else {
+                field(Feature::Download, *id, DOWNLOAD, &event.encode());
+            }
         }
         if let Some(id) = self.foreground {
             field(Feature::Foreground, id, FOREGROUND, &[]);
@@ -260,8 +270,9 @@ impl Report {
             exit: from.exit()?,
             ..Self::default()
         };
+        let mut compression = Compression::for_report();
         while !from.0.is_empty() {
-            report.decode_item(&mut from)?;
+            report.decode_item(&mut from, &mut compression)?;
         }
         match report.after.checked_add(report.events.len() as u64) {
             Some(last) if last <= report.latest => Ok(report),
@@ -270,7 +281,7 @@ impl Report {
     }
 
     /// An item is a number, a kind and a body. An event's number is its time.
-    fn decode_item(&mut self, from: &mut Reader) -> Result<(), WireError> {
+    fn decode_item(&mut self, from: &mut Reader, compression: &mut Compression) -> Result<(), WireError> {
         let (number, kind) = (from.number()?, from.number()?);
         let mut event = |kind| self.events.push(Event { micros: number, kind });
         if kind == 2 {
@@ -286,6 +297,9 @@ impl Report {
             2..FIRST_FIELD => event(EventKind::Unknown),
             REFUSED => self.refused.push(number),
             DOWNLOAD => self.download.extend(DownloadEvent::decode(Reader(body))?.map(|event| (number, event))),
+            COMPRESSED_DOWNLOAD => {
+                self.download.push((number, DownloadEvent::Data(compression.decompress(Reader(body))?)))
+            }
             FOREGROUND => self.foreground = Some(number),
             LEFTOVERS => self.leftovers = Some(Leftovers::decode(Reader(body))?),
             _ => {}

@@ -108,7 +108,9 @@ fn the_fullest_reports_fit_their_lines() {
     let (key, mut supervisor) = supervisor();
     let mut gateway = link(&key, &mut supervisor, FIRST);
     let base = Report { latest: u64::MAX, typed: u64::MAX, foreground: Some(u64::MAX), ..Report::default() };
-    let data = DownloadEvent::Data(vec![0xff; MAX_REPORT_LOAD]);
+    let incompressible =
+        std::iter::successors(Some(1u64), |n| Some(n.wrapping_mul(0x5851_f42d_4c95_7f2d).wrapping_add(1)));
+    let data = DownloadEvent::Data(incompressible.map(|n| (n >> 56) as u8).take(MAX_REPORT_LOAD).collect());
     let download = [DownloadEvent::Opened { size: Some(u64::MAX) }, data, DownloadEvent::Finished];
     let mut leftovers = Leftovers::default();
     (0..100).for_each(|_| leftovers.push(&"é".repeat(500)));
@@ -235,6 +237,7 @@ fn reports() -> impl Strategy<Value = Report> {
     let download = prop_oneof![
         any::<Option<u64>>().prop_map(|size| DownloadEvent::Opened { size }),
         vec(any::<u8>(), 0..200).prop_map(DownloadEvent::Data),
+        (vec(any::<u8>(), 0..200), 1..40usize).prop_map(|(bytes, times)| DownloadEvent::Data(bytes.repeat(times))),
         Just(DownloadEvent::Finished),
         (0..14u64, 0..200u64)
             .prop_map(|(code, detail)| DownloadEvent::Failed(DownloadError::from_numbers(code, detail))),
