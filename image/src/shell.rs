@@ -5,7 +5,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags};
 use rustix::process::Pid;
@@ -17,6 +17,11 @@ use crate::scratch;
 use crate::trace::Tracer;
 
 const NICENESS: i32 = 15;
+/// A terminal gives at most 4 KiB to a read. One that gets less than this has caught up with the writer.
+const SHORT_READ: usize = 2048;
+/// How long a writer is left alone after a short read. The kernel passes output on line by line, and a reader that
+/// wakes for each line takes more of the processor than all else that is done with it.
+const REFILL_PAUSE: Duration = Duration::from_micros(100);
 
 pub struct Shell {
     pub pid: Pid,
@@ -57,10 +62,15 @@ impl Shell {
     pub fn read(&self, buffer: &mut [u8], gather_until: Option<Instant>, urgent: Option<BorrowedFd>) -> usize {
         let mut filled = 0;
         while filled < buffer.len() {
-            match rustix::io::read(&self.master, &mut buffer[filled..]) {
-                Ok(count @ 1..) => filled += count,
-                _ if gather_until.is_some_and(|until| self.has_output_by(until, urgent)) => {}
-                _ => break,
+            let count = rustix::io::read(&self.master, &mut buffer[filled..]).unwrap_or(0);
+            filled += count;
+            let goes_on = match (count, gather_until) {
+                (0, Some(until)) => self.has_output_by(until, urgent),
+                (1..SHORT_READ, Some(until)) if filled < buffer.len() => Instant::now() < until && pause(urgent),
+                _ => count > 0,
+            };
+            if !goes_on {
+                break;
             }
         }
         filled
@@ -87,6 +97,12 @@ impl AsFd for Shell {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.master.as_fd()
     }
+}
+
+/// Sleeps for [`REFILL_PAUSE`]. False if `urgent` became readable.
+fn pause(urgent: Option<BorrowedFd>) -> bool {
+    let mut urgent = urgent.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN));
+    REFILL_PAUSE.try_into().is_ok_and(|wait| rustix::event::poll(urgent.as_mut_slice(), Some(&wait)) == Ok(0))
 }
 
 fn run_on(terminal: &OwnedFd, scratch: Option<&Path>, tracer: &mut Tracer) -> io::Result<Pid> {
