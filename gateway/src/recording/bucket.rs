@@ -165,10 +165,12 @@ impl Bucket {
         }
     }
 
-    /// Every put carries its SHA-256: a locked AWS bucket insists on a checksum, and the bucket verifies it.
+    /// Every put carries its SHA-256: a locked AWS bucket insists on a checksum, and the bucket verifies it. The
+    /// signature covers that header, so signing the body as well would only have both sides hash it again.
     async fn put(&self, path: &str, content: ByteStream, digest: Digest, size: u64) -> Result<Version, BucketError> {
         let request = self.client.put_object().bucket(&self.bucket).key(self.key(path));
         let request = request.checksum_sha256(BASE64_STANDARD.encode(digest.0)).body(content);
+        let request = request.customize().disable_payload_signing();
         let reply = with_timeout(size, Box::pin(request.send())).await??;
         Version::of(path, reply.version_id).ok_or(BucketError::Unversioned)
     }
