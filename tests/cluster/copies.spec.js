@@ -228,7 +228,7 @@ test("a copy is covered by the policies that it can be, and is neither served no
   expect(metadata.labels.role).toBe("backend");
   expect(metadata.ownerReferences).toBeUndefined();
   expect(copy.told).toContain("not covered by the NetworkPolicy api-only,");
-  expect(spec.containers.at(-1).resources.limits).toEqual(small);
+  expect(spec.containers[0].resources.limits).toEqual(small);
   const selected = await kubeGet(app.cluster, ["pods", "-n", app.namespace, "-l", "app=api"]);
   expect(selected.items.map((pod) => pod.metadata.name)).toEqual([app.pod]);
   await copy.end();

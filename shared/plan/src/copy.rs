@@ -72,11 +72,11 @@ pub fn copy_with(source: &Pod, session: &Session, context: CopyContext) -> Pod {
         debug.resources = Some(resources::for_shell(&spec, session, settings, room));
         spec.resources.iter_mut().for_each(|of_pod| resources::add_to_pod(of_pod, &debug));
     }
-    // Containers start in order. A sound app should be up before the prompt is, and a broken one must not delay it.
-    // With process access the app is what the shell is there for.
+    // Containers start in order, so the shell goes first and waits for no image or container of the app's.
+    // With process access the app's processes are what the shell is there for.
     // A proxy's hook may never return in a copy, and no later container starts until it has.
     let has_hook = spec.containers.iter().any(|container| container.lifecycle.is_some());
-    let app_first = !has_hook && (session.target.ready || session.options.process_access);
+    let app_first = !has_hook && session.options.process_access;
     let place = if app_first { spec.containers.len() } else { 0 };
     spec.containers.insert(place, debug);
 

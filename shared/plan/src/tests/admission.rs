@@ -60,7 +60,7 @@ fn a_copy_has_room_for_its_downloads_or_is_refused() {
     let session =
         Session { download_limit: Some(1 << 30), ..session_on(&pod, Options { download: true, ..COPY }, Tier::Ground) };
     let stated = copy_of(&pod, &session);
-    assert_eq!(json!(stated)["spec"]["containers"][1]["resources"]["limits"]["ephemeral-storage"], "3072Mi");
+    assert_eq!(json!(stated)["spec"]["containers"][0]["resources"]["limits"]["ephemeral-storage"], "3072Mi");
     assert_eq!(check_admitted(&stated, &session), Ok(()));
 
     let unstated = copy(&pod, &session, "installation", &[], Footprint::NamespaceDefault);

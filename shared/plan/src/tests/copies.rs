@@ -124,7 +124,7 @@ fn a_proxy_is_not_injected_again_and_a_held_copy_has_none() {
         assert_eq!(copy["metadata"]["labels"]["sidecar.istio.io/inject"], "false");
         assert_eq!(copy["metadata"]["annotations"]["linkerd.io/inject"], "disabled");
     }
-    assert_eq!(running["spec"]["containers"][1]["name"], "istio-proxy");
+    assert_eq!([0, 1, 2].map(|at| &running["spec"]["containers"][at]["name"]), [DEBUG, "app", "istio-proxy"]);
     // Either would send the held copy's traffic to a proxy that is not there.
     assert_eq!(held["spec"].get("initContainers"), None);
     assert_eq!(held["metadata"]["annotations"].get("sidecar.istio.io/status"), None);

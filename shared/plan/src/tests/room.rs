@@ -26,7 +26,7 @@ fn fitted_copy(pod: &Pod, options: Options, settings: &CopySettings, room: &Room
 /// The CPU request and limit of the shell in a copy of [`app`], in thousandths.
 fn shell_cpu(options: Options, room: &Room) -> [i64; 2] {
     let copy = fitted_copy(&app(), options, &CopySettings::default(), room);
-    let shell = copy["spec"]["containers"].as_array().unwrap().last().unwrap();
+    let shell = copy["spec"]["containers"].as_array().unwrap().iter().find(|one| one["name"] == DEBUG).unwrap();
     ["requests", "limits"]
         .map(|kind| shell["resources"][kind]["cpu"].as_str().unwrap().trim_end_matches('m').parse().unwrap())
 }
