@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { root, towerBinary } from "../support/index.js";
 import { Bench } from "./bench.js";
+import { download } from "./measures/download.js";
 import { growth } from "./measures/growth.js";
 import { history } from "./measures/history.js";
 import { home } from "./measures/home.js";
@@ -27,6 +28,7 @@ const MEASURES = {
   echo,
   flood,
   output,
+  download,
   interrupt,
   growth,
   player,

@@ -26,7 +26,8 @@ export async function start(bench) {
       spread((round) => throughKubectl(app, mode, app.pods[2 * round + 1])),
     );
     const peer = { name: mode === "copy" ? "kubectl debug -it --copy-to" : "kubectl debug -it", samples };
-    rows.push({ measure: `Request to prompt, ${mode}`, unit: "ms", tower, peer, target: { ratioAtMost: 0.7 } });
+    const target = { ratioAtMost: mode === "copy" ? 0.6 : 0.7 };
+    rows.push({ measure: `Request to prompt, ${mode}`, unit: "ms", tower, peer, target });
   }
   return rows;
 }

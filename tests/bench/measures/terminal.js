@@ -86,5 +86,5 @@ export async function output(bench) {
   // Four rounds are as many as one recording has room for.
   const [tower, samples] = await bench.alternate(bench.size(4, 1), ...(await warmShells(bench)).map(rate));
   const measure = `${megabytes} MB of output, to the client`;
-  return [{ measure, unit: "MB/s", tower, peer: { name: DIRECT, samples }, target: { ratioAtLeast: 1 } }];
+  return [{ measure, unit: "MB/s", tower, peer: { name: DIRECT, samples }, target: { ratioAtLeast: 2 } }];
 }
