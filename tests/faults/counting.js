@@ -1,13 +1,19 @@
-// Every fault strikes a session that prints numbered lines, and is judged by the same questions.
+// Every fault strikes a session that prints numbered lines, runs a traced program for each, and has a download in
+// flight. Each is judged by the same questions.
 import { expect, test } from "@playwright/test";
 import { leftovers, makeApp, openTerminal, signIn, startGateway, until } from "../support/index.js";
+import { Download, PREPARE_PIPES } from "./download.js";
 
 /** `cargo xtask faults` runs the slow faults too. */
 export const allFaults = process.env.TOWER_FAULTS === "all";
 
+/** The pause after line N is this many microseconds and N more, so that each program says which line it follows. */
+const PAUSE = 100_000;
+/** How many programs of one command are all listed. */
+const LISTED_PROGRAMS = 1000;
 // The subshell makes the loop one job. Otherwise a Ctrl-C that comes just as a `usleep` has exited is lost.
-const COUNT = `(i=0; while :; do i=$((i + 1)); echo "line $i"; usleep 100000; done)\r`;
-const COUNT_FAST = "seq 9999999 | sed 's/^/line /'\r";
+const COUNT = `(i=0; while :; do i=$((i + 1)); echo "line $i"; usleep $((${PAUSE} + i)); done)`;
+const COUNT_FAST = "seq 9999999 | sed 's/^/line /'";
 
 /** @type {(output: string) => number[]} */
 const numbersIn = (output) => [...output.matchAll(/line (\d+)\r\n/g)].map(([, number]) => Number(number));
@@ -19,9 +25,31 @@ const expectEachOnce = (numbers) =>
     `a gap or a repeat in ${numbers.slice(0, 999)}`,
   ).toBe(-1);
 
+/**
+ * The recording has the counting command once, and the program after each line once.
+ * @type {(events: [number, string, string][], command: string, lines: number, complete: boolean) => void}
+ */
+function expectTraced(events, command, lines, complete) {
+  const traces = events.filter(([, code]) => code === "t").map(([, , data]) => JSON.parse(data));
+  const commands = traces.filter(({ type, text }) => type === "command" && text === command);
+  expect(commands).toHaveLength(1);
+  /** @type {(wanted: string) => any[]} */
+  const own = (wanted) => traces.filter(({ type, command }) => type === wanted && command === commands[0].id);
+  const programs = own("program").map(({ args }) => args);
+  if (command === COUNT_FAST) return expect(programs.map(([name]) => name).sort()).toEqual(["sed", "seq"]);
+  expectEachOnce(programs.slice(0, LISTED_PROGRAMS).map(([, pause]) => pause - PAUSE));
+  // The last line's program may not have started. Those that are not listed are counted by the end.
+  const runs = own("omitted").reduce((sum, { count }) => sum + count, programs.length);
+  expect(runs).toBeGreaterThanOrEqual(Math.min(lines - 1, complete ? Infinity : LISTED_PROGRAMS));
+}
+
 /** @typedef {import("../support/index.js").Client} Client */
 
 export class Counting {
+  /** @type {Download[]} */
+  #downloads = [];
+  #command = COUNT;
+
   /**
    * @param {Client} client
    * @param {string} id
@@ -35,16 +63,32 @@ export class Counting {
 
   /** @type {(client: Client, fields: Record<string, any>, options?: {fast?: boolean}) => Promise<Counting>} */
   static async start(client, fields, options) {
-    return Counting.in(client, (await client.createSession(fields)).id, options);
+    return Counting.in(client, (await client.createSession({ ...fields, download: true })).id, options);
   }
 
   /** @type {(client: Client, id: string, options?: {fast?: boolean}) => Promise<Counting>} */
   static async in(client, id, { fast = false } = {}) {
     const counting = new Counting(client, id, await connect(client, id));
-    await counting.terminal.waitForPrompt();
-    counting.terminal.type(fast ? COUNT_FAST : COUNT);
-    await counting.terminal.waitFor("line 2\r\n");
+    await counting.terminal.run(PREPARE_PIPES);
+    if (fast) counting.#command = COUNT_FAST;
+    counting.terminal.type(`${counting.#command}\r`);
+    await Promise.all([counting.startDownload(), counting.terminal.waitFor("line 2\r\n")]);
     return counting;
+  }
+
+  /** The latest. */
+  get download() {
+    return this.#downloads[this.#downloads.length - 1];
+  }
+
+  async startDownload() {
+    this.#downloads.push(await Download.start(this.client, this.id, this.#downloads.length + 1));
+  }
+
+  /** Checks that the fault has broken the download off, and starts another. */
+  async downloadsAgain() {
+    expect(await this.download.ended()).toBe("broken");
+    await this.startDownload();
   }
 
   /** The last line that the browser has shown. */
@@ -80,15 +124,25 @@ export class Counting {
     await this.terminal.waitFor("$ ", { from });
   }
 
-  /** Checks that keys still reach the shell, ends the session, and judges it. */
-  async end() {
+  /**
+   * Checks that keys still reach the shell and that the download comes to its end, ends the session, and judges it.
+   * @param {{downloadMayBreak?: boolean}} [options] for a fault that may or may not have met the saving of its progress
+   */
+  async end({ downloadMayBreak = false } = {}) {
     await this.interrupt();
+    if (downloadMayBreak) {
+      const { downloads } = await this.client.session(this.id);
+      if (downloads.at(-1).ended_at) await this.downloadsAgain();
+    }
+    await this.terminal.run(this.download.finishCommand);
+    expect(await this.download.ended()).toBe("whole");
     await this.client.act(this.id, "end");
     return this.endedAs("ended_by_person");
   }
 
   /**
-   * The reason is the true one, nothing is left, and the recording has each line once.
+   * The reason is the true one, nothing is left, the recording has each line and program once, and each download is on
+   * the record as it went.
    * @param {string} reason
    * @param {{mayBeIncomplete?: boolean}} [options] for when the pod or the supervisor itself was lost
    */
@@ -96,10 +150,16 @@ export class Counting {
     const session = await this.client.settled(this.id, { timeout: 180_000 });
     expect(session.end_reason, session.end_detail).toBe(reason);
     await expect.poll(() => leftovers(session)).toEqual([]);
-    const numbers = numbersIn((await this.client.recording(this.id)).output);
+    const { events, output } = await this.client.recording(this.id);
+    const numbers = numbersIn(output);
     expectEachOnce(numbers);
     if (!mayBeIncomplete) expect(session.recording.complete).toBe(true);
     if (session.recording.complete) expect(numbers.length).toBeGreaterThanOrEqual(this.shown);
+    expect(session.recording.programs_traced).toBe(true);
+    expectTraced(events, this.#command, numbers.length, session.recording.complete);
+    await this.download.ended();
+    expect(session.downloads).toHaveLength(this.#downloads.length);
+    this.#downloads.forEach((download, index) => download.expectRecordedAs(session.downloads[index]));
     return session;
   }
 }

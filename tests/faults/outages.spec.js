@@ -33,6 +33,7 @@ const apiServerAway = (how, seconds) =>
     await sleep(seconds * 1000);
     line.restore();
     await counting.goesOn(seconds * 10 + 3);
+    await counting.downloadsAgain();
     await counting.end();
     const { events } = await counting.client.recording(counting.id);
     expect(events.filter(([, code, data]) => code === "i" && data.includes("~"))).toHaveLength(1);
@@ -101,22 +102,16 @@ test("the API server or the store goes away", () =>
   }));
 
 if (allFaults) {
-  test("the API server is away for long", () => {
+  test("the API server or the store is away for long", () => {
     test.setTimeout(400_000);
     return sideBySide({
-      "refusing for 30 s": () => apiServerAway("cut", 30),
-      "not answering for 30 s": () => apiServerAway("stall", 30),
-      "not answering, at the end": () => endedWithApiServerAway("stall", 15),
-      "for more than 2 min": apiServerAwayTooLong,
-    });
-  });
-
-  test("the store is away for long", () => {
-    test.setTimeout(400_000);
-    return sideBySide({
-      "refusing for 20 s": () => storeAway("cut", 20),
-      "not answering": () => storeAway("stall", 5),
-      "for 2 min": () => storeAwayTooLong({}, 120),
+      "the API server, refusing for 30 s": () => apiServerAway("cut", 30),
+      "the API server, not answering for 30 s": () => apiServerAway("stall", 30),
+      "the API server, not answering at the end": () => endedWithApiServerAway("stall", 15),
+      "the API server, for more than 2 min": apiServerAwayTooLong,
+      "the store, refusing for 20 s": () => storeAway("cut", 20),
+      "the store, not answering": () => storeAway("stall", 5),
+      "the store, for 2 min": () => storeAwayTooLong({}, 120),
     });
   });
 }

@@ -59,6 +59,7 @@ const holderKilled = () =>
     await holder.kill();
     await counting.terminal.closed;
     await counting.reconnect();
+    await counting.downloadsAgain();
     await counting.end();
   });
 
@@ -70,6 +71,7 @@ const holderFrozen = () =>
     process.kill(Number(holder.pid), "SIGCONT");
     await counting.goesOn(30);
     await counting.reconnect(counting.client.at(holder));
+    await counting.downloadsAgain();
     await counting.end();
   });
 
@@ -82,6 +84,7 @@ const holderCutOff = () =>
     await counting.goesOn(250);
     holdersDatabase.restore();
     await counting.goesOn(50);
+    await counting.downloadsAgain();
     await counting.end();
   });
 
@@ -101,7 +104,7 @@ const databaseAway = (how, lines = 10) =>
       await counting.reconnect();
     }
     await counting.storesAgain();
-    await counting.end();
+    await counting.end({ downloadMayBreak: true });
   });
 
 const databaseAwayTooLong = () =>
@@ -130,6 +133,8 @@ async function databaseReadOnly() {
     await counting.goesOn(30);
     await setReadOnly(false);
     await counting.storesAgain();
+    // A download stops when its progress cannot be recorded.
+    await counting.downloadsAgain();
     await counting.end();
     // The log's proof is added to the bundle later, as a second version.
     const keys = (await storedVersions(counting.id))
@@ -140,15 +145,14 @@ async function databaseReadOnly() {
   });
 }
 
-test("another replica takes over, and the database may go away", () =>
+test("another replica takes over and fences the old holder off, and the database may go away", () =>
   sideBySide({
     "the holder is killed": holderKilled,
+    "the holder is frozen": holderFrozen,
+    "the holder alone loses the database": holderCutOff,
     "the database is away briefly": () => databaseAway("cut"),
     "the database is read-only": databaseReadOnly,
   }));
-
-test("a replica that lost its lease is fenced off", () =>
-  sideBySide({ "after it froze": holderFrozen, "after it alone lost the database": holderCutOff }));
 
 if (allFaults) {
   test("the database is away for long", () =>
