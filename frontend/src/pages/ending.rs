@@ -45,7 +45,12 @@ fn confirmation(session: Memo<Session>, attempt: Attempt) -> AnyView {
     let (form, label) = session.with_untracked(form_and_label);
     // Someone who was told that nothing has touched the cluster must not stop a shell.
     let body = move || ActionBody { before_start: form == Form::Cancel, ..ActionBody::default() };
-    let send = Callback::new(move |()| attempt.send(session, Action::End, body()));
+    // This is the next step after losing an earlier form, whose notice has then done its job.
+    let earlier = [Form::Decision, Form::Cancel].map(|earlier| (earlier != form).then(|| Attempt::of(earlier)));
+    let send = Callback::new(move |()| {
+        earlier.into_iter().flatten().for_each(Attempt::clear);
+        attempt.send(session, Action::End, body());
+    });
     let dismiss = Callback::new(move |()| attempt.clear());
     let consequence = session.with_untracked(|session| match (session.started_at, session.options.mode) {
         (None, _) => "Nothing has touched the cluster. Another try needs a new request.",

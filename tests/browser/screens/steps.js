@@ -1,5 +1,6 @@
 // What people do on the screens, found by role and name as a screen reader would find it.
 import { expect } from "@playwright/test";
+import { readyPods } from "../../support/index.js";
 
 export const PHONE = { width: 375, height: 740 };
 export const DESKTOP = { width: 1280, height: 800 };
@@ -9,6 +10,12 @@ export const link = (scope, name) => scope.getByRole("link", { name, exact: true
 export const region = (page, name) => page.getByRole("region", { name, exact: true });
 /** One part of the home page's queue, such as "To approve". */
 export const queue = (page, name) => region(page, "Queue").getByRole("group", { name });
+
+/** The fields of a request for a pod of the lab's own app on Flight. */
+export async function onShop() {
+  const [pod] = await readyPods("prod", "shop-prod");
+  return { cluster: "prod", namespace: "shop-prod", pod };
+}
 
 /**
  * From an environment's page, opens the request panel on a pod and fills it in. `tick` names radios and checkboxes,
