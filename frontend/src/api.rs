@@ -98,7 +98,7 @@ pub fn json(body: &impl Serialize) -> String {
 
 pub fn parse<T: DeserializeOwned>(body: &str) -> Result<T, Failure> {
     serde_json::from_str(body).map_err(|error| {
-        Failure::unanswered(format!("This page can't read the gateway's answer ({error}). Reload to update it."))
+        Failure::unanswered(format!("This page can't read Tower's answer ({error}). Reload to update it."))
     })
 }
 
@@ -126,7 +126,7 @@ fn failure(response: &Response, body: &str) -> Failure {
         // A proxy in front of the gateway answers with pages of its own.
         Err(_) => Failure {
             status: Some(status),
-            detail: format!("Tower answered with status {status}."),
+            detail: format!("Tower, or a proxy in front of it, answered with HTTP status {status}."),
             ..Failure::default()
         },
     }

@@ -26,7 +26,7 @@ import {
 } from "../support/index.js";
 
 const MIB = 1024 * 1024;
-const UNRECORDABLE = /^Nothing starts unless it can be recorded, and the recording store /;
+const UNRECORDABLE = /^Nothing starts unless it can be recorded, and the recording bucket /;
 
 let app, gateway, owner, store;
 
@@ -117,7 +117,7 @@ for (const name of ["SQLite", "PostgreSQL"]) {
     await terminal.run("printf 'after-%s\\0\\377\\n' 3");
     await owner.act(id, "end");
     const waiting = await owner.waitForSession(id, ({ cleanup, recording }) => cleanup.done && recording.problem);
-    expect(waiting.recording).toMatchObject({ sha256: null, problem: expect.stringContaining("cannot be reached") });
+    expect(waiting.recording).toMatchObject({ sha256: null, problem: expect.stringContaining("is unreachable") });
     expect(await leftovers(waiting)).toEqual([]);
     expect(await owner.get(`sessions/${id}/proof`)).toMatchObject({
       status: 409,
@@ -145,7 +145,7 @@ for (const name of ["SQLite", "PostgreSQL"]) {
     store.cut();
     expect(await owner.get(`sessions/${id}/recording`)).toMatchObject({
       status: 503,
-      body: { detail: expect.stringContaining("the recording store cannot be reached") },
+      body: { detail: expect.stringContaining("the recording bucket is unreachable") },
     });
     expect((await owner.get(`sessions/${id}/proof`)).body).toMatchObject({
       record: evidence.record,
@@ -164,7 +164,7 @@ test("a recording whose chain was changed is not signed", async () => {
   await terminal.run("echo seen");
   await owner.act(id, "end");
   const problemIs = (text) => owner.waitForSession(id, ({ recording }) => recording.problem?.includes(text));
-  await problemIs("cannot be reached");
+  await problemIs("is unreachable");
   const [{ key, versionId }] = await storedVersions(id);
   const useHeader = (version) => psql(database, `UPDATE segments SET version_id = '${version}' WHERE ordinal = 0`);
   const changeSpool = (from, to) =>

@@ -34,7 +34,7 @@ test("Ground: a copy, a held copy and live sessions are confined, leave nothing,
   const app = await newApp({ replicas: 3, container: { env: [{ name: "FLAVOUR", value: "mint" }] } });
   const kinds = [
     { account: "owner", pod: app.pods[2], tick: ["Copy"], user: "65532", reaches: "ok" },
-    { account: "teammate", pod: app.pods[2], tick: ["Hold the app"], user: "65532", reaches: "nothing" },
+    { account: "teammate", pod: app.pods[2], tick: ["Hold the app in the copy"], user: "65532", reaches: "nothing" },
     { account: "owner", pod: app.pods[0], tick: ["Live"], user: "65532", reaches: "ok" },
     { account: "teammate", pod: app.pods[1], tick: ["Live", "Process access"], user: "1000", reaches: "ok" },
   ];

@@ -106,7 +106,7 @@ test("the record plays by itself, passes each check, and outlines the commands a
   ]);
 
   for (const [name, content] of [
-    ["Cast", evidence.cast],
+    ["Recording file", evidence.cast],
     ["Evidence file", readFileSync(evidence.tar, "utf8")],
   ]) {
     const download = page.waitForEvent("download");
@@ -225,10 +225,10 @@ test("another session's evidence, a missing anchor and a missing lock do not pas
 });
 
 test("a store that is away is named", async () => {
-  const json = { type: "about:blank", title: "Unavailable", status: 503, detail: "The store is away." };
+  const json = { type: "about:blank", title: "Unavailable", status: 503, detail: "The bucket is unreachable." };
   await page.route("**/recording", (route) => route.fulfill({ status: 503, json }));
   await page.goto(`/sessions/${id}`);
-  await expect(page.getByRole("alert")).toHaveText("The store is away.");
+  await expect(page.getByRole("alert")).toHaveText("The bucket is unreachable.");
   await expect(standing(page)).toHaveText("Not verified");
   await expect(page.locator(".player")).toBeHidden();
 });

@@ -299,7 +299,7 @@ test("a record says that its anchor is pending or has failed, and why, until the
   await log.close();
 });
 
-test("with the store away, Start says so, keeps what was typed and touches no cluster", async ({
+test("with the bucket unreachable, Start says so, keeps what was typed and touches no cluster", async ({
   gateway,
   newApp,
   visit,
@@ -314,7 +314,7 @@ test("with the store away, Start says so, keeps what was typed and touches no cl
     button(panel, "Start session").click(),
   ]);
   expect(answer.status()).toBe(503);
-  await expect(panel.getByRole("alert")).toContainText(/store/i);
+  await expect(panel.getByRole("alert")).toContainText("the recording bucket");
   await expect(panel.getByLabel("Reason")).toHaveValue("A long story");
   const objects = await kubectl("dev", ["get", "rolebindings,pods", "-n", app.namespace, "--output", "name"]);
   expect(objects.trim()).toBe(`pod/${app.pod}`);

@@ -9,7 +9,7 @@ import { screen, sendRequest, sessionStatus } from "./screens/steps.js";
 async function openShell({ newApp, visit }) {
   const app = await newApp();
   const page = await visit("owner", app.path);
-  const id = await sendRequest(await fillRequest(page, app.pod, { tick: ["Hold the app"] }), "Start session");
+  const id = await sendRequest(await fillRequest(page, app.pod, { tick: ["Hold the app in the copy"] }), "Start session");
   await prompt(page);
   return { id, page };
 }
@@ -99,7 +99,8 @@ test("the terminal does what a terminal should, and comes back as it stood", asy
 
   await test.step("F6 leads to the controls, and it extends once", async () => {
     await expect(page.getByRole("timer")).toHaveText(/^1[0-4]:\d\d left/);
-    for (const key of ["F6", "Tab", "Tab", "Enter"]) await page.keyboard.press(key);
+    // Past the tier, the link to the record and the mode.
+    for (const key of ["F6", "Tab", "Tab", "Tab", "Tab", "Enter"]) await page.keyboard.press(key);
     await expect(page.getByRole("timer")).toHaveText(/^2\d:\d\d left/);
     await expect(button(page, "Extend 14 min")).toHaveAccessibleDescription("This session has had its one extension.");
     await prompt(page);

@@ -61,7 +61,7 @@ test("a program hidden in base64 is found from History, and cosign and asciinema
   await expect(standing(page)).toHaveText("Verified");
   await audit(page, "traced-record");
 
-  await Promise.all([page.waitForEvent("download"), link(page, "Cast").click()]);
+  await Promise.all([page.waitForEvent("download"), link(page, "Recording file").click()]);
   await Promise.all([page.waitForEvent("download"), page.getByRole("button", { name: "Transcript" }).click()]);
   const { entries } = (await (await signIn(gateway, "auditor")).get("audit")).body;
   const details = (action) => entries.filter((entry) => entry.action === action).map((entry) => entry.details);

@@ -266,7 +266,7 @@ test("a cluster or a store that is away is a finding of its own", async () => {
   expect(findings).toMatchObject({
     "Cluster dev: API server": expect.stringMatching(/^failure: .*could not reach the cluster/),
     "Cluster prod: Policies": expect.stringMatching(/^ok/),
-    "Recordings: Bucket": expect.stringMatching(/^failure: No session can start: .* cannot be reached/),
+    "Recordings: Bucket": expect.stringMatching(/^failure: No session can start: .* is unreachable/),
     "Recordings: Transparency log": expect.stringMatching(/^warning: No transparency log is configured/),
   });
 });
@@ -283,7 +283,7 @@ test("a bucket that does not lock for good is found", async () => {
   expect(await lock("Bucket")).toMatch(/^failure: .*NoSuchBucket/);
   await mc("mb", "--with-lock", `lab/${bucket}`);
   try {
-    expect(await lock()).toMatch(/^failure: The store reports no lock.* Fix: .*default retention of 365 days/);
+    expect(await lock()).toMatch(/^failure: The bucket reports no lock.* Fix: .*default retention of 365 days/);
     await mc("retention", "set", "--default", "governance", "365d", `lab/${bucket}`);
     expect(await lock()).toMatch(/^warning: The lock is in governance mode/);
   } finally {

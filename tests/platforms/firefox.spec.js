@@ -20,7 +20,7 @@ test("an owner finds a pod, works in its shell, and plays and verifies the recor
 
   await signInPage(page, gateway, "owner", `/env/dev/${app.namespace}`);
   expect(await page.evaluate(() => navigator.userAgent)).toContain("Firefox/");
-  const panel = await fillRequest(page, app.pod, { tick: ["Hold the app"] });
+  const panel = await fillRequest(page, app.pod, { tick: ["Hold the app in the copy"] });
   await picture("request");
   const id = await sendRequest(panel, "Start session");
   await prompt(page);

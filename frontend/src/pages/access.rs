@@ -10,7 +10,7 @@ use tower_shared::rights::{Explanation, Source};
 
 use crate::{
     remote::Remote,
-    ui::{self, Head},
+    ui::{self, Head, Term},
     viewer,
 };
 
@@ -22,7 +22,7 @@ const FIRST_PLACES: usize = 12;
 
 pub fn page() -> AnyView {
     let body = Remote::<Explanation>::new("/api/v1/me/rights").view(|now| ui::dynamic(move || now.with(explanation)));
-    ui::stack(vec![head("Your rights", "What you may do in Tower, and why."), body])
+    ui::stack(vec![head("Your rights", "What you may do in Tower, and why."), ui::terms(Term::OF_SESSIONS), body])
 }
 
 /// Admins get links to the other two pages.

@@ -10,7 +10,7 @@ use tower_shared::{
 use super::{feed, home, summary};
 use crate::{
     remote::Remote,
-    ui::{self, Head},
+    ui::{self, Head, Term},
     urls,
 };
 
@@ -24,7 +24,8 @@ pub fn page(name: String) -> AnyView {
         ..Head::default()
     };
     let body = Remote::<AppSummary>::new(&api).view(move |app| {
-        let environments = (move || app.with(home::environments)).into_any();
+        let environments =
+            vec![ui::terms(Term::OF_SESSIONS), ui::dynamic(move || app.with(home::environments))].into_any();
         let releases = Remote::<Releases>::new(format!("{api}/releases")).view(releases);
         let activity = Remote::<Activity>::new(format!("{api}/activity")).view(activity);
         ui::columns(

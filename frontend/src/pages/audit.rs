@@ -6,7 +6,7 @@ use tower_shared::audit::{AuditResults, Entry, Severity};
 use super::{feed, filters::Filters, summary};
 use crate::{
     remote::Remote,
-    ui::{self, Head, time},
+    ui::{self, Head, Term, time},
     urls,
 };
 
@@ -39,13 +39,16 @@ pub fn page() -> AnyView {
         let entries = Memo::new(move |_| results.get().entries);
         let next_cursor = move || results.with(|results| results.next_cursor);
         let none = move || match next_cursor() {
-            Some(seq) => ui::empty("Nothing matches so far", &format!("Older goes on from entry {seq} back.")),
+            Some(seq) => {
+                ui::empty("Nothing matches so far", &format!("Choose Older to search the entries before number {seq}."))
+            }
             None => ui::empty("No entries match", "Try fewer filters."),
         };
         let rows = ui::rows(ui::keyed(entries, |entry| entry.seq.to_string(), row));
         let pager = move || filters.pager(next_cursor().map(|seq| seq.to_string()));
         (rows, ui::show(move || entries.with(Vec::is_empty), move || ui::dynamic(none)), pager).into_any()
     });
+    let list = vec![ui::terms(Term::OF_OPERATION), list].into_any();
     ui::stack(vec![head.view(), filters.view(fields, Vec::new()), ui::card("Entries", None, list)])
 }
 

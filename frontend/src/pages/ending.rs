@@ -54,10 +54,10 @@ fn confirmation(session: Memo<Session>, attempt: Attempt) -> AnyView {
     let dismiss = Callback::new(move |()| attempt.clear());
     let consequence = session.with_untracked(|session| match (session.started_at, session.options.mode) {
         (None, _) => "Nothing has touched the cluster. Another try needs a new request.",
-        (Some(_), Mode::Copy) => "The shell stops, the copy is deleted and the recording is sealed.",
-        (Some(_), Mode::Live) if session.keeps_pod() => "The shell stops and the recording is sealed. The pod is kept.",
+        (Some(_), Mode::Copy) => "The shell stops, the copy is deleted and the recording is saved.",
+        (Some(_), Mode::Live) if session.keeps_pod() => "The shell stops and the recording is saved. The pod is kept.",
         (Some(_), Mode::Live) => {
-            "The shell stops and the recording is sealed. The pod restarts, unless it has to be kept."
+            "The shell stops and the recording is saved. The pod restarts, unless it has to be kept."
         }
     });
     let parts = vec![

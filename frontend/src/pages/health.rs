@@ -5,16 +5,16 @@ use tower_shared::health::{Finding, Level, Report};
 
 use crate::{
     remote::Remote,
-    ui::{self, Head, Tone, time},
+    ui::{self, Head, Term, Tone, time},
 };
 
 pub fn page() -> AnyView {
     let head = Head::titled(
         "Health",
-        "Whether sign-in, the clusters, the recordings and the channels work as Tower needs them to.",
+        "Whether sign-in, the clusters, the recording bucket and the notification channels work as Tower needs them to.",
     );
     let body = Remote::<Report>::new("/api/v1/health").view(|current| (move || current.with(report)).into_any());
-    ui::stack(vec![head.view(), body])
+    ui::stack(vec![head.view(), ui::terms(Term::OF_OPERATION), body])
 }
 
 fn tone(level: Level) -> Tone {

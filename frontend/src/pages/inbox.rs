@@ -16,7 +16,7 @@ const READ: &str = "/api/v1/inbox/read";
 pub fn page() -> AnyView {
     let head = Head {
         actions: vec![browser_notifications()],
-        ..Head::titled("Inbox", "Approvals, broken glass and reviews that concern you.")
+        ..Head::titled("Inbox", "Requests, reviews and emergency access (broken glass) that concern you.")
     };
     ui::stack(vec![head.view(), expect_context::<Remote<Inbox>>().view(notices)])
 }

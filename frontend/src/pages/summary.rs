@@ -11,7 +11,7 @@ use tower_shared::{
 };
 
 use crate::{
-    ui::{self, Icon, Tone, time},
+    ui::{self, Icon, Term, Tone, time},
     urls, viewer,
 };
 
@@ -31,6 +31,17 @@ fn mode_title(options: &Options) -> &'static str {
 pub fn what(session: &Session) -> String {
     let relation = if session.options.mode == Mode::Live { "in" } else { "of" };
     format!("{} {relation} {}", mode_title(&session.options), session.target.name)
+}
+
+/// [`what`], for a heading.
+pub fn explained_what(session: &Session) -> AnyView {
+    let term = match session.options.mode {
+        Mode::Copy if session.options.hold => Term::HELD_COPY,
+        Mode::Copy => Term::COPY,
+        Mode::Live => Term::LIVE,
+    };
+    let mode = mode_title(&session.options);
+    vec![term.explains(ui::text(mode)), ui::text(&what(session)[mode.len()..])].into_any()
 }
 
 /// Such as "Live, with process access and downloads".
@@ -86,15 +97,26 @@ pub fn state_badge(session: &Session) -> AnyView {
 
 /// Badges for what is unusual about a session.
 pub fn marks(session: &Session) -> Vec<AnyView> {
+    marks_with(session, |_, badge| badge)
+}
+
+/// [`marks`], for a heading.
+pub fn explained_marks(session: &Session) -> Vec<AnyView> {
+    marks_with(session, Term::explains)
+}
+
+fn marks_with(session: &Session, explain: fn(Term, AnyView) -> AnyView) -> Vec<AnyView> {
     let review = session.review.as_ref().map(|review| match review.outcome.as_ref().map(|outcome| outcome.verdict) {
         Some(verdict) => verdict_badge(verdict),
         None if review.reminded_at.is_some() => ui::badge(Tone::Danger, Some(Icon::Clock), "Review overdue"),
         None => ui::badge(Tone::Warn, None, "Review due"),
     });
     let marks = [
-        session.glass_broken.then(|| ui::badge(Tone::Danger, Some(Icon::Glass), "Glass broken")),
+        session.glass_broken.then(|| explain(Term::GLASS, ui::badge(Tone::Danger, Some(Icon::Glass), "Glass broken"))),
         review,
-        session.is_sensitive().then(|| ui::badge(Tone::Neutral, Some(Icon::Lock), "Sensitive")),
+        session
+            .is_sensitive()
+            .then(|| explain(Term::SENSITIVE, ui::badge(Tone::Neutral, Some(Icon::Lock), "Sensitive"))),
         session.cleanup.critical.then(|| ui::badge(Tone::Danger, Some(Icon::Warning), "Shell may be running")),
     ];
     marks.into_iter().flatten().collect()
@@ -156,7 +178,8 @@ pub fn row_with(
 pub fn list(sessions: Memo<Vec<Session>>, when_empty: (&'static str, &'static str)) -> AnyView {
     let rows = ui::keyed(sessions, |session| session.id.clone(), |session| row(session, None));
     let none = ui::show(move || sessions.with(Vec::is_empty), move || ui::empty(when_empty.0, when_empty.1));
-    (ui::rows(rows), none).into_any()
+    let terms = ui::show(move || !sessions.with(Vec::is_empty), || ui::terms(Term::OF_SESSIONS));
+    vec![ui::rows(rows), none, terms].into_any()
 }
 
 /// What a request exposes.

@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use tower_shared::evidence::{Check, CheckKind, Outcome, Signed, Standing, record};
 
 use super::model::Player;
-use crate::ui::{self, Icon, Tone, time};
+use crate::ui::{self, Icon, Term, Tone, time};
 
 pub const OFFLINE: [CheckKind; 4] =
     [CheckKind::RecordingHash, CheckKind::Signature, CheckKind::InclusionProof, CheckKind::Checkpoint];
@@ -118,6 +118,7 @@ pub fn card(
             <div role="group" aria-label="The signed record">
                 {ui::fold("The signed record", ui::text("Who, why and when"), record_open.into(), signed.into_any())}
             </div>
+            {ui::terms(Term::OF_EVIDENCE)}
             {note}
         </div>
     };

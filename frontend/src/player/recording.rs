@@ -9,7 +9,7 @@ use tower_shared::session::{Anchor, Session};
 
 use super::model::Player;
 use super::{checks, controls, stage};
-use crate::ui::{self, Button, Call, Icon, Tone};
+use crate::ui::{self, Button, Call, Icon, Term, Tone};
 use crate::{api, clock, urls, viewer};
 
 /// For anyone who may see the record. Those who may not play it get the checks that need no recording.
@@ -40,7 +40,7 @@ pub fn Recording(session: Memo<Session>) -> impl IntoView {
     };
     let link = |route, label| may_play.then(|| download(urls::session_action(&id, route), label)).into_any();
     let transcript = transcript_button(player, Some(urls::session_action(&id, "transcript")));
-    let downloads = ui::group("row push", vec![transcript, link("recording?save=true", "Cast")]);
+    let downloads = ui::group("row push", vec![transcript, link("recording?save=true", "Recording file")]);
     let kinds = checks::OFFLINE.into_iter().chain([CheckKind::ObjectLock]).collect();
     let evidence_head = vec![anchor_badge(anchor), ui::group("push", vec![link("evidence", "Evidence file")])];
     ui::stack(vec![
@@ -113,9 +113,9 @@ fn anchor_badge(anchor: Memo<Option<Anchor>>) -> AnyView {
         Some(Anchor::Anchored) => ui::badge(Tone::Neutral, Some(Icon::Lock), "Anchored"),
         Some(Anchor::Pending) => ui::badge(Tone::Info, Some(Icon::Clock), "Anchor pending"),
         Some(Anchor::Failed) => ui::badge(Tone::Danger, Some(Icon::Stop), "Anchor failed"),
-        None => ui::badge(Tone::Neutral, None, "No log is configured"),
+        None => ui::badge(Tone::Neutral, None, "No transparency log"),
     };
-    badge.into_any()
+    Term::ANCHORED.explains(badge.into_any())
 }
 
 fn note(session: Memo<Session>) -> AnyView {
@@ -123,7 +123,7 @@ fn note(session: Memo<Session>) -> AnyView {
         let problem = session.with(|session| session.recording.problem.clone());
         problem.map(|problem| ui::notice(Tone::Warn, ui::text(problem)))
     };
-    let trust = "Checked in this browser, with keys that this gateway supplies. To rely on nothing of Tower's, \
+    let trust = "Checked in this browser, with keys that this Tower supplies. To rely on nothing of Tower's, \
         check the evidence file with cosign and sha256sum.";
     (problem, ui::hint(trust)).into_any()
 }

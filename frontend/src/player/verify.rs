@@ -48,7 +48,7 @@ pub fn VerifyPage() -> impl IntoView {
         <label class=class>
             {Icon::Lock.view()}
             <strong>"Drop an evidence file here, or choose one"</strong>
-            <span class="hint">"The tar from a session's record, or its three files together. An asciicast alone just plays."</span>
+            <span class="hint">"The evidence file from a session's record, or the three files in it. A recording alone plays unchecked."</span>
             <input class="sr-only" type="file" multiple on:change=picked />
         </label>
     };
@@ -73,7 +73,7 @@ fn opened(files: Vec<File>) -> AnyView {
         ui::code(&names),
         ui::group("row push", vec![recording::transcript_button(player, None)]),
     ];
-    let note = "Checked in this browser, with keys that this gateway supplies. A file cannot show its object lock.";
+    let note = "Checked in this browser, with keys that this Tower supplies. A file cannot show its object lock.";
     let evidence = move || checks::card(player, checks::OFFLINE.into(), Vec::new(), ui::hint(note), true);
     ui::stack(vec![
         ui::card("Recording", Some(head.into_any()), stage),

@@ -11,6 +11,7 @@ mod icon;
 mod list;
 mod page;
 mod surface;
+mod term;
 pub mod time;
 
 pub use button::{Button, copy_button, copy_link_button, link, link_button};
@@ -21,11 +22,12 @@ pub use focus::{focus, keep_focus};
 pub use form::{Field, form};
 pub use icon::Icon;
 pub use list::{dynamic, item, keyed, remount, rows, show};
-pub use page::{Head, columns, set_title, tier_badge};
+pub use page::{Head, columns, explained_tier, set_title, tier_badge};
 pub use surface::{
     Tone, badge, card, code, empty, facts, fold, group, hint, loading, notice, padded, row, stack, subsection, text,
     written,
 };
+pub use term::{Term, terms};
 
 /// An id that no other element of the page has.
 fn fresh_id() -> String {

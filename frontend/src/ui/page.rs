@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use tower_shared::tier::Tier;
 
-use super::{Icon, group};
+use super::{Icon, Term, group};
 
 pub fn set_title(title: &str) {
     document().set_title(&format!("{title} · Tower"));
@@ -15,6 +15,11 @@ pub fn tier_badge(tier: Tier) -> AnyView {
         Tier::Flight => Icon::Flight,
     };
     view! { <span class=format!("tier {}", tier.as_str())>{icon.view()} {tier.title()}</span> }.into_any()
+}
+
+/// For a heading. A list has [`super::terms`].
+pub fn explained_tier(tier: Tier) -> AnyView {
+    Term::of_tier(tier).explains(tier_badge(tier))
 }
 
 /// A page's heading. It also names the browser's tab.
@@ -44,7 +49,7 @@ impl Head {
                 {(!trail.is_empty()).then(|| view! { <nav class="trail" aria-label="Breadcrumb">{trail}</nav> })}
                 <div class="row">
                     <h1>{self.title}</h1>
-                    {self.tier.map(tier_badge)}
+                    {self.tier.map(explained_tier)}
                     {self.badges}
                     {group("row push", self.actions)}
                 </div>

@@ -27,15 +27,15 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Debug, thiserror::Error)]
 pub enum BucketError {
-    #[error("the recording store cannot be reached: {0}")]
+    #[error("the recording bucket is unreachable: {0}")]
     Unreachable(String),
-    #[error("the recording store did not answer in time")]
+    #[error("the recording bucket did not answer in time")]
     TimedOut,
-    #[error("the recording store answered {}", format!("HTTP {status} {words}").trim_end())]
+    #[error("the recording bucket answered {}", format!("HTTP {status} {words}").trim_end())]
     Refused { status: u16, words: String },
-    #[error("the recording store keeps no versions, so its bucket cannot have object lock")]
+    #[error("the recording bucket keeps no versions, so it cannot have object lock")]
     Unversioned,
-    #[error("the recording store returned other bytes than Tower put at {0}")]
+    #[error("the recording bucket returned other bytes than Tower put at {0}")]
     Altered(String),
 }
 

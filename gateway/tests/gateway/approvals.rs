@@ -31,7 +31,13 @@ async fn a_request_and_an_approval_both_expire_and_neither_touches_the_cluster()
 
     for (id, wait, client, step, detail) in [
         (&unstarted, 10 * MINUTE, &app.owner, "start", "The approval lapsed before the session was started."),
-        (&unanswered, 20 * MINUTE, &app.teammate, "approve", "The request expired before anyone answered it."),
+        (
+            &unanswered,
+            20 * MINUTE,
+            &app.teammate,
+            "approve",
+            "The request expired before anyone approved or denied it.",
+        ),
     ] {
         app.advance(wait - 1).await;
         assert_ne!(app.owner.session(id).await["state"], "ended");
@@ -54,7 +60,7 @@ async fn a_request_waits_in_the_queue_for_someone_else_and_can_be_withdrawn_or_d
     assert_includes(&teammate.read("queue").await, json!({ "waiting": [], "to_approve": [{ "id": id }] }));
 
     for requester in [owner, alias] {
-        let detail = "You can't answer your own request. It needs someone else.";
+        let detail = "You can't approve or deny your own request. It needs someone else.";
         requester.assert_refused(id, "approve", json!({}), 403, detail).await;
     }
     owner.assert_refused(id, "start", json!({}), 409, "This request is still waiting for approval.").await;

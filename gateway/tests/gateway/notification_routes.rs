@@ -56,7 +56,7 @@ async fn a_request_goes_to_its_team_and_when_nobody_answers_once_more_and_more_w
     assert_eq!(reminder["title"], "owner still needs approval for shop in prod");
     assert_contains(
         text(&reminder["body"]),
-        "Nobody has answered in 5 minutes, and the request expires in 25 minutes.",
+        "Nobody has approved or denied it in 5 minutes, and the request expires in 25 minutes.",
     );
     assert_includes(&app.admin.audited(&id, "session.approval_reminded").await, json!([{ "severity": "info" }]));
     app.teammate.step(&id, "approve").await;

@@ -36,13 +36,13 @@ impl Lock {
                 (Outcome::Missing, format!("the lock ran out at {until}"))
             }
             Self::Compliance { until } => {
-                (Outcome::Passed, format!("the store reports a compliance lock until {until}"))
+                (Outcome::Passed, format!("the bucket reports a compliance lock until {until}"))
             }
             Self::Governance { until } => (
                 Outcome::Passed,
-                format!("the store reports a governance lock until {until}, which its administrators can lift"),
+                format!("the bucket reports a governance lock until {until}, which its administrators can lift"),
             ),
-            Self::Unreported => (Outcome::Failed, "the store reports no lock on the recording".into()),
+            Self::Unreported => (Outcome::Failed, "the bucket reports no lock on the recording".into()),
             Self::Unknown { problem } => (Outcome::Missing, problem.clone()),
         };
         Check { kind: CheckKind::ObjectLock, outcome, detail }

@@ -162,7 +162,7 @@ pub fn may(actor: &Actor, session: &Session, action: Action) -> Result<(), Refus
                 resource,
                 "Only the app's owners and admins, and groups given that right, can approve or deny a request.",
             )?;
-            require(someone_else, "You can't answer your own request. It needs someone else.")
+            require(someone_else, "You can't approve or deny your own request. It needs someone else.")
         }
         Action::Start | Action::Extend | Action::Type => {
             require(requester, "Only the requester can start, extend or type in a session.")?;

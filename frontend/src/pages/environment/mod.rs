@@ -48,8 +48,8 @@ pub fn page(cluster: &str, namespace: &str) -> AnyView {
 
 fn tier_rule(tier: Tier) -> &'static str {
     match tier {
-        Tier::Ground => "Starts at once. Every session is recorded.",
-        Tier::Flight => "Needs a second person's approval. Every session is recorded.",
+        Tier::Ground => "Debug sessions. On Ground they start at once, with no approval. Every one is recorded.",
+        Tier::Flight => "Debug sessions. On Flight they need a second person's approval. Every one is recorded.",
     }
 }
 

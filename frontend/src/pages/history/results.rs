@@ -9,7 +9,7 @@ use tower_shared::{
 use crate::{
     pages::{filters::Filters, summary},
     remote::Remote,
-    ui::{self, Button, Tone, time},
+    ui::{self, Button, Term, Tone, time},
     urls,
 };
 
@@ -29,7 +29,8 @@ pub fn card(filters: Filters) -> AnyView {
         Some((ui::text(words), capped.then(|| Button::new("Count them").style("quiet").on_click(count_all))))
     };
     let total = view! { <div class="row hint total" role="status">{total}</div> };
-    ui::card("Sessions", Some(total.into_any()), results.view(move |results| list(filters, results)))
+    let list = results.view(move |results| list(filters, results));
+    ui::card("Sessions", Some(total.into_any()), vec![ui::terms(Term::OF_SESSIONS), list].into_any())
 }
 
 fn list(filters: Filters, results: Memo<HistoryResults>) -> AnyView {
@@ -41,7 +42,7 @@ fn list(filters: Filters, results: Memo<HistoryResults>) -> AnyView {
     let searches_commands = move || !filters.get("command").trim().is_empty();
     let none = move || ui::empty("No sessions match", "Try fewer filters.");
     let limits = || {
-        let words = "Text matches from the start of a word. Only sealed recordings that you may play are searched, and \
+        let words = "Text matches from the start of a word. Only finished recordings that you may play are searched, and \
             only if their debug image reported commands. Each search is audited.";
         ui::group("card-foot", vec![ui::hint(words)])
     };

@@ -39,7 +39,7 @@ pub fn page() -> AnyView {
     view! {
         <h1 class="sr-only">"Home"</h1>
         <div class="stack loose">
-            {ui::card("Queue", None, queue)}
+            {ui::card("Queue", None, vec![ui::terms(ui::Term::OF_SESSIONS), queue].into_any())}
             <section class="stack" aria-label="Apps">
                 {clusters::view()}
                 {apps}

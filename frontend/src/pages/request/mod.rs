@@ -44,7 +44,7 @@ pub fn panel(
         }
         None => ui::empty("No such pod", POD_GONE),
     };
-    let tier = (move || ui::tier_badge(environment.with(|environment| environment.tier))).into_any();
+    let tier = (move || ui::explained_tier(environment.with(|environment| environment.tier))).into_any();
     ui::dialog("request", title, tier, dismiss, body)
 }
 
@@ -185,8 +185,9 @@ fn glass(draft: Draft, confirmation: RwSignal<String>) -> AnyView {
         element.on_load(|element| element.scroll_into_view_with_bool(false));
         view! { <div node_ref=element>{notice}</div> }.into_any()
     };
-    let choice = Choice::new("Break the glass", "Start now, without approval.")
-        .off_because(refusal.map(|refusal| refusal.to_string()))
+    let meaning = "In an emergency, start now, without approval.";
+    let choice = Choice::new("Break the glass", meaning)
+        .off_because(refusal.map(|refusal| format!("{meaning} {refusal}")))
         .checkbox(draft.glass_broken);
     ui::group("stack tight glass", vec![choice, ui::show(move || draft.glass_broken.get(), confirm)])
 }

@@ -47,7 +47,8 @@ fn checkboxes(draft: Draft, options: Memo<Options>) -> AnyView {
         choice.bound_checkbox(Signal::derive(move || *field(&mut options.get())), change)
     };
     let hold = move || {
-        checkbox(Choice::new("Hold the app", "The copy runs none of the app's code."), |options| &mut options.hold)
+        let hint = "The copy starts without the app, so it runs none of its code. The real pod keeps running.";
+        checkbox(Choice::new("Hold the app in the copy", hint), |options| &mut options.hold)
     };
     let process_access = "Reads the app's files, environment and token, and can write to its files and signal it.";
     let volume_access = "Mounts the container's volumes read-only under /pod-volumes. \
@@ -67,7 +68,7 @@ fn checkboxes(draft: Draft, options: Memo<Options>) -> AnyView {
     };
     let recycle = move || {
         let hint = "The app is then down until its replacement is ready.";
-        checkbox(Choice::new("Recycle even the last ready pod", hint), |options| &mut options.recycle_last_pod)
+        checkbox(Choice::new("Restart even the last ready pod", hint), |options| &mut options.recycle_last_pod)
     };
     let may_recycle =
         move || draft.is_live() && !options.get().keep_pod && draft.tier_has(|request| request.recycle_last_pod = true);

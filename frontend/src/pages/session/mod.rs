@@ -76,10 +76,10 @@ fn record(id: String) -> AnyView {
 }
 
 fn head(session: Memo<Session>) -> AnyView {
-    let badges = move || session.with(|session| (summary::state_badge(session), summary::marks(session)));
+    let badges = move || session.with(|session| (summary::state_badge(session), summary::explained_marks(session)));
     let first = session.get_untracked();
     let summary = view! {
-        {move || session.with(summary::what)}
+        {move || session.with(summary::explained_what)}
         ", requested by "
         <bdi>{first.requester.name.clone()}</bdi>
         " "

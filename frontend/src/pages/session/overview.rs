@@ -46,7 +46,7 @@ fn what_ran(session: Memo<Session>) -> AnyView {
     });
     let url = session.with_untracked(|session| urls::session_action(&session.id, "programs"));
     let body = move || match state.get() {
-        (false, ..) => ui::hint("Known once the recording is sealed"),
+        (false, ..) => ui::hint("Known once the recording is saved"),
         (_, Some(true), _, true) => {
             untrack(|| Remote::<Programs>::new(&url).view(|programs| (move || programs.with(list)).into_any()))
         }
@@ -54,7 +54,7 @@ fn what_ran(session: Memo<Session>) -> AnyView {
         (_, _, why, _) => {
             let why = why.unwrap_or_else(|| "it was recorded before Tower could trace them".into());
             let badge = ui::badge(Tone::Warn, Some(Icon::Warning), "Not traced");
-            (badge, ui::hint(format!("Programs were not traced: {why}."))).into_any()
+            (badge, ui::hint(format!("Tower could not list the programs that ran: {why}."))).into_any()
         }
     };
     let is_incomplete = move || session.with(|session| session.recording.complete == Some(false));

@@ -20,8 +20,8 @@ pub fn recording(session: Memo<Session>) -> AnyView {
     let is_sealed = move || session.with(|session| session.recording.sha256.is_some());
     let absent = move || {
         let (title, why) = session.with(|session| match &session.recording.problem {
-            Some(problem) => ("Not sealed yet", format!("Tower keeps trying. {problem}")),
-            None => ("Sealing the recording…", "It appears here in a moment.".to_owned()),
+            Some(problem) => ("The recording is not ready yet", format!("Tower keeps trying. {problem}")),
+            None => ("Saving and signing the recording…", "It appears here in a moment.".to_owned()),
         });
         ui::empty(title, &why)
     };
@@ -50,7 +50,12 @@ pub fn cleanup(session: Memo<Session>) -> AnyView {
             view! { <ul class="notes">{notes.collect_view()}</ul> }.into_any()
         }
     };
-    let card =
-        move || ui::card("Cleanup", Some(ui::group("push", vec![badge.into_any()])), ui::padded(notes.into_any()));
+    let card = move || {
+        ui::card(
+            "Cleanup",
+            Some(ui::group("push", vec![badge.into_any()])),
+            vec![ui::padded(notes.into_any()), ui::terms(ui::Term::OF_CLEANUP)].into_any(),
+        )
+    };
     ui::show(move || has_run(session), card)
 }

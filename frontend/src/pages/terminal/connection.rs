@@ -217,7 +217,9 @@ impl Connection {
             FromGateway::Notice { message } => self.state.notice.set(Some(message)),
             FromGateway::Ended { .. } => return Some(Phase::Ended),
             FromGateway::Replaced => return Some(Phase::Stopped("This terminal is now open in another tab.".into())),
-            FromGateway::Refused { message } => return Some(Phase::Stopped(format!("The gateway hung up: {message}"))),
+            FromGateway::Refused { message } => {
+                return Some(Phase::Stopped(format!("Tower closed the connection: {message}")));
+            }
         }
         None
     }

@@ -98,10 +98,10 @@ fn view_console(session: Memo<Session>, role: Role) -> AnyView {
     view! {
         <div class="console" data-tier=first.tier.as_str()>
             <div class="console-bar row" tabindex="-1" node_ref=console.bar>
-                {ui::tier_badge(first.tier)}
+                {ui::explained_tier(first.tier)}
                 <h1>{ui::link(urls::session(&first.id), &summary::place(&first))}</h1>
-                <span class="hint console-what">{summary::what(&first)}</span>
-                {summary::marks(&first)}
+                <span class="hint console-what">{summary::explained_what(&first)}</span>
+                {summary::explained_marks(&first)}
                 {watching}
                 {ui::show(move || !ended.get(), move || controls(session, call, console, postpone_idle))}
                 {ui::show(move || ended.get(), afterwards)}

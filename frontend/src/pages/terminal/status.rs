@@ -93,7 +93,7 @@ fn checkpoint(checkpoint: Checkpoint) -> AnyView {
         Checkpoint { pending: true, stored_at: Some(at), .. } => {
             (Tone::Info, format!("Recording, stored up to {}", time::time_of_day(at)))
         }
-        Checkpoint { pending: true, .. } => (Tone::Info, "Recording, checkpoint pending".into()),
+        Checkpoint { pending: true, .. } => (Tone::Info, "Recording, saving…".into()),
         Checkpoint { .. } => (Tone::Ok, "Recording, all stored".into()),
     };
     view! { <span class=format!("lamp {}", tone.class())>{words}</span> }.into_any()

@@ -20,11 +20,11 @@ pub fn diagnose_lock(lock: &Lock, now: Time) -> Diagnosis {
             Diagnosis::warning(format!("A new recording is locked only until {until}."), SET_RETENTION)
         }
         Lock::Governance { .. } => Diagnosis::warning(
-            "The lock is in governance mode, which the store's administrators can lift.",
+            "The lock is in governance mode, which the bucket's administrators can lift.",
             SET_RETENTION,
         ),
         Lock::Unreported => Diagnosis::failure(
-            "The store reports no lock on a new object: it has none, or Tower's key may not read it.",
+            "The bucket reports no lock on a new object: it has none, or Tower's key may not read it.",
             format!("{SET_RETENTION} Allow Tower's key s3:GetObjectRetention."),
         ),
         Lock::Unknown { problem } => Diagnosis::failure(

@@ -64,7 +64,7 @@ fn a_request_is_warned_when_nothing_fits() {
     assert_eq!(warning(tight(), Options::HELD_COPY), None);
     assert_eq!(
         warning(tight(), COPY).unwrap(),
-        "the ResourceQuota team leaves too little cpu. Hold the app, or use live mode."
+        "the ResourceQuota team leaves too little cpu. Hold the app in the copy, or use live mode."
     );
     let full = || quota(json!({ "pods": "2" }), json!({ "pods": "2" }), json!({}));
     assert_eq!(

@@ -153,7 +153,7 @@ impl Draft {
         let request = |action, severity, did| step(action, severity, &format!("{who} {did} {place}")).request(session);
         let draft = match event.kind {
             EventKind::Opened | EventKind::ApprovalNeeded => request("requested", Info, "requested access to"),
-            EventKind::ApprovalReminded => step("approval_reminded", Info, "The unanswered request was sent again"),
+            EventKind::ApprovalReminded => step("approval_reminded", Info, "The approvers were reminded"),
             EventKind::GlassBroken => request("glass_broken", Critical, "broke the glass on"),
             EventKind::Approved => step("approved", Info, &format!("{who} approved the request"))
                 .note(session.approval.as_ref().and_then(|approval| approval.note.as_deref()))

@@ -146,7 +146,8 @@ impl Description<'_> {
     fn room_for_copy(&mut self) {
         let (held, running) = (&self.pod.no_room_for_held_copy, &self.pod.no_room_for_running_copy);
         if let Some(problem) = if self.options.hold { held } else { running } {
-            let way_out = if held.is_none() { "Hold the app, or use live mode." } else { "Live mode needs no room." };
+            let way_out =
+                if held.is_none() { "Hold the app in the copy, or use live mode." } else { "Live mode needs no room." };
             self.warn(format!("As things stand the copy cannot start: {problem}. {way_out}"));
         }
     }

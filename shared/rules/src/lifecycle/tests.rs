@@ -54,7 +54,10 @@ fn the_clock_begins_at_start() {
 #[test]
 fn deadlines_hold_before_any_sweep() {
     let requested = session("owner", Tier::Flight, request());
-    assert_eq!(refused(&requested, approve_as("teammate"), 1801), "The request expired before anyone answered it.");
+    assert_eq!(
+        refused(&requested, approve_as("teammate"), 1801),
+        "The request expired before anyone approved or denied it."
+    );
     assert_eq!(
         refused(&approved(), start("owner", pod("api-1"), Tier::Flight), 601),
         "The approval lapsed before the session was started."

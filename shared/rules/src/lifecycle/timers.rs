@@ -51,7 +51,7 @@ pub(super) fn fire(session: &mut Session, times: &Times, now: Time) -> Vec<Event
 
 pub(super) fn lapse_in_words(state: State) -> &'static str {
     match state {
-        State::Requested => "The request expired before anyone answered it.",
+        State::Requested => "The request expired before anyone approved or denied it.",
         State::Approved => "The approval lapsed before the session was started.",
         State::Starting | State::Active | State::Ended => TIME_IS_UP,
     }
