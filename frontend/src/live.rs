@@ -98,6 +98,14 @@ pub async fn backoff(failures: u32) {
     }
 }
 
+/// Waits before another try at what only a view's own code fetches: 1 to 8 seconds, and until someone looks.
+pub async fn long_backoff(failures: u32) {
+    TimeoutFuture::new(500 << failures.min(4)).await;
+    while !is_signed_in() || document().hidden() {
+        TimeoutFuture::new(250).await;
+    }
+}
+
 pub fn start() {
     spawn_local(listen());
     spawn_local(async {

@@ -7,6 +7,7 @@ mod pages;
 mod player;
 mod preference;
 mod remote;
+mod save;
 mod shell;
 mod stream;
 mod ui;

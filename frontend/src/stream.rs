@@ -1,4 +1,4 @@
-//! Responses that are read piece by piece: a log, or a file from the pod.
+//! Responses that are read piece by piece: a log, or a file to save.
 
 use futures::future::{AbortHandle, LocalBoxFuture, abortable};
 use gloo_net::http::Request;

@@ -25,6 +25,11 @@ pub fn workload(cluster: &str, namespace: &str, name: &str) -> String {
     format!("{}?workload={}", environment(cluster, namespace), encode(name))
 }
 
+/// Opens the request panel as the session `id` was asked for.
+pub fn again(cluster: &str, namespace: &str, id: &str) -> String {
+    format!("{}?again={}", environment(cluster, namespace), encode(id))
+}
+
 pub fn session(id: &str) -> String {
     format!("/sessions/{}", encode(id))
 }
@@ -45,5 +50,9 @@ pub fn session_action(id: &str, action: &str) -> String {
 pub fn sign_in() -> String {
     let location = leptos::prelude::location();
     let here = [location.pathname(), location.search(), location.hash()].map(Result::unwrap_or_default).concat();
-    format!("/auth/login?return_to={}", encode(&here))
+    sign_in_to(&here)
+}
+
+pub fn sign_in_to(path: &str) -> String {
+    format!("/auth/login?return_to={}", encode(path))
 }

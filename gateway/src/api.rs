@@ -19,6 +19,7 @@ mod people;
 mod probes;
 mod problem;
 mod recordings;
+mod refused_sign_in;
 mod relay;
 mod service_tokens;
 mod sessions;

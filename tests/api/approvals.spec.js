@@ -46,7 +46,7 @@ test("when the approved pod is gone the requester picks a sibling, extends once,
   await expectRefused(owner, id, "start", { pod: sibling }, 422, stillThere);
 
   await kubectl("prod", ["delete", "pod", approved, "-n", app.namespace, "--wait=false"]);
-  const gone = "The approved pod is gone. Pick one of its siblings, or request again.";
+  const gone = "The approved pod is gone. Pick another pod of the same release, or request again.";
   await expectRefused(owner, id, "start", {}, 409, gone);
   expect((await owner.get(`sessions/${id}/siblings`)).body.map(({ name }) => name)).toContain(sibling);
   await owner.act(id, "start", { pod: sibling });

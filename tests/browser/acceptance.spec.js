@@ -124,7 +124,7 @@ test("Flight: a second person approves, keeps the pod, watches, ends and denies;
   expect(kept.status.ephemeralContainerStatuses[0].state).toHaveProperty("terminated");
 
   await link(engineer, "Debug again").click();
-  const denied = await sendRequest(await fillRequest(engineer, app.pods[1]), "Request approval");
+  const denied = await sendRequest(engineer.getByRole("dialog", { name: `Debug ${app.pod}` }), "Request approval");
   await approver.getByRole("link", { name: /^Home/ }).tap();
   await link(queue(approver, "To approve"), "Approve or deny").tap();
   await approver.getByLabel("Note", { exact: true }).fill("Read the logs first");

@@ -1,6 +1,7 @@
 // A real session's record in the browser: it plays, it is checked, and a change on the way is named.
+import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { readFileSync, readdirSync } from "node:fs";
+import { mkdirSync, readFileSync, readdirSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { expect, test } from "@playwright/test";
@@ -8,17 +9,21 @@ import {
   TAMPERINGS,
   downloadEvidence,
   evidenceFolder,
+  lab,
   openTerminal,
   readyPods,
   recordSession,
   run,
+  scratchFolder,
   sha256,
   signIn,
   signInPage,
   startGateway,
+  tower,
 } from "../support/index.js";
 import { cast, checks, choose, drawn, indexed, listed, press, screen, standing, traced } from "./player/steps.js";
 import { audit } from "./screens/audit.js";
+import { pressInRussian } from "./screens/steps.js";
 
 const OFFLINE = ["Recording hash", "Signature", "Inclusion proof", "Checkpoint"];
 const REASON = "Checkout answers <b>502</b>";
@@ -224,13 +229,98 @@ test("another session's evidence, a missing anchor and a missing lock do not pas
   await expectFailed(["Object lock"]);
 });
 
-test("a store that is away is named", async () => {
-  const json = { type: "about:blank", title: "Unavailable", status: 503, detail: "The bucket is unreachable." };
-  await page.route("**/recording", (route) => route.fulfill({ status: 503, json }));
+test("a recording that is refused is named, and not asked for again", async () => {
+  const json = { type: "about:blank", title: "Forbidden", status: 403, detail: "This recording is sensitive." };
+  await page.route("**/recording", (route) => route.fulfill({ status: 403, json }));
   await page.goto(`/sessions/${id}`);
-  await expect(page.getByRole("alert")).toHaveText("The bucket is unreachable.");
+  await expect(page.getByRole("alert")).toHaveText("This recording is sensitive.");
   await expect(standing(page)).toHaveText("Not verified");
   await expect(page.locator(".player")).toBeHidden();
+});
+
+test("a large download is saved whole, and one that breaks off is not saved and says so", async () => {
+  const content = randomBytes(20 << 20);
+  const server = createServer();
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  await page.route("**/evidence", (route) => route.continue({ url: `http://127.0.0.1:${server.address().port}/` }));
+  await page.goto(`/sessions/${id}`);
+  const notice = page.getByRole("region", { name: `Download of tower-${id}.tar` });
+  const beginToAnswer = async (control) => {
+    const [[, response]] = await Promise.all([once(server, "request"), control.click()]);
+    response.writeHead(200, { "content-length": content.length }).write(content.subarray(0, 10 << 20));
+    await expect(notice).toContainText(/[1-9].* so far/);
+    return response;
+  };
+  const saved = page.waitForEvent("download");
+  (await beginToAnswer(page.getByRole("link", { name: "Evidence file" }))).destroy();
+  await expect(notice.getByRole("alert")).toContainText("was not saved. The download broke off.");
+
+  const response = await beginToAnswer(notice.getByRole("button", { name: "Try again" }));
+  await page.getByRole("link", { name: "History", exact: true }).click();
+  response.end(content.subarray(10 << 20));
+  expect(sha256(readFileSync(await (await saved).path()))).toBe(sha256(content));
+  await expect(notice).toHaveCount(0);
+  expect(await page.evaluate("caches.keys()")).toEqual([]);
+  server.close();
+});
+
+test("under notices the controls cover none of the screen, and the keys work under a Russian layout", async () => {
+  const body = cast([1, 2, 3].map((n) => [n * 1000, "o", `frame-${n} `]));
+  await openRecordWith({ ...evidence, cast: `${body}damaged\n` });
+  await expect(page.locator(".player-notices .notice")).toHaveCount(2);
+  await press(page, "End");
+  const edges = () =>
+    page.evaluate(
+      `[".player-screen", ".player-bar"].map((part) => document.querySelector(part).getBoundingClientRect())`,
+    );
+  await page.setViewportSize({ width: 1280, height: 900 });
+  await page.evaluate("scrollTo(0, 0)");
+  await expect(page.locator(".player-toggle")).toBeInViewport({ ratio: 1 });
+  for (const height of [900, 720]) {
+    await page.setViewportSize({ width: 1280, height });
+    const [shown, controls] = await edges();
+    expect(controls.top).toBeGreaterThanOrEqual(shown.bottom);
+  }
+
+  await pressInRussian(page, "б");
+  await expect(screen(page)).toHaveText("frame-1 frame-2");
+  await pressInRussian(page, "ю");
+  await expect(screen(page)).toContainText("frame-3");
+});
+
+test("evidence verifies under the names that it gets on the way, and from a folder in a tar", async () => {
+  const top = scratchFolder();
+  const folder = join(top, "INC 204");
+  mkdirSync(folder);
+  const files = [
+    ["record (1).json", evidence.record],
+    ["record.sigstore (1).json", evidence.bundle],
+    [`tower-${id} copy.cast`, evidence.cast],
+  ].map(([name, content]) => {
+    writeFileSync(join(folder, name), content);
+    return join(folder, name);
+  });
+  const tars = ["gnu", "pax"].map((format) => [format, join(top, `${format}.tar`)]);
+  for (const [format, tar] of tars) await run("tar", [`--format=${format}`, "-cf", tar, "-C", top, "INC 204"]);
+
+  const verify = (paths) => tower(["verify", ...paths, "--key", lab.signer_key, "--trusted-root", lab.trusted_root]);
+  for (const paths of [files, ...tars.map(([, tar]) => [tar])]) {
+    await page.goto("/verify");
+    await page.locator("input[type=file]").setInputFiles(paths);
+    await expect(standing(page)).toHaveText("Verified");
+    expect(await verify(paths)).toMatchObject({ code: 0, stdout: expect.stringContaining("\nVerified.") });
+  }
+  expect(await verify([folder])).toMatchObject({ code: 0, stdout: expect.stringContaining("\nVerified.") });
+  writeFileSync(join(folder, "record (2).json"), evidence.record);
+  expect(await verify([folder])).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/\(1\).json" and .* could be record.json/),
+  });
+
+  writeFileSync(join(top, "notes.txt"), "");
+  await run("tar", ["-cf", tars[0][1], "-C", top, "notes.txt", "INC 204"]);
+  await page.locator("input[type=file]").setInputFiles(tars[0][1]);
+  await expect(page.getByRole("alert")).toHaveText([/the tar file holds "notes.txt", which is no part/]);
 });
 
 test("a sensitive recording waits to be asked for, and those who may not play it still get its other checks", async ({

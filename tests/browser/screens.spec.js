@@ -25,7 +25,7 @@ import {
   region,
   run,
 } from "./screens/steps.js";
-import { recordAtRest, screen, sendRequest, watchLink } from "./screens/steps.js";
+import { evidenceCheck, recordAtRest, screen, sendRequest, watchLink } from "./screens/steps.js";
 
 const MARKUP = `=1+1 <img src=x onerror="throw 1"> <b>bold</b> <!channel> ${"unbroken".repeat(12)}`;
 
@@ -90,6 +90,7 @@ test("every screen passes axe-core and fits a phone, and a reason stays text on 
 
   await end(owner, "Withdraw request");
   await link(owner, "Debug again").click();
+  await button(owner.getByRole("dialog"), "Close").click();
   await expect(region(owner, "Break-glass")).toContainText("Withdrawn");
   await check(owner, "environment", { showsReason: true });
   await link(owner, app.app).click();
@@ -149,7 +150,7 @@ test("by keyboard alone: request, approve, start on a sibling, watch and end", a
   await press(owner.getByRole("radio").first(), "Space");
   await press(button(owner, "Start session"));
   await prompt(owner);
-  await expect(region(teammate, "Target")).toContainText(`A sibling of the approved pod ${app.pod}`);
+  await expect(region(teammate, "Target")).toContainText(`In place of the approved pod ${app.pod}`);
 
   await press(await watchLink(teammate));
   await expect(screen(teammate)).toContainText("$");
@@ -348,4 +349,42 @@ test("a browser notification on request, a theme that is remembered, and signing
   await expect(link(other, "Sign in")).toBeVisible();
   await page.bringToFront();
   await expect(link(page, "Sign in again in a new tab")).toBeVisible();
+});
+
+test("a record opened while the bucket is unreachable plays once it is back, and so do its downloads", async ({
+  gateway,
+  visit,
+}) => {
+  const bucket = await tcpProxy(lab.store.endpoint);
+  await gateway.restart({ store: { endpoint: bucket.url } });
+  const [owner, [pod]] = await Promise.all([signIn(gateway, "owner"), readyPods("dev", "shop-dev")]);
+  const { id } = await recordSession(owner, { cluster: "dev", namespace: "shop-dev", pod }, "echo kept-$((6 * 7))");
+  await owner.waitForSession(id, ({ recording }) => recording.anchor === "anchored");
+  bucket.cut();
+
+  const page = await visit("auditor", `/sessions/${id}`);
+  const alert = region(page, "Recording").getByRole("alert");
+  await expect(alert).toContainText(/the recording bucket is unreachable.*This page keeps trying\./);
+  await expect(evidenceCheck(page, "object_lock")).toHaveAttribute("data-outcome", "missing");
+  const downloads = [
+    ["Recording file", `tower-${id}.cast`],
+    ["Evidence file", `tower-${id}.tar`],
+  ];
+  for (const [label, name] of downloads) {
+    await link(page, label).press("Enter");
+    await expect(region(page, `Download of ${name}`)).toContainText(/was not saved.*bucket is unreachable/);
+  }
+  await audit(page, "bucket-unreachable");
+
+  bucket.restore();
+  await expect(await playToTheEnd(page)).toContainText("kept-42");
+  await expect(evidenceCheck(page, "object_lock")).toHaveAttribute("data-outcome", "passed");
+  await expect(page.locator("[data-standing]")).toHaveText("Verified");
+  await expect(alert).toHaveCount(0);
+  for (const [, name] of downloads) {
+    const again = button(region(page, `Download of ${name}`), "Try again");
+    const [download] = await Promise.all([page.waitForEvent("download"), again.click()]);
+    expect(download.suggestedFilename()).toBe(name);
+    expect(readFileSync(await download.path(), "utf8")).toContain("kept-42");
+  }
 });

@@ -4,12 +4,15 @@ import { kubeGet, kubectl, sha256, signIn, tcpProxy, until } from "../support/in
 import { audit } from "./screens/audit.js";
 import { expect, test } from "./screens/people.js";
 import { button, end, enter, fillRequest, link, prompt, run } from "./screens/steps.js";
-import { screen, sendRequest, sessionStatus } from "./screens/steps.js";
+import { pressInRussian, screen, sendRequest, sessionStatus } from "./screens/steps.js";
 
 async function openShell({ newApp, visit }) {
   const app = await newApp();
   const page = await visit("owner", app.path);
-  const id = await sendRequest(await fillRequest(page, app.pod, { tick: ["Hold the app in the copy"] }), "Start session");
+  const id = await sendRequest(
+    await fillRequest(page, app.pod, { tick: ["Hold the app in the copy"] }),
+    "Start session",
+  );
   await prompt(page);
   return { id, page };
 }
@@ -61,6 +64,23 @@ test("the terminal does what a terminal should, and comes back as it stood", asy
     await expect(screen(page)).toHaveText(/^floodflood[^$]*$/, { timeout: 120_000 });
     await page.keyboard.press("Control+C");
     await prompt(page);
+  });
+
+  await test.step("the same keys work under a Russian layout", async () => {
+    await page.evaluate(() =>
+      navigator.clipboard.writeText("clear; echo copy$((6 * 7))me; echo rea''dy; cat; echo ou''t"),
+    );
+    await pressInRussian(page, "м", { control: true });
+    await expect(screen(page)).toContainText("ou''t");
+    await page.keyboard.press("Enter");
+    await expect(screen(page)).toContainText("ready");
+    const { x, y } = await until("the word's place", () => screen(page).getByText("copy42me").boundingBox());
+    await page.mouse.dblclick(x + 10, y + 8);
+    await pressInRussian(page, "с", { control: true });
+    await expect.poll(() => page.evaluate(() => navigator.clipboard.readText())).toBe("copy42me");
+    // Had that interrupted it, the rest of the line would not run.
+    await pressInRussian(page, "в", { control: true });
+    await expect(screen(page)).toContainText(/readyout.*\$/);
   });
 
   await test.step("output cannot act on the page", async () => {

@@ -101,7 +101,7 @@ pub fn notice(session: Memo<Session>) -> AnyView {
     .into_any()
 }
 
-/// Takes the requester back to the pods, with the reason and the ticket filled in.
+/// Opens the request panel on the same workload, filled in as this session was asked for.
 pub fn debug_again(session: Memo<Session>) -> AnyView {
     let offered = move || {
         session.with(|session| {
@@ -112,14 +112,7 @@ pub fn debug_again(session: Memo<Session>) -> AnyView {
         })
     };
     ui::show(offered, move || {
-        let Session { cluster, namespace, reason, ticket, .. } = session.get_untracked();
-        let remember = move |_| request::remember_reason(reason.clone(), ticket.clone().unwrap_or_default());
-        view! {
-            <a class="button" href=urls::environment(&cluster, &namespace) on:click=remember>
-                {Icon::Terminal.view()}
-                "Debug again"
-            </a>
-        }
-        .into_any()
+        let Session { cluster, namespace, id, .. } = session.get_untracked();
+        ui::link_button("", urls::again(&cluster, &namespace, &id), Some(Icon::Terminal), "Debug again")
     })
 }

@@ -3,9 +3,9 @@
 use leptos::prelude::*;
 use leptos_router::{
     NavigateOptions,
-    hooks::{use_navigate, use_query_map},
-    params::ParamsMap,
+    hooks::{use_location, use_navigate},
 };
+use web_sys::UrlSearchParams;
 
 use crate::{
     ui::{self, Choice, Field},
@@ -17,7 +17,8 @@ pub struct Filters {
     page: &'static str,
     /// As the API names them.
     names: &'static [&'static str],
-    query: Memo<ParamsMap>,
+    /// As it is in the URL. The router's own map decodes twice, which turns a typed `%41` into `A`.
+    query: Memo<String>,
     go: Callback<String>,
 }
 
@@ -25,11 +26,16 @@ impl Filters {
     pub fn new(page: &'static str, names: &'static [&'static str]) -> Self {
         let navigate = use_navigate();
         let in_place = || NavigateOptions { replace: true, scroll: false, ..NavigateOptions::default() };
-        Self { page, names, query: use_query_map(), go: Callback::new(move |url: String| navigate(&url, in_place())) }
+        Self {
+            page,
+            names,
+            query: use_location().search,
+            go: Callback::new(move |url: String| navigate(&url, in_place())),
+        }
     }
 
     pub fn get(self, name: &str) -> String {
-        self.query.read().get(name).unwrap_or_default()
+        UrlSearchParams::new_with_str(&self.query.read()).ok().and_then(|query| query.get(name)).unwrap_or_default()
     }
 
     /// The query string of the filters that are set, with `name` set to `value`.

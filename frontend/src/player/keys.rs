@@ -7,6 +7,7 @@ use web_sys::Element;
 use super::controls;
 use super::model::Player;
 use super::panel::{self, Panel};
+use crate::ui::shortcut_key;
 
 const SKIP_MILLIS: f64 = 5000.0;
 const LONG_SKIP_MILLIS: f64 = 30_000.0;
@@ -31,7 +32,7 @@ pub fn handle(player: Player, panel: Panel, whole: NodeRef<html::Div>, event: &K
     }
     let skip = if event.shift_key() { LONG_SKIP_MILLIS } else { SKIP_MILLIS };
     let duration = f64::from(player.progress.with_untracked(|progress| progress.duration));
-    match event.key().as_str() {
+    match shortcut_key(event).as_str() {
         " " if focus_is("button, summary, [type=checkbox]") => return,
         " " | "k" | "K" => player.toggle(),
         "ArrowLeft" => player.skip(-skip),

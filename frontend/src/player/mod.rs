@@ -7,6 +7,7 @@ mod list;
 mod model;
 mod panel;
 mod recording;
+mod room;
 mod stage;
 mod timeline;
 mod verify;

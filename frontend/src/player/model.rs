@@ -159,6 +159,7 @@ impl Player {
             Reply::NoEvidence => self.no_evidence.set(true),
             Reply::Unplayable(why) => self.unplayable.set(Some(why)),
             Reply::Unchecked(why) => self.unchecked.set(Some(why)),
+            Reply::Recovered => self.unchecked.set(None),
         }
     }
 

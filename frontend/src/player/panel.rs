@@ -100,7 +100,7 @@ impl Panel {
             self.query.set(event_target_value(&event));
         };
         let next_hit = move |event: KeyboardEvent| {
-            if event.key() == "Enter" {
+            if event.key() == "Enter" && !event.is_composing() {
                 let forward = !event.shift_key();
                 let positions: Vec<_> = rows.with_untracked(|rows| rows.iter().map(|row| row.item.position).collect());
                 let round_again = if forward { positions.first() } else { positions.last() }.copied();

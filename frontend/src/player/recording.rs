@@ -3,14 +3,16 @@
 use leptos::{prelude::*, task::spawn_local};
 use tower_shared::access::Action;
 use tower_shared::api::ActionBody;
-use tower_shared::evidence::CheckKind;
+use tower_shared::evidence::{CheckKind, Lock, Proof};
 use tower_shared::playback::message::Request;
 use tower_shared::session::{Anchor, Session};
 
 use super::model::Player;
 use super::{checks, controls, stage};
 use crate::ui::{self, Button, Call, Icon, Term, Tone};
-use crate::{api, clock, urls, viewer};
+use crate::{api, clock, live, save, urls, viewer};
+
+const NO_PROOF: &str = "The evidence could not be fetched.";
 
 /// For anyone who may see the record. Those who may not play it get the checks that need no recording.
 #[component]
@@ -38,11 +40,14 @@ pub fn Recording(session: Memo<Session>) -> impl IntoView {
         start();
         stage
     };
-    let link = |route, label| may_play.then(|| download(urls::session_action(&id, route), label)).into_any();
+    let link = |route, label, extension| {
+        let (href, name) = (Signal::stored(urls::session_action(&id, route)), format!("tower-{id}.{extension}"));
+        may_play.then(|| save::link("button quiet", label, href, name)).into_any()
+    };
     let transcript = transcript_button(player, Some(urls::session_action(&id, "transcript")));
-    let downloads = ui::group("row push", vec![transcript, link("recording?save=true", "Recording file")]);
+    let downloads = ui::group("row push", vec![transcript, link("recording?save=true", "Recording file", "cast")]);
     let kinds = checks::OFFLINE.into_iter().chain([CheckKind::ObjectLock]).collect();
-    let evidence_head = vec![anchor_badge(anchor), ui::group("push", vec![link("evidence", "Evidence file")])];
+    let evidence_head = vec![anchor_badge(anchor), ui::group("push", vec![link("evidence", "Evidence file", "tar")])];
     ui::stack(vec![
         ui::card("Recording", Some(vec![checks::badge(player), downloads].into_any()), body),
         checks::card(player, kinds, evidence_head, note(session), false),
@@ -50,15 +55,34 @@ pub fn Recording(session: Memo<Session>) -> impl IntoView {
 }
 
 /// The bundle gains its proof when the record is anchored, so this runs again then.
+///
+/// It asks again while the gateway is unreachable, or the bucket, which is what knows the lock.
 async fn prove(player: Player, session: String, anchor: Memo<Option<Anchor>>, asked_for: Option<Anchor>) {
     let url = urls::session_action(&session, "proof");
-    let answers = futures::future::try_join(api::get_text(&url), api::get_text("/api/v1/trust")).await;
-    if anchor.try_get_untracked() != Some(asked_for) {
-        return;
-    }
-    match answers {
-        Ok((proof, trust)) => player.send(&Request::Prove { session, proof, trust, now: untrack(clock::now) }),
-        Err(failure) => player.unchecked.set(Some(format!("The evidence could not be fetched. {failure}"))),
+    let is_wanted = || anchor.try_get_untracked() == Some(asked_for) && !player.unchecked.is_disposed();
+    let mut failures = 0;
+    while is_wanted() {
+        let answers = futures::future::try_join(api::get_text(&url), api::get_text("/api/v1/trust")).await;
+        if !is_wanted() {
+            return;
+        }
+        player.unchecked.maybe_update(|why| why.take_if(|why| why.starts_with(NO_PROOF)).is_some());
+        let is_final = match answers {
+            Ok((proof, trust)) => {
+                let lock_is_unknown = matches!(api::parse(&proof), Ok(Proof { lock: Lock::Unknown { .. }, .. }));
+                player.send(&Request::Prove { session: session.clone(), proof, trust, now: untrack(clock::now) });
+                !lock_is_unknown
+            }
+            Err(failure) => {
+                player.unchecked.write().get_or_insert_with(|| format!("{NO_PROOF} {failure}"));
+                failure.is_refusal()
+            }
+        };
+        if is_final {
+            return;
+        }
+        failures += 1;
+        live::long_backoff(failures).await;
     }
 }
 
@@ -95,16 +119,6 @@ pub fn transcript_button(player: Player, audit_url: Option<String>) -> AnyView {
         };
         (call.problem(), button.during(call).on_click(save)).into_any()
     })
-}
-
-fn download(href: String, label: &'static str) -> AnyView {
-    view! {
-        <a class="button quiet" href=href download>
-            {Icon::Download.view()}
-            {label}
-        </a>
-    }
-    .into_any()
 }
 
 /// The gateway's word on the anchor. The checks beside it are the browser's own.

@@ -10,7 +10,7 @@ use web_sys::{HtmlDivElement, ScrollIntoViewOptions, ScrollLogicalPosition};
 
 use super::model::Player;
 use super::panel::Panel;
-use super::{checks, controls, keys, timeline};
+use super::{checks, controls, keys, room, timeline};
 use crate::ui::{self, Tone};
 use crate::xterm::{Fit, Mode, Terminal};
 
@@ -21,6 +21,7 @@ pub fn view(player: Player, linkable: bool) -> AnyView {
     let frames = player.frames();
     let fit = Fit::remembered();
     screen.on_load(move |parent| spawn_local(draw(player, parent, frames)));
+    whole.on_load(room::keep_controls_in_view);
     if linkable && controls::linked_moment().is_some() {
         whole.on_load(|whole| request_animation_frame(move || scroll_into_view(&whole)));
     }

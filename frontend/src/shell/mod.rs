@@ -24,6 +24,9 @@ pub fn app() -> AnyView {
     Effect::new(move || {
         let _ = document().document_element().map(|root| root.set_attribute("data-theme", &theme.get()));
     });
+    if let Some(refusal) = sign_in::refusal() {
+        return refusal;
+    }
     let outcome = RwSignal::new(None);
     spawn_local(async move {
         let me = api::get::<Me>("/api/v1/me").await;

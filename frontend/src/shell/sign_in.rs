@@ -2,6 +2,7 @@
 
 use leptos::{html, prelude::*};
 use tower_shared::revocation::{REVOKED, REVOKED_QUERY};
+use web_sys::UrlSearchParams;
 
 use super::top_bar::mark;
 use crate::{
@@ -11,14 +12,23 @@ use crate::{
 };
 
 pub fn page(failure: Failure) -> AnyView {
-    ui::set_title("Sign in");
-    let action = if failure.is_signed_out() {
+    if failure.is_signed_out() {
         let revoked = location().search().is_ok_and(|query| query == REVOKED_QUERY);
-        vec![revoked.then(|| ui::notice(Tone::Danger, ui::text(REVOKED))).into_any(), sign_in_link()].into_any()
-    } else {
-        let reload = Button::new("Try again").style("large").on_click(|| drop(location().reload()));
-        ui::stack(vec![ui::notice(Tone::Danger, ui::text(failure.detail)), reload])
-    };
+        return card(revoked.then(|| REVOKED.into()), sign_in_link(urls::sign_in()));
+    }
+    card(Some(failure.detail), Button::new("Try again").style("large").on_click(|| drop(location().reload())))
+}
+
+/// Says why, if the gateway gave this page in answer to a sign-in that it refused.
+pub fn refusal() -> Option<AnyView> {
+    let content = document().query_selector("meta[name=tower-refusal]").ok()??.get_attribute("content")?;
+    let refusal = UrlSearchParams::new_with_str(&content).ok()?;
+    Some(card(refusal.get("detail"), sign_in_link(urls::sign_in_to(&refusal.get("return_to")?))))
+}
+
+fn card(problem: Option<String>, action: AnyView) -> AnyView {
+    ui::set_title("Sign in");
+    let action = vec![problem.map(|problem| ui::notice(Tone::Danger, ui::text(problem))).into_any(), action];
     view! {
         <main class="sign-in">
             <div class="card stack">
@@ -34,13 +44,13 @@ pub fn page(failure: Failure) -> AnyView {
     .into_any()
 }
 
-fn sign_in_link() -> AnyView {
+fn sign_in_link(href: String) -> AnyView {
     let link = NodeRef::<html::A>::new();
     Effect::new(move || {
         let _ = link.get().map(|link| link.focus());
     });
     view! {
-        <a class="button primary large" href=urls::sign_in() node_ref=link>
+        <a class="button primary large" href=href node_ref=link>
             "Sign in"
         </a>
     }

@@ -2,6 +2,7 @@
 
 use leptos::{
     ev::{KeyboardEvent, SubmitEvent},
+    html,
     prelude::*,
 };
 
@@ -65,7 +66,11 @@ impl Field {
     }
 
     pub fn line(self, kind: &'static str) -> AnyView {
-        let (id, change) = (fresh_id(), self.change);
+        let (id, element, value) = (fresh_id(), NodeRef::<html::Input>::new(), self.value);
+        let report = bind(element, value, self.change);
+        // A date has no value while a part of it is being typed. It counts as cleared only if it is left so.
+        let is_half_typed =
+            move || kind == "date" && element.try_get_untracked().flatten().is_some_and(|date| !date.check_validity());
         let input = view! {
             <input
                 class="input"
@@ -77,8 +82,10 @@ impl Field {
                 placeholder=self.placeholder
                 autofocus=self.autofocus
                 aria-invalid=self.invalid()
-                prop:value=self.value
-                on:input=move |event| change.run(event_target_value(&event))
+                value=value.get_untracked()
+                node_ref=element
+                on:input=move |_| if !is_half_typed() { report.run(()) }
+                on:blur=move |_| if untrack(|| is_half_typed() && !value.read().is_empty()) { report.run(()) }
             />
         };
         self.labelled(id, input.into_any())
@@ -131,4 +138,28 @@ impl Field {
         }
         .into_any()
     }
+}
+
+/// Writes `value` into the field only when something else than the typing has changed it, and gives the callback that
+/// reports the typing. A value that is kept in the URL comes back late, and writing it would undo the keys since.
+fn bind(element: NodeRef<html::Input>, value: Signal<String>, change: Callback<String>) -> Callback<()> {
+    let reported = StoredValue::new(Vec::<String>::new());
+    Effect::new(move |last: Option<String>| {
+        let (value, mut reported) = (value.get(), reported.write_value());
+        let Some(input) = element.get_untracked().filter(|_| last.as_ref() != Some(&value)) else { return value };
+        match reported.iter().position(|typed| *typed == value) {
+            _ if input.value() == value => reported.clear(),
+            Some(echo) => drop(reported.drain(..=echo)),
+            None => {
+                reported.clear();
+                input.set_value(&value);
+            }
+        }
+        value
+    });
+    Callback::new(move |()| {
+        let typed = element.get_untracked().map(|input| input.value()).unwrap_or_default();
+        reported.write_value().push(typed.clone());
+        change.run(typed);
+    })
 }

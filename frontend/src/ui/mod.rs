@@ -8,6 +8,7 @@ pub mod file;
 mod focus;
 mod form;
 mod icon;
+mod keyboard;
 mod list;
 mod page;
 mod surface;
@@ -21,6 +22,7 @@ pub use dialog::dialog;
 pub use focus::{focus, keep_focus};
 pub use form::{Field, form};
 pub use icon::Icon;
+pub use keyboard::shortcut_key;
 pub use list::{dynamic, item, keyed, remount, rows, show};
 pub use page::{Head, columns, explained_tier, set_title, tier_badge};
 pub use surface::{

@@ -2,7 +2,10 @@
 
 use leptos::prelude::*;
 
-use super::Icon;
+use super::{Button, Icon};
+
+/// A text with more characters or lines than this is folded on a phone.
+const LONG_TEXT: (usize, usize) = (320, 6);
 
 /// How much something matters. Each tone has an icon, so that colour never speaks alone.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,9 +50,18 @@ pub fn hint(text: impl Into<String>) -> AnyView {
     paragraph("hint", text.into())
 }
 
-/// What a person wrote.
+/// What a person wrote. A phone shows the start of a long text, and a button for the rest.
 pub fn written(text: &str) -> AnyView {
-    paragraph("written", text.to_owned())
+    if text.chars().count() <= LONG_TEXT.0 && text.lines().count() <= LONG_TEXT.1 {
+        return paragraph("written", text.to_owned());
+    }
+    let open = RwSignal::new(false);
+    let label = Signal::derive(move || if open.get() { "Show less" } else { "Show all" }.to_owned());
+    let button = Button::changing(label, Signal::stored("quiet")).expanded(open.into());
+    group(
+        "written long",
+        vec![paragraph("", text.to_owned()), button.on_click(move || open.set(!open.get_untracked()))],
+    )
 }
 
 fn paragraph(class: &'static str, text: String) -> AnyView {

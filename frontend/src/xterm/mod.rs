@@ -19,6 +19,7 @@ use xterm_js_rs::addons::fit::FitAddon;
 
 use self::bindings::{Xterm6, assign};
 pub use self::fit::Fit;
+use crate::ui::shortcut_key;
 
 const FONT_SIZE: f64 = 14.0;
 const SCROLLBACK_LINES: u32 = 10_000;
@@ -261,7 +262,7 @@ fn clipboard_key(xterm: &Rc<xterm_js_rs::Terminal>, event: &KeyboardEvent) -> bo
     if !event.ctrl_key() || event.alt_key() || event.type_() != "keydown" {
         return false;
     }
-    match event.key().as_str() {
+    match shortcut_key(event).as_str() {
         "v" | "V" => true,
         "c" | "C" if xterm.has_selection() => {
             let clipboard = web_sys::window().map(|window| window.navigator().clipboard());

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use js_sys::{Reflect, Uint8Array};
 use tower_shared::api::ProblemDetails;
 use tower_shared::evidence::archive::Unpacker;
-use tower_shared::evidence::{BUNDLE_FILE, Digest, Hasher, MAX_DOCUMENT_BYTES, RECORD_FILE};
+use tower_shared::evidence::{BUNDLE_FILE, Digest, Hasher, MAX_DOCUMENT_BYTES, RECORD_FILE, file_names};
 use tower_shared::playback::message::Reply;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
@@ -46,15 +46,35 @@ pub async fn fetch(url: String, bytes: u64, indexer: Indexer, verifier: Rc<RefCe
     }
 }
 
+/// Asks until the answer is the cast or a refusal, since the bucket or the gateway may be unreachable for a while.
 async fn download(url: &str) -> Result<ReadableStream, String> {
-    let answer = JsFuture::from(page::scope().fetch_with_str(url)).await;
-    let response: Response = answer.map_err(|_| "Tower can't be reached. Check your connection.")?.unchecked_into();
-    if response.ok() {
-        return response.body().ok_or_else(|| BROKE_OFF.into());
+    let mut failures = 0;
+    loop {
+        let response = JsFuture::from(page::scope().fetch_with_str(url)).await.map(Response::unchecked_from_js);
+        let why = match response {
+            Ok(response) if response.ok() => {
+                if failures > 0 {
+                    page::send(&Reply::Recovered);
+                }
+                return response.body().ok_or_else(|| BROKE_OFF.into());
+            }
+            Ok(response) if response.status() < 500 && response.status() != 429 => {
+                return Err(problem(&response).await);
+            }
+            Ok(response) => problem(&response).await,
+            Err(_) => "Tower can't be reached. Check your connection.".into(),
+        };
+        page::send(&Reply::Unchecked(format!("{why} This page keeps trying.")));
+        page::sleep(1000 << failures.min(3)).await;
+        failures += 1;
     }
+}
+
+async fn problem(response: &Response) -> String {
     let body = async { JsFuture::from(response.text().ok()?).await.ok()?.as_string() };
     let problem = body.await.and_then(|body| serde_json::from_str::<ProblemDetails>(&body).ok());
-    Err(problem.map_or_else(|| format!("Tower answered with status {}.", response.status()), |problem| problem.detail))
+    let unknown = || format!("Tower, or a proxy in front of it, answered with HTTP status {}.", response.status());
+    problem.map_or_else(unknown, |problem| problem.detail)
 }
 
 pub async fn open(files: Vec<File>, trust: String, indexer: Indexer, verifier: Rc<RefCell<Verifier>>) {
@@ -70,18 +90,14 @@ async fn open_files(
     indexer: &Indexer,
     verifier: &RefCell<Verifier>,
 ) -> Result<(), String> {
-    let mut take = |name: &str| {
-        let found = files.iter().position(|file| file.name().eq_ignore_ascii_case(name))?;
-        Some(files.remove(found))
-    };
-    let documents = (take(RECORD_FILE), take(BUNDLE_FILE));
-    match (documents, &files[..]) {
-        ((None, None), [file]) if is_tar(file).await? => unpack(file, trust, indexer, verifier).await,
-        ((None, None), [cast]) => {
+    files.retain(|file| !file_names::is_clutter(&file.name()));
+    match (file_names::in_order(files.clone(), File::name), &files[..]) {
+        (_, [file]) if is_tar(file).await? => unpack(file, trust, indexer, verifier).await,
+        (_, [cast]) if !file_names::is_document(&cast.name()) => {
             page::send(&Reply::NoEvidence);
             play(&cast.stream(), cast.size() as u64, indexer, Origin::File).await.map(drop)
         }
-        ((Some(record), Some(bundle)), [cast]) => {
+        (Some([record, bundle, cast]), _) => {
             // One byte too many is enough for the verifier to refuse a document by its size.
             let most = MAX_DOCUMENT_BYTES + 1;
             let (record, bundle) = (start_of(&record, most).await?, start_of(&bundle, most).await?);
@@ -112,11 +128,19 @@ async fn unpack(file: &File, trust: &str, indexer: &Indexer, verifier: &RefCell<
     let refusal = |error| format!("This evidence cannot be checked: {error}.");
     let mut unpacker = Unpacker::default();
     indexer.begin(file.size() as u64);
-    let unpack_piece = |piece: &[u8]| unpacker.push(piece, |cast| indexer.push(cast)).map_err(refusal);
+    let mut has_cast = false;
+    let mut play = |cast: &[u8]| {
+        has_cast = true;
+        indexer.push(cast);
+    };
+    let unpack_piece = |piece: &[u8]| unpacker.push(piece, &mut play).map_err(refusal);
     let read = read(&file.stream(), Origin::File, unpack_piece).await;
-    indexer.finish();
-    read?;
-    let unpacked = unpacker.finish().map_err(refusal)?;
+    let unpacked = read.and_then(|()| unpacker.finish().map_err(refusal));
+    // Or a tar that is refused before its cast would also be called empty.
+    if has_cast || unpacked.is_ok() {
+        indexer.finish();
+    }
+    let unpacked = unpacked?;
     verifier.borrow_mut().hashed(unpacked.cast_sha256);
     verifier.borrow_mut().open(unpacked.record, unpacked.bundle, trust);
     Ok(())

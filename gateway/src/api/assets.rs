@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use axum::{
     body::Bytes,
     extract::Request,
-    http::{HeaderMap, HeaderValue, Method, StatusCode, header},
+    http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header},
     response::{IntoResponse, Response},
 };
 
@@ -21,6 +21,23 @@ struct Frontend;
 const POLICY: &str = "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; worker-src 'self'; \
     style-src 'self' 'unsafe-inline'; img-src 'self'; connect-src 'self'; \
     base-uri 'none'; form-action 'self'; frame-ancestors 'none'";
+
+/// The routes of `frontend/src/shell/mod.rs`. A test keeps the two lists the same.
+const PAGES: &[&str] = &[
+    "/",
+    "/apps/:app",
+    "/env/:cluster/:namespace",
+    "/sessions/:id",
+    "/sessions/:id/terminal",
+    "/history",
+    "/audit",
+    "/inbox",
+    "/access",
+    "/access/people",
+    "/access/tokens",
+    "/health",
+    "/verify",
+];
 
 /// The best first, each with the suffix of its files.
 const ENCODINGS: [(&str, &str); 2] = [("br", ".br"), ("gzip", ".gz")];
@@ -39,16 +56,21 @@ pub async fn serve(request: Request) -> Response {
 
 /// An unknown URL gets the page too, which says that there is nothing there.
 fn page(path: &str) -> Option<Response> {
-    let known = matches!(
-        path.trim_matches('/').split('/').collect::<Vec<_>>()[..],
-        ["" | "history" | "inbox" | "health" | "verify"]
-            | ["apps" | "sessions", _]
-            | ["env", _, _]
-            | ["sessions", _, "terminal"]
-    );
-    let mut response = file("index.html", "text/html; charset=utf-8", "no-cache")?;
-    *response.status_mut() = if known { StatusCode::OK } else { StatusCode::NOT_FOUND };
-    Some(response)
+    page_with("", if is_page(path) { StatusCode::OK } else { StatusCode::NOT_FOUND })
+}
+
+fn is_page(path: &str) -> bool {
+    let parts = |path: &str| path.trim_matches('/').split('/').map(str::to_owned).collect::<Vec<_>>();
+    let asked = parts(path);
+    let fits = |(own, asked): (&String, &String)| own == asked || own.starts_with(':');
+    PAGES.iter().map(|page| parts(page)).any(|own| own.len() == asked.len() && own.iter().zip(&asked).all(fits))
+}
+
+/// The page, with `tag` at the end of its head.
+pub fn page_with(tag: &str, status: StatusCode) -> Option<Response> {
+    let html =
+        String::from_utf8_lossy(&Frontend::get("index.html")?.data).replacen("</head>", &format!("{tag}</head>"), 1);
+    Some((status, headers("text/html; charset=utf-8", "no-cache"), html).into_response())
 }
 
 fn asset(name: &str, request: &HeaderMap) -> Option<Response> {
@@ -77,14 +99,17 @@ fn file(path: &str, media_type: &'static str, caching: &'static str) -> Option<R
         Cow::Borrowed(embedded) => Bytes::from_static(embedded),
         Cow::Owned(read) => Bytes::from(read),
     };
-    let headers = [
+    Some((headers(media_type, caching), body).into_response())
+}
+
+fn headers(media_type: &'static str, caching: &'static str) -> [(HeaderName, &'static str); 4] {
+    [
         (header::CONTENT_TYPE, media_type),
         (header::CACHE_CONTROL, caching),
         (header::VARY, "Accept-Encoding"),
         // A worker takes its policy from its own script's response.
         (header::CONTENT_SECURITY_POLICY, POLICY),
-    ];
-    Some((headers, body).into_response())
+    ]
 }
 
 fn accepts(accept_encoding: &str, coding: &str) -> bool {
@@ -97,6 +122,8 @@ fn accepts(accept_encoding: &str, coding: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
     use super::*;
 
     #[test]
@@ -105,6 +132,15 @@ mod tests {
         assert!(accepts("BR;q=0.5", "br"));
         assert!(!accepts("gzip, br; q=0.0", "br"));
         assert!(!accepts("brotli", "br"));
+    }
+
+    #[test]
+    fn the_pages_are_the_frontends_routes() {
+        let routes = include_str!("../../../frontend/src/shell/mod.rs").split("path!(\"").skip(1);
+        let routes: BTreeSet<_> = routes.filter_map(|rest| rest.split('"').next()).collect();
+        assert_eq!(routes, PAGES.iter().copied().collect());
+        assert_eq!(["/", "/audit/", "/access/people", "/env/a/b", "/sessions/a/terminal"].map(is_page), [true; 5]);
+        assert_eq!(["/audits", "/access/a", "/env/a", "/apps/", "/sessions/a/b"].map(is_page), [false; 5]);
     }
 
     #[test]

@@ -1,8 +1,10 @@
 //! The routes that sign in and out, their cookies, and who the caller is.
 
 use axum::{
+    Extension,
     extract::{FromRequestParts, State},
     http::{HeaderMap, StatusCode, header, request::Parts},
+    middleware,
     response::{AppendHeaders, IntoResponse, Redirect, Response},
     routing::get,
 };
@@ -15,6 +17,7 @@ use super::{
     address,
     extract::{Json, Query},
     problem::Problem,
+    refused_sign_in::{self, ReturnTo, is_browser},
     service_tokens,
 };
 use crate::{
@@ -31,6 +34,7 @@ pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
         .routes(routes!(login))
         .route("/auth/callback", get(callback))
+        .route_layer(middleware::from_fn(refused_sign_in::as_page))
         .routes(routes!(logout))
         .routes(routes!(get_me))
 }
@@ -149,25 +153,37 @@ async fn callback(
         let url = &app.config.public_url;
         Problem::bad_request(format!("This sign-in has expired, or began elsewhere. Start again at {url}"))
     })?;
+    let finished = finish_sign_in(&app, &headers, callback, &attempt).await;
+    Ok((Extension(ReturnTo(attempt.return_to)), finished).into_response())
+}
+
+async fn finish_sign_in(
+    app: &App,
+    headers: &HeaderMap,
+    callback: Callback,
+    attempt: &Attempt,
+) -> Result<Response, Problem> {
+    let name = attempt_cookie(&callback.state);
     let code = callback.code.ok_or_else(|| {
         let error: String = callback.error.unwrap_or_default().chars().take(100).collect();
         Problem::forbidden(format!("The identity provider refused the sign-in: {error}"))
     })?;
-    let (person, groups) = app.provider.finish(code, &attempt).await?;
+    let (person, groups) = app.provider.finish(code, attempt).await?;
     let (key, minutes) = (person.key(), app.config.oidc.sign_in_minutes);
-    let is_browser = headers.get(header::ACCEPT).is_some_and(|types| types.as_bytes().starts_with(b"text/html"));
     let token = match app.people.sign_in(person, groups, minutes).await {
-        Err(db::Error::Revoked) if is_browser => return Ok(Redirect::to(&format!("/{REVOKED_QUERY}")).into_response()),
+        Err(db::Error::Revoked) if is_browser(headers) => {
+            return Ok(Redirect::to(&format!("/{REVOKED_QUERY}")).into_response());
+        }
         token => token?,
     };
-    if let Some(earlier) = read_cookie(&app, &headers, SIGN_IN_COOKIE) {
+    if let Some(earlier) = read_cookie(app, headers, SIGN_IN_COOKIE) {
         // A person's own terminals outlast a new sign-in, and someone else's do not.
         match app.people.signed_in_with(&earlier).await? {
             Some(other) if other.person.key() != key => app.people.sign_out(&earlier).await?,
             _ => app.db.lapse_sign_in(&earlier).await?,
         }
     }
-    let cookies = [set_cookie(&app, SIGN_IN_COOKIE, &token, minutes), set_cookie(&app, &name, "", 0)];
+    let cookies = [set_cookie(app, SIGN_IN_COOKIE, &token, minutes), set_cookie(app, &name, "", 0)];
     Ok((AppendHeaders(cookies), Redirect::to(&sign_in::local_path(&attempt.return_to))).into_response())
 }
 

@@ -1,7 +1,7 @@
 //! The one place where an error gets its status, and becomes an RFC 9457 problem.
 
 use axum::{
-    Json,
+    Extension, Json,
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
@@ -164,10 +164,12 @@ impl IntoResponse for Problem {
             kind: "about:blank".into(),
             title: self.status.canonical_reason().unwrap_or_default().into(),
             status: self.status.as_u16(),
-            detail: self.detail,
-            field: self.field,
-            session: self.session,
+            detail: self.detail.clone(),
+            field: self.field.clone(),
+            session: self.session.clone(),
         };
-        (self.status, [(header::CONTENT_TYPE, "application/problem+json")], Json(details)).into_response()
+        // The extension lets a layer show it as a page.
+        (self.status, Extension(self), [(header::CONTENT_TYPE, "application/problem+json")], Json(details))
+            .into_response()
     }
 }

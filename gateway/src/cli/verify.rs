@@ -17,9 +17,9 @@ use crate::recording::Signer;
 #[derive(clap::Args)]
 #[command(group(ArgGroup::new("subject").required(true).multiple(true).args(["evidence", "audit", "audit_file"])))]
 pub struct Args {
-    /// A session's evidence: the tar, or a folder with its three files
+    /// A session's evidence: the tar, its three files, or a folder with them
     #[arg(value_name = "EVIDENCE")]
-    evidence: Option<PathBuf>,
+    evidence: Vec<PathBuf>,
     /// A public key of Tower's, in PEM; repeat it for retired keys
     #[arg(long, value_name = "FILE")]
     key: Vec<PathBuf>,
@@ -50,9 +50,9 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut known_heads = args.head.clone();
     let (mut not_passed, mut unanchored) = (Vec::new(), false);
 
-    if let Some(path) = &args.evidence {
+    if !args.evidence.is_empty() {
         let trust = trust_of(&args, config.as_ref())?;
-        let files = evidence_files::read(path)?;
+        let files = evidence_files::read(&args.evidence)?;
         let checks = evidence::verify(&files.evidence(), &trust);
         checks.iter().for_each(|check| report(check.outcome, check.kind.name(), &check.detail));
         unanchored = checks.iter().any(|check| is(check, CheckKind::InclusionProof, Outcome::Missing));

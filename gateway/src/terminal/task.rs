@@ -142,7 +142,7 @@ impl SessionTask {
         let lost = |detail: String| Some(Ending::new(EndReason::SupervisorLost, detail));
         match self.health {
             _ if self.phase != Phase::Running => {}
-            Health::Silent => signals.link = lost("Nothing more was heard from the debug container.".into()),
+            Health::Silent => signals.link = lost("The debug container fell silent.".into()),
             Health::Abandoned => {
                 let cause = self.attach_error.as_ref().map(|error| format!(": {error}")).unwrap_or_default();
                 signals.link = lost(format!("The debug container was out of reach for 2 minutes{cause}"));

@@ -91,7 +91,7 @@ async fn when_the_approved_pod_is_gone_the_requester_picks_a_sibling_extends_onc
     owner.assert_refused(id, "start", json!({ "pod": "api-1" }), 422, still_there).await;
 
     app.prod.delete_pod("api-0");
-    let gone = "The approved pod is gone. Pick one of its siblings, or request again.";
+    let gone = "The approved pod is gone. Pick another pod of the same release, or request again.";
     owner.assert_refused(id, "start", json!({}), 409, gone).await;
     assert_eq!(column(&owner.read(&format!("sessions/{id}/siblings")).await, "name"), ["api-1"]);
     assert_eq!(app.prod.writes(), [""; 0]);

@@ -186,7 +186,7 @@ async fn the_supervisor_falls_silent() {
     let app = TestApp::start().await;
     let (id, supervisor) = app.active_session(json!({})).await;
     supervisor.set_silent(true);
-    assert_ended(&app, &id, "supervisor_lost", "Nothing more was heard", false).await;
+    assert_ended(&app, &id, "supervisor_lost", "fell silent", false).await;
 }
 
 #[tokio::test]

@@ -1,11 +1,14 @@
 //! The evidence file: a plain tar of the record, the bundle and the cast, written and read as a stream.
 
-use tar::{EntryType, Header};
+use tar::{EntryType, Header, PaxExtensions};
 
-use super::{BUNDLE_FILE, CAST_FILE, Digest, Evidence, Hasher, MAX_DOCUMENT_BYTES, RECORD_FILE};
+use super::{BUNDLE_FILE, CAST_FILE, Digest, Evidence, Hasher, MAX_DOCUMENT_BYTES, RECORD_FILE, file_names};
 
 const BLOCK: usize = 512;
 const FILES: [&str; 3] = [RECORD_FILE, BUNDLE_FILE, CAST_FILE];
+/// The records of an extended header that change neither a file's name nor its bytes, and the prefixes of such.
+const HARMLESS_KEYS: [&str; 9] = ["atime", "comment", "ctime", "gid", "gname", "hdrcharset", "mtime", "uid", "uname"];
+const HARMLESS_PREFIXES: [&str; 3] = ["LIBARCHIVE.creationtime", "LIBARCHIVE.xattr.", "SCHILY.xattr."];
 
 /// The bytes that go before and after the cast to make the tar.
 pub struct Wrapping {
@@ -74,18 +77,34 @@ impl Unpacked {
 
 /// Reads an evidence file piece by piece, in bounded memory.
 ///
-/// It takes the three files once each, in any order, and nothing else: a second copy, a link or an
-/// extended header could make `tar -x` produce other files than the ones that were checked.
+/// It takes the three files once each, in any order, from one folder, and skips what an archiver adds by itself. It
+/// refuses all else: a second copy or a link could make `tar -x` produce other files than the ones that were checked.
 #[derive(Default)]
 pub struct Unpacker {
     header: Vec<u8>,
     seen: Vec<&'static str>,
+    /// Of the first file.
+    folder: Option<String>,
+    entry: Entry,
+    /// The content of an entry that describes the next one, and the path that it gives.
+    extension: Vec<u8>,
+    next_path: Option<String>,
     content_left: u64,
     padding_left: usize,
     ended: bool,
     record: Vec<u8>,
     bundle: Vec<u8>,
     cast: Hasher,
+}
+
+/// What the content that is being read belongs to.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Entry {
+    #[default]
+    Skipped,
+    File(&'static str),
+    LongName,
+    Pax,
 }
 
 impl Unpacker {
@@ -95,10 +114,12 @@ impl Unpacker {
             if self.content_left > 0 {
                 let content = take(&mut bytes, usize::try_from(self.content_left).unwrap_or(usize::MAX));
                 self.content_left -= content.len() as u64;
-                match self.seen.last().copied() {
-                    Some(RECORD_FILE) => self.record.extend(content),
-                    Some(BUNDLE_FILE) => self.bundle.extend(content),
-                    _ => {
+                match self.entry {
+                    Entry::Skipped => {}
+                    Entry::LongName | Entry::Pax => self.extension.extend(content),
+                    Entry::File(RECORD_FILE) => self.record.extend(content),
+                    Entry::File(BUNDLE_FILE) => self.bundle.extend(content),
+                    Entry::File(_) => {
                         self.cast.update(content);
                         on_cast(content);
                     }
@@ -136,21 +157,64 @@ impl Unpacker {
             return Err(ArchiveError::NotTar);
         }
         let size = header.entry_size().map_err(|_| ArchiveError::NotTar)?;
-        let path = String::from_utf8_lossy(&header.path_bytes()).into_owned();
-        if path == "./" && header.entry_type().is_dir() && size == 0 {
-            return Ok(());
-        }
-        let known = FILES.into_iter().find(|&name| name == path.strip_prefix("./").unwrap_or(&path));
-        let name = known.filter(|_| header.entry_type().is_file()).ok_or(ArchiveError::Unexpected(path))?;
-        if self.seen.contains(&name) {
-            return Err(ArchiveError::Repeated(name));
-        }
-        if name != CAST_FILE && size > MAX_DOCUMENT_BYTES as u64 {
-            return Err(ArchiveError::TooLarge(name));
-        }
-        self.seen.push(name);
+        self.read_extension()?;
+        self.entry = match header.entry_type() {
+            EntryType::GNULongName | EntryType::XHeader if size > MAX_DOCUMENT_BYTES as u64 => {
+                return Err(ArchiveError::NotTar);
+            }
+            EntryType::GNULongName => Entry::LongName,
+            EntryType::XHeader => Entry::Pax,
+            kind => {
+                let path = self.next_path.take();
+                self.identify(path.unwrap_or_else(|| String::from_utf8_lossy(&header.path_bytes()).into()), kind, size)?
+            }
+        };
         (self.content_left, self.padding_left) = (size, padding(size));
         Ok(())
+    }
+
+    fn read_extension(&mut self) -> Result<(), ArchiveError> {
+        let extension = std::mem::take(&mut self.extension);
+        if self.entry == Entry::LongName {
+            return self.name_next(extension.strip_suffix(b"\0").unwrap_or(&extension));
+        }
+        for record in PaxExtensions::new(&extension) {
+            let record = record.map_err(|_| ArchiveError::NotTar)?;
+            match record.key().map_err(|_| ArchiveError::NotTar)? {
+                "path" => self.name_next(record.value_bytes())?,
+                key if HARMLESS_KEYS.contains(&key) || HARMLESS_PREFIXES.iter().any(|own| key.starts_with(own)) => {}
+                key => return Err(ArchiveError::Unexpected(key.into())),
+            }
+        }
+        Ok(())
+    }
+
+    /// Programs disagree on which of two names counts, and on where a name with a NUL ends.
+    fn name_next(&mut self, path: &[u8]) -> Result<(), ArchiveError> {
+        let earlier = self.next_path.replace(String::from_utf8_lossy(path).into());
+        if earlier.is_some() || path.contains(&0) { Err(ArchiveError::NotTar) } else { Ok(()) }
+    }
+
+    fn identify(&mut self, path: String, kind: EntryType, size: u64) -> Result<Entry, ArchiveError> {
+        if path.starts_with('/') || path.split(['/', '\\']).any(|part| part == "..") {
+            return Err(ArchiveError::Unexpected(path));
+        }
+        let relative = path.trim_start_matches("./");
+        let (folder, name) = relative.rsplit_once('/').unwrap_or(("", relative));
+        if (kind.is_dir() && size == 0) || (kind.is_file() && file_names::is_clutter(name)) {
+            return Ok(Entry::Skipped);
+        }
+        let is_with_the_others = self.folder.get_or_insert_with(|| folder.into()) == folder;
+        let known = file_names::original(name).filter(|_| kind.is_file() && is_with_the_others);
+        let file = known.ok_or(ArchiveError::Unexpected(path))?;
+        if self.seen.contains(&file) {
+            return Err(ArchiveError::Repeated(file));
+        }
+        if file != CAST_FILE && size > MAX_DOCUMENT_BYTES as u64 {
+            return Err(ArchiveError::TooLarge(file));
+        }
+        self.seen.push(file);
+        Ok(Entry::File(file))
     }
 }
 
@@ -167,76 +231,4 @@ fn take<'a>(bytes: &mut &'a [u8], at_most: usize) -> &'a [u8] {
 }
 
 #[cfg(test)]
-mod tests {
-    use std::io::Read;
-
-    use super::*;
-
-    fn evidence_file(cast: &[u8]) -> Vec<u8> {
-        let Wrapping { before, after } = wrap(b"record", b"bundle", cast.len() as u64, 1);
-        [&before, cast, &after].concat()
-    }
-
-    fn tar_of(entries: &[(&str, EntryType, usize)]) -> Vec<u8> {
-        let mut builder = tar::Builder::new(Vec::new());
-        for &(name, kind, size) in entries {
-            let mut header = header(name, size as u64, 1);
-            header.set_entry_type(kind);
-            header.set_cksum();
-            builder.append(&header, &vec![b'x'; size][..]).unwrap();
-        }
-        builder.into_inner().unwrap()
-    }
-
-    fn unpack(file: &[u8], piece: usize) -> Result<(Unpacked, Vec<u8>), ArchiveError> {
-        let (mut unpacker, mut cast) = (Unpacker::default(), Vec::new());
-        for bytes in file.chunks(piece) {
-            unpacker.push(bytes, |bytes| cast.extend(bytes))?;
-        }
-        Ok((unpacker.finish()?, cast))
-    }
-
-    #[test]
-    fn what_is_wrapped_unpacks_however_it_is_cut() {
-        for size in [0, 1, 511, 512, 513, 5000] {
-            let cast: Vec<u8> = (0..size).map(|n| n as u8).collect();
-            let files = Unpacked { record: "record".into(), bundle: "bundle".into(), cast_sha256: Digest::of(&cast) };
-            for piece in [1, 7, 512, 513, usize::MAX] {
-                assert_eq!(unpack(&evidence_file(&cast), piece), Ok((files.clone(), cast.clone())));
-            }
-        }
-    }
-
-    #[test]
-    fn another_reader_finds_the_same_files() {
-        let file = evidence_file(b"cast");
-        let mut found = Vec::new();
-        for entry in tar::Archive::new(&file[..]).entries().unwrap() {
-            let mut entry = entry.unwrap();
-            let mut text = format!("{}=", entry.path().unwrap().display());
-            entry.read_to_string(&mut text).unwrap();
-            found.push(text);
-        }
-        assert_eq!(found, ["record.json=record", "record.sigstore.json=bundle", "session.cast=cast"]);
-    }
-
-    #[test]
-    fn anything_but_the_three_files_is_refused() {
-        let [record, bundle, cast] = FILES.map(|name| (name, EntryType::Regular, 3));
-        let repacked = [("./", EntryType::Directory, 0), ("./session.cast", EntryType::Regular, 3), bundle, record];
-        assert!(unpack(&tar_of(&repacked), 100).is_ok());
-
-        let refused = |file: Vec<u8>| unpack(&file, 100).unwrap_err();
-        let link = (CAST_FILE, EntryType::Symlink, 0);
-        let huge = (RECORD_FILE, EntryType::Regular, MAX_DOCUMENT_BYTES + 1);
-        assert_eq!(refused(tar_of(&[record, bundle])), ArchiveError::Missing(CAST_FILE));
-        assert_eq!(refused(tar_of(&[record, bundle, cast, cast])), ArchiveError::Repeated(CAST_FILE));
-        assert_eq!(refused(tar_of(&[record, bundle, link])), ArchiveError::Unexpected(CAST_FILE.into()));
-        assert_eq!(refused(tar_of(&[("../x", EntryType::Regular, 1)])), ArchiveError::Unexpected("../x".into()));
-        assert_eq!(refused(tar_of(&[huge])), ArchiveError::TooLarge(RECORD_FILE));
-        assert_eq!(refused([evidence_file(b"a"), tar_of(&[cast])].concat()), ArchiveError::NotTar);
-        assert_eq!(refused(evidence_file(&[1; 2000])[..3000].to_vec()), ArchiveError::CutShort);
-        assert_eq!(refused(vec![b'{'; 2000]), ArchiveError::NotTar);
-        assert_eq!(refused(Vec::new()), ArchiveError::NotTar);
-    }
-}
+mod tests;

@@ -10,6 +10,7 @@ pub mod bundle;
 pub mod cast;
 mod check;
 mod digest;
+pub mod file_names;
 mod proof;
 pub mod record;
 pub mod segment;

@@ -66,6 +66,8 @@ pub enum Reply {
     Unplayable(String),
     /// Why the checks cannot be finished.
     Unchecked(String),
+    /// The cast is arriving after all, so the last [`Reply::Unchecked`] no longer holds.
+    Recovered,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -109,3 +109,32 @@ export async function playToTheEnd(page) {
   await page.getByRole("slider", { name: "Position" }).press("End");
   return page.locator(".player .xterm-rows");
 }
+
+/**
+ * Presses a key as a browser reports it under a Russian layout, which Playwright's own keyboard does not have.
+ * @param {import("@playwright/test").Page} page
+ * @param {"с" | "м" | "в" | "л" | "ю" | "ъ" | "б" | "х"} key
+ */
+export async function pressInRussian(page, key, { control = false } = {}) {
+  const [code, windowsVirtualKeyCode] = {
+    с: ["KeyC", 67],
+    м: ["KeyV", 86],
+    в: ["KeyD", 68],
+    л: ["KeyK", 75],
+    б: ["Comma", 188],
+    ю: ["Period", 190],
+    х: ["BracketLeft", 219],
+    ъ: ["BracketRight", 221],
+  }[key];
+  const devtools = await page.context().newCDPSession(page);
+  for (const type of ["rawKeyDown", "keyUp"]) {
+    await devtools.send("Input.dispatchKeyEvent", {
+      type,
+      key,
+      code,
+      windowsVirtualKeyCode,
+      modifiers: control ? 2 : 0,
+    });
+  }
+  await devtools.detach();
+}

@@ -9,7 +9,8 @@ use super::filters::Filters;
 use crate::{
     live,
     remote::Remote,
-    ui::{self, Button, Field, Head, Icon},
+    save,
+    ui::{self, Button, Field, Head},
 };
 
 const FILTERS: [&str; 12] = [
@@ -37,13 +38,8 @@ pub fn page() -> AnyView {
 }
 
 fn export(filters: Filters, format: &'static str, label: &'static str) -> AnyView {
-    view! {
-        <a class="button" download="" href=move || format!("/api/v1/history/export{}", filters.with("format", format))>
-            {Icon::Download.view()}
-            {label}
-        </a>
-    }
-    .into_any()
+    let href = Signal::derive(move || format!("/api/v1/history/export{}", filters.with("format", format)));
+    save::link("button", label, href, format!("tower-history.{format}"))
 }
 
 /// Each search is audited, so it waits for Enter where the other fields follow each key.

@@ -9,19 +9,17 @@ use tower_shared::{
     limits::LENGTHS_IN_MINUTES,
     pod::PodFacts,
     request::{Mode, Options, Request},
+    session::Session,
     tier::Tier,
     workload,
 };
 
-use crate::viewer;
+use crate::{urls, viewer};
 
 thread_local! {
-    /// The reason and the ticket outlive the panel: one incident often takes more than one pod or one try.
-    static LAST_REASON: RefCell<(String, String)> = RefCell::default();
-}
-
-pub fn remember_reason(reason: String, ticket: String) {
-    LAST_REASON.set((reason, ticket));
+    /// The URL of an environment, and the reason and ticket last typed there. They outlive the panel, since one
+    /// incident often takes more than one pod or one try. Anywhere else they would be another incident's.
+    static LAST_REASON: RefCell<[String; 3]> = RefCell::default();
 }
 
 #[derive(Clone, Copy)]
@@ -53,7 +51,8 @@ enum Access {
 
 impl Draft {
     pub fn new(environment: Memo<Environment>, pod: Memo<PodFacts>) -> Self {
-        let (reason, ticket) = LAST_REASON.with_borrow(Clone::clone);
+        let here = environment.with_untracked(|here| urls::environment(&here.cluster, &here.namespace));
+        let [_, reason, ticket] = Some(LAST_REASON.take()).filter(|[place, ..]| *place == here).unwrap_or_default();
         let first = pod.with_untracked(|pod| workload::first_container(pod).map(|container| container.name.clone()));
         let (container, access) = (RwSignal::new(first.unwrap_or_default()), RwSignal::new(Access::Suggested));
         let chosen = Memo::new(move |_| {
@@ -79,8 +78,29 @@ impl Draft {
             access,
             chosen,
         };
-        Effect::new(move || remember_reason(draft.reason.get(), draft.ticket.get()));
+        Effect::new(move || LAST_REASON.set([here.clone(), draft.reason.get(), draft.ticket.get()]));
         draft
+    }
+
+    /// Asks for what `earlier` did, as far as that is still on offer. The glass is never broken by repetition.
+    pub fn repeat(self, earlier: &Session) {
+        let (pod, settings) = (self.pod.get(), &viewer::me().debug);
+        self.reason.set(earlier.reason.clone());
+        self.ticket.set(earlier.ticket.clone().unwrap_or_default());
+        self.minutes.set(earlier.minutes);
+        if pod.container(&earlier.container).is_some() {
+            self.container.set(earlier.container.clone());
+        }
+        let toolbox = settings.toolboxes.iter().find(|toolbox| earlier.toolbox.as_ref() == Some(&toolbox.name));
+        self.toolbox.set(toolbox.map(|toolbox| toolbox.name.clone()).unwrap_or_default());
+        for (field, id) in [(self.user, earlier.options.user), (self.group, earlier.options.group)] {
+            field.set(id.map(|id| id.to_string()).unwrap_or_default());
+        }
+        let download = earlier.options.download && settings.download_bytes.is_some();
+        let options = Options { download, user: None, group: None, ..earlier.options };
+        let gives_them = |goal: &Goal| goal.options(&pod, &self.container.get(), self.tier(), settings) == options;
+        let goal = self.goal().into_iter().chain(Goal::ALL).find(gives_them);
+        self.access.set(goal.map_or(Access::Custom(options), Access::Goal));
     }
 
     pub fn tier(self) -> Tier {

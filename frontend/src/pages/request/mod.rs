@@ -6,7 +6,6 @@ mod options;
 
 pub use announced::ANNOUNCED;
 use draft::Draft;
-pub use draft::remember_reason;
 use leptos::{html, prelude::*};
 use leptos_router::{NavigateOptions, hooks::use_navigate};
 use tower_shared::{
@@ -16,6 +15,7 @@ use tower_shared::{
     limits::LENGTHS_IN_MINUTES,
     pod::PodFacts,
     request::Options,
+    session::Session,
     tier::Tier,
 };
 
@@ -29,10 +29,12 @@ use crate::{
 
 const POD_GONE: &str = "This pod is gone. Close this panel and choose another.";
 
+/// With `earlier`, it starts as that session was asked for.
 pub fn panel(
     environment: Memo<Environment>,
     pods: Memo<Vec<PodFacts>>,
     name: String,
+    earlier: Option<&Session>,
     dismiss: Callback<()>,
 ) -> AnyView {
     let title = format!("Debug {name}");
@@ -40,6 +42,7 @@ pub fn panel(
     let body = match current.get_untracked() {
         Some(first) => {
             let draft = Draft::new(environment, remote::latest(first, move || current.get()));
+            earlier.into_iter().for_each(|earlier| draft.repeat(earlier));
             form(draft, Memo::new(move |_| current.with(Option::is_none)))
         }
         None => ui::empty("No such pod", POD_GONE),

@@ -65,7 +65,7 @@ fn target_facts(session: &Session) -> AnyView {
     let or_unknown = |value: Option<&str>| value.map_or_else(|| ui::text("Not known"), ui::code);
     let replaced = session.replaced_pod.as_ref();
     let replaced =
-        replaced.map(|pod| ui::hint(format!("A sibling of the approved pod {pod}, which was gone at Start.")));
+        replaced.map(|pod| ui::hint(format!("In place of the approved pod {pod}, which was gone at Start.")));
     let rows = [
         ("Namespace", Some((ui::code(&session.namespace), ui::text(" on "), ui::code(&session.cluster)).into_any())),
         ("Pod", Some((ui::code(&session.target.name), replaced).into_any())),

@@ -10,7 +10,6 @@ use tower_shared::{
 };
 
 use crate::{
-    pages::request,
     remote::Remote,
     ui::{self, Button, Call, Tone},
     urls, viewer,
@@ -68,11 +67,7 @@ pub fn request_again(session: Memo<Session>) -> AnyView {
         // A live update can remove this button before the response arrives, so this checks the page and not the button.
         let open_panel = move || {
             if location().pathname().ok() == record {
-                request::remember_reason(old.reason.clone(), old.ticket.clone().unwrap_or_default());
-                navigate(
-                    &urls::workload(&old.cluster, &old.namespace, old.target.workload().1),
-                    NavigateOptions::default(),
-                );
+                navigate(&urls::again(&old.cluster, &old.namespace, &old.id), NavigateOptions::default());
             }
         };
         call.act(session, Action::End, &ActionBody { before_start: true, ..ActionBody::default() }, open_panel);

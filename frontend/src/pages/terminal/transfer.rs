@@ -1,20 +1,14 @@
 //! Fetches one file from the pod into the browser's downloads.
 
-use js_sys::{Array, Date};
 use leptos::prelude::*;
-use web_sys::Blob;
 
 use crate::{
-    api::Failure,
     live,
-    stream::{Body, BrokeOff, TaskSlot},
+    save::{self, SaveError},
+    stream::TaskSlot,
     ui::file,
     urls,
 };
-
-/// Received pieces become a blob once they are this large. A browser can move blobs to disk, and pieces it cannot.
-const BLOB_BYTES: u64 = 8 << 20;
-const PROGRESS_EVERY_MILLIS: f64 = 100.0;
 
 #[derive(Clone, Default, PartialEq)]
 pub enum Progress {
@@ -42,18 +36,6 @@ pub struct Transfer {
     task: TaskSlot,
 }
 
-impl From<Failure> for Progress {
-    fn from(failure: Failure) -> Self {
-        Self::Failed(failure.detail)
-    }
-}
-
-impl From<BrokeOff> for Progress {
-    fn from(_: BrokeOff) -> Self {
-        Self::BrokeOff
-    }
-}
-
 impl Transfer {
     pub fn new(session_id: String) -> Self {
         let session_id = StoredValue::new(session_id);
@@ -70,12 +52,16 @@ impl Transfer {
         let route = urls::session_action(&self.session_id.read_value(), "download");
         self.progress.set(Progress::Running { received: 0, total: None });
         self.task.run(Box::pin(async move {
-            let outcome = self.receive(&format!("{route}?path={}", urls::encode(&path))).await.map(|blob| {
-                let name = path.rsplit('/').next().unwrap_or_default().to_owned();
-                file::save(&blob, &name);
-                Progress::Saved { name }
+            let progress = |received, total| self.progress.set(Progress::Running { received, total });
+            self.progress.set(match save::receive(&format!("{route}?path={}", urls::encode(&path)), &progress).await {
+                Ok(blob) => {
+                    let name = path.rsplit('/').next().unwrap_or_default().to_owned();
+                    file::save(&blob, &name);
+                    Progress::Saved { name }
+                }
+                Err(SaveError::BrokeOff) => Progress::BrokeOff,
+                Err(SaveError::Failed(why)) => Progress::Failed(why),
             });
-            self.progress.set(outcome.unwrap_or_else(|failed| failed));
             live::refresh();
         }));
     }
@@ -83,30 +69,5 @@ impl Transfer {
     pub fn cancel(self) {
         self.task.cancel();
         self.progress.set(Progress::Cancelled);
-    }
-
-    /// Gives the whole file or none of it, so that a part is never mistaken for the whole.
-    async fn receive(self, url: &str) -> Result<Blob, Progress> {
-        let no_room = |_| Progress::Failed("The browser has no room for this file.".into());
-        let body = Body::get(url).await?;
-        let (blobs, pieces) = (Array::new(), Array::new());
-        let (mut received, mut in_blobs, mut reported_at) = (0, 0, 0.0);
-        while let Some(piece) = body.next().await? {
-            received += u64::from(piece.length());
-            pieces.push(&piece);
-            if received - in_blobs >= BLOB_BYTES {
-                blobs.push(&Blob::new_with_u8_array_sequence(&pieces).map_err(no_room)?.into());
-                pieces.set_length(0);
-                in_blobs = received;
-            }
-            if Date::now() - reported_at >= PROGRESS_EVERY_MILLIS {
-                reported_at = Date::now();
-                self.progress.set(Progress::Running { received, total: body.length });
-            }
-        }
-        // Without a type, a browser may add ".txt" to the file's name.
-        let options = web_sys::BlobPropertyBag::new();
-        options.set_type("application/octet-stream");
-        Blob::new_with_blob_sequence_and_options(&blobs.concat(&pieces), &options).map_err(no_room)
     }
 }

@@ -27,7 +27,9 @@ pub fn choose_target(
             Err(Refusal::invalid("pod", "the approved pod is still there, so no other may take its place"))
         }
         (Some(pod), _) | (None, Some(pod)) => Ok(pod),
-        (None, None) => Err(Refusal::conflict("The approved pod is gone. Pick one of its siblings, or request again.")),
+        (None, None) => {
+            Err(Refusal::conflict("The approved pod is gone. Pick another pod of the same release, or request again."))
+        }
     }
 }
 
