@@ -209,7 +209,9 @@ test("a notice's link survives sign-in, history filters and exports, and an outs
   await expect(region(page, "Sessions")).toContainText("No sessions match");
 
   const outsider = await visit("outsider", app.path);
-  await expect(outsider.getByRole("alert")).toContainText("Only the app's owners, admins and auditors, and groups given a right over it, can see this.");
+  await expect(outsider.getByRole("alert")).toContainText(
+    "Only the app's owners, admins and auditors, and groups given a right over it, can see this.",
+  );
   await outsider.goto(`/sessions/${id}`);
   await expect(outsider.getByRole("alert")).toContainText("You can't see this");
   await owner.act(id, "end");

@@ -68,7 +68,10 @@ test("a Flight session runs through Traefik, stays connected while idle, and out
   expect(await page.context().cookies(traefik.url)).toMatchObject([{ secure: true, httpOnly: true }]);
   let sockets = 0;
   page.on("websocket", () => sockets++);
-  await sendRequest(await fillRequest(page, app.pod, { tick: ["Hold the app in the copy", "Download files"] }), "Request approval");
+  await sendRequest(
+    await fillRequest(page, app.pod, { tick: ["Hold the app in the copy", "Download files"] }),
+    "Request approval",
+  );
   await link(queue(approver, "To approve"), "Approve or deny").click();
   await button(approver, "Approve").click();
   await expect(region(page, "Ready to start")).toContainText("Approved by teammate");
