@@ -1,5 +1,6 @@
 //! Builds the frontend into a folder that the gateway embeds: `index.html`, and `assets/` named by content.
 
+mod program;
 mod site;
 mod toolchain;
 
@@ -7,9 +8,8 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
-use wasm_bindgen_cli_support::Bindgen;
 
-use self::site::{Site, fingerprint};
+use self::site::Site;
 pub use self::toolchain::wasm_cargo;
 use crate::process::{npm_install_in, root, run, step};
 
@@ -29,6 +29,7 @@ const HEAD: &str = r#"<link rel="icon" type="image/svg+xml" href="/assets/icon.s
     <link rel="stylesheet" href="/assets/styles.css" />
     <link rel="preload" as="fetch" type="application/wasm" crossorigin href="/assets/app.wasm" />
     <link rel="modulepreload" href="/assets/app-bindings.js" />
+    <link rel="modulepreload" href="/assets/screens-loader.js" />
     <link rel="modulepreload" href="/assets/xterm-loader.js" />
     <meta name="tower-worker" content="/assets/worker.js" />
     <script type="module" src="/assets/app.js"></script>"#;
@@ -50,54 +51,12 @@ pub fn build() -> Result<()> {
         site.add(name, without_source_map(&read_text(&modules.join(source))?).as_bytes())?;
     }
     site.add_linked("xterm-loader.js", &read_text(&root().join("frontend/src/xterm/loader.js"))?)?;
-    add_program(&mut site, "app", "tower-frontend")?;
-    add_program(&mut site, "worker", "tower-worker")?;
+    program::add_app(&mut site)?;
+    program::add_worker(&mut site)?;
 
     let page = read_text(&root().join("index.html"))?;
     ensure!(page.contains(PLACEHOLDER), "index.html lacks {PLACEHOLDER}");
     site.finish(&page.replace(PLACEHOLDER, HEAD))
-}
-
-/// Adds `<name>.wasm`, its bindings, and `<name>.js`, which starts it: the page's CSP allows no inline script.
-fn add_program(site: &mut Site, name: &str, package: &str) -> Result<()> {
-    let generated = bindings(name, package)?;
-    site.add(&format!("{name}.wasm"), &read(&generated.join(format!("{name}_bg.wasm")))?)?;
-
-    // xterm-js-rs imports its classes by package name. The loader stands in for both packages.
-    let mut script = read_text(&generated.join(format!("{name}.js")))?;
-    for package in ["'xterm'", "\"xterm\"", "'xterm-addon-fit'", "\"xterm-addon-fit\""] {
-        script = script.replace(&format!("from {package}"), "from \"/assets/xterm-loader.js\"");
-    }
-    site.add_linked(&format!("{name}-bindings.js"), &script)?;
-
-    let start = format!(
-        "import start from \"/assets/{name}-bindings.js\";\nawait start({{ module_or_path: \"/assets/{name}.wasm\" }});\n"
-    );
-    site.add_linked(&format!("{name}.js"), &start)
-}
-
-/// Runs wasm-bindgen on a package's module unless it has already, and returns the folder with the result.
-fn bindings(name: &str, package: &str) -> Result<PathBuf> {
-    let built = toolchain::target_dir().join(toolchain::TARGET).join("web");
-    let module = read(&built.join(format!("{package}.wasm")))?;
-    let folder = built.join(format!("{name}-bindings"));
-    let (stamp, version) = (folder.join("source"), fingerprint(&module));
-    if fs::read_to_string(&stamp).is_ok_and(|made_from| made_from == version) {
-        return Ok(folder);
-    }
-    step(&format!("Generating the bindings of {package}"));
-    Bindgen::new()
-        .input_bytes(name, module)
-        .web(true)?
-        .typescript(false)
-        .demangle(false)
-        .remove_name_section(true)
-        .remove_producers_section(true)
-        .omit_default_module_path(true)
-        .generate(&folder)
-        .with_context(|| format!("wasm-bindgen failed on {package}"))?;
-    fs::write(stamp, version)?;
-    Ok(folder)
 }
 
 fn styles() -> Result<String> {

@@ -2,13 +2,14 @@
 
 mod banners;
 mod notifications;
+mod screens;
 mod sign_in;
 mod top_bar;
 
 use leptos::{html, prelude::*, task::spawn_local};
 use leptos_router::{
     components::{FlatRoutes, Route, Router},
-    hooks::{use_location, use_params_map},
+    hooks::use_location,
     path,
 };
 pub use notifications::Notifications;
@@ -17,7 +18,8 @@ use tower_shared::{
     notice::Inbox,
 };
 
-use crate::{api, clock, live, pages, player, preference, remote::Remote, ui, viewer};
+use self::screens::Screen;
+use crate::{api, clock, live, pages, preference, remote::Remote, ui, viewer};
 
 pub fn app() -> AnyView {
     let theme = preference::remembered("theme");
@@ -60,12 +62,6 @@ fn signed_in(theme: RwSignal<String>) -> AnyView {
     };
     let path = use_location().pathname;
     Effect::watch(move || path.get(), move |_, _, _| focus_main(), false);
-    // Preloads the player, except on the home page, which has to stay small, and while a terminal loads.
-    Effect::new(move || {
-        if path.with(|path| path != "/" && !path.ends_with("/terminal")) {
-            player::warm_up();
-        }
-    });
 
     view! {
         <header>
@@ -85,33 +81,19 @@ fn routes() -> AnyView {
     view! {
         <FlatRoutes fallback=pages::not_found>
             <Route path=path!("/") view=pages::home />
-            <Route path=path!("/apps/:app") view=|| with_param("app", pages::app) />
-            <Route path=path!("/env/:cluster/:namespace") view=environment />
-            <Route path=path!("/sessions/:id") view=|| with_param("id", pages::session) />
-            <Route path=path!("/sessions/:id/terminal") view=|| with_param("id", pages::terminal) />
-            <Route path=path!("/history") view=pages::history />
-            <Route path=path!("/audit") view=pages::audit />
-            <Route path=path!("/inbox") view=pages::inbox />
-            <Route path=path!("/access") view=pages::access::page />
-            <Route path=path!("/access/people") view=pages::access::people />
-            <Route path=path!("/access/tokens") view=pages::access::tokens />
-            <Route path=path!("/health") view=pages::health />
-            <Route path=path!("/verify") view=pages::verify />
+            <Route path=path!("/apps/:app") view=|| screens::view(Screen::App) />
+            <Route path=path!("/env/:cluster/:namespace") view=|| screens::view(Screen::Environment) />
+            <Route path=path!("/sessions/:id") view=|| screens::view(Screen::Session) />
+            <Route path=path!("/sessions/:id/terminal") view=|| screens::view(Screen::Terminal) />
+            <Route path=path!("/history") view=|| screens::view(Screen::History) />
+            <Route path=path!("/audit") view=|| screens::view(Screen::Audit) />
+            <Route path=path!("/inbox") view=|| screens::view(Screen::Inbox) />
+            <Route path=path!("/access") view=|| screens::view(Screen::Access) />
+            <Route path=path!("/access/people") view=|| screens::view(Screen::People) />
+            <Route path=path!("/access/tokens") view=|| screens::view(Screen::Tokens) />
+            <Route path=path!("/health") view=|| screens::view(Screen::Health) />
+            <Route path=path!("/verify") view=|| screens::view(Screen::Verify) />
         </FlatRoutes>
     }
     .into_any()
-}
-
-/// A page starts afresh for each value, so that nothing typed about one session is ever sent to another.
-fn with_param(name: &'static str, page: fn(String) -> AnyView) -> AnyView {
-    let params = use_params_map();
-    ui::remount(move || params.read().get(name), page)
-}
-
-fn environment() -> AnyView {
-    with_param("cluster", |_| {
-        with_param("namespace", |namespace| {
-            pages::environment(&use_params_map().read().get("cluster").unwrap_or_default(), &namespace)
-        })
-    })
 }

@@ -27,9 +27,14 @@ export async function home(bench) {
 
   const [first, second] = [await visit(), await visit()];
   const assets = second.filter(({ url }) => url?.includes("/assets/"));
+  loads = [];
+  await page.getByRole("link", { name: "History", exact: true }).click();
+  await page.getByRole("heading", { name: "History" }).waitFor();
+  const screens = loads.filter(({ url }) => /\/assets\/screens-.*\.wasm$/.test(url));
   return [
-    { measure: "Home page, first visit", unit: "KB", tower: total(first), target: { atMost: 500 } },
+    { measure: "Home page, first visit", unit: "KB", tower: total(first), target: { atMost: 450 } },
     { measure: "Home page, next visit", unit: "KB", tower: total(second) },
     { measure: "Of that, assets fetched again", unit: "KB", tower: total(assets), target: { atMost: 0 } },
+    { measure: "The other screens, on first leaving it", unit: "KB", tower: total(screens) },
   ];
 }
