@@ -10,7 +10,7 @@ import { growth } from "./measures/growth.js";
 import { history } from "./measures/history.js";
 import { home } from "./measures/home.js";
 import { interrupt } from "./measures/interrupt.js";
-import { player, playerGrowth } from "./measures/player.js";
+import { hash, player, playerGrowth } from "./measures/player.js";
 import { scale } from "./measures/scale.js";
 import { search } from "./measures/search.js";
 import { crowd, memory } from "./measures/sessions.js";
@@ -32,6 +32,7 @@ const MEASURES = {
   interrupt,
   growth,
   player,
+  hash,
   "player-growth": playerGrowth,
   tabs,
   scale,

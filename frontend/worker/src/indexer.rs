@@ -15,10 +15,12 @@ use web_sys::Blob;
 
 use crate::page;
 
+/// After each step, a frame that waits for the index is looked for.
+const WORK_PER_STEP: u64 = 10_000;
 /// A few milliseconds' worth.
-const WORK_PER_SLICE: u64 = 200_000;
-/// A frame that waits for the index is looked for this often within a slice.
-const STEPS_PER_SLICE: u64 = 20;
+const STEPS_PER_SLICE: u32 = 20;
+/// Reading comes first, since the hash's check waits for it. Short slices still use the time between arrivals.
+const STEPS_WHILE_READING: u32 = 2;
 const PROGRESS_EVERY_MILLIS: f64 = 100.0;
 
 #[derive(Clone)]
@@ -31,6 +33,7 @@ pub struct Indexer {
 struct State {
     /// Absent before the first byte, and when the file cannot be played.
     playback: Option<Playback>,
+    is_reading: bool,
     wanted_frame: Option<(u32, Place)>,
     wants_transcript: bool,
     reported_at: f64,
@@ -53,7 +56,8 @@ impl Indexer {
     }
 
     pub fn begin(&self, expected_bytes: u64) {
-        self.state.borrow_mut().playback = Some(Playback::new(expected_bytes));
+        let mut state = self.state.borrow_mut();
+        (state.playback, state.is_reading) = (Some(Playback::new(expected_bytes)), true);
     }
 
     pub fn push(&self, bytes: &[u8]) {
@@ -61,6 +65,7 @@ impl Indexer {
     }
 
     pub fn finish(&self) {
+        self.state.borrow_mut().is_reading = false;
         self.load(Playback::finish);
     }
 
@@ -106,8 +111,8 @@ impl State {
     /// Gives whether there is more to index.
     fn index_slice(&mut self) -> bool {
         let mut more = false;
-        for _ in 0..STEPS_PER_SLICE {
-            more = self.playback.as_mut().is_some_and(|playback| playback.index(WORK_PER_SLICE / STEPS_PER_SLICE));
+        for _ in 0..if self.is_reading { STEPS_WHILE_READING } else { STEPS_PER_SLICE } {
+            more = self.playback.as_mut().is_some_and(|playback| playback.index(WORK_PER_STEP));
             self.send_pending();
         }
         let now = Date::now();

@@ -21,8 +21,8 @@ use crate::verifier::Verifier;
 const PIECE_BYTES: u32 = 64 << 10;
 /// Enough for most first frames, and quick to get through while the code is still cold.
 const FIRST_PIECE_BYTES: u32 = 8 << 10;
-/// The page is answered this often.
-const PIECES_PER_SLICE: u32 = 8;
+/// The page is answered this often, which is about once for each frame that it draws.
+const PIECES_PER_SLICE: u32 = 32;
 /// A download at full speed takes every core of a small machine, so the page gets this long for its first frame.
 /// A recording that is smaller than the first piece needs no such wait.
 const HEAD_START_MILLIS: i32 = 150;

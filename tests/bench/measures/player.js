@@ -1,6 +1,8 @@
 // The player beside asciinema-player, on one real recording. Each time is taken inside the page.
+import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
 import { chromium } from "@playwright/test";
 import playwright from "../../../playwright.config.js";
 import { indexed, peakTabMegabytes } from "../../browser/player/steps.js";
@@ -80,16 +82,52 @@ export async function playerGrowth(bench) {
   ];
 }
 
-/** In a browser that has done nothing else, so that the peak is this recording's. */
-async function readWhole(bench, megabytes) {
+/** Both sides download the recording and hash it as it arrives. */
+export async function hash(bench) {
+  const megabytes = bench.size(250, 10);
   const { id } = await bench.recording(megabytes);
+  const inBrowser = async () => {
+    const { browser, hashing } = await openUntilHashed(bench, id);
+    await browser.close();
+    return hashing;
+  };
+  const [tower, samples] = await bench.alternate(bench.size(5, 1), inBrowser, () => sha256sum(bench, id));
+  return [
+    {
+      measure: `Hashing a ${megabytes} MB recording in the browser`,
+      unit: "ms",
+      tower,
+      peer: { name: "curl | sha256sum", samples },
+      target: { ratioAtMost: 3 },
+    },
+  ];
+}
+
+async function sha256sum({ gateway, owner }, id) {
+  const { recording } = await owner.session(id);
+  const env = { ...process.env, COOKIE: owner.cookie, URL: `${gateway.url}/api/v1/sessions/${id}/recording` };
+  return timed(async () => {
+    const { stdout } = await promisify(execFile)("sh", ["-c", 'curl -fsS -b "$COOKIE" "$URL" | sha256sum'], { env });
+    if (!stdout.startsWith(recording.sha256)) throw new Error(`sha256sum did not get ${id} whole`);
+  });
+}
+
+/** In a browser that has done nothing else, so that the peak is this recording's. */
+async function openUntilHashed(bench, id) {
   const browser = await chromium.launch(playwright.use.launchOptions);
   bench.defer(() => browser.close());
   const page = await signInPage(browser, bench.gateway, "owner");
   const hashing = await timed(async () => {
     await page.goto(`/sessions/${id}`);
-    await page.locator("[data-check=recording_hash][data-outcome=passed]").waitFor(PATIENCE);
+    // A locator would look only twice a second.
+    const isPassed = () => document.querySelector("[data-check=recording_hash][data-outcome=passed]") !== null;
+    await page.waitForFunction(isPassed, null, { ...PATIENCE, polling: 20 });
   });
+  return { browser, page, hashing };
+}
+
+async function readWhole(bench, megabytes) {
+  const { browser, page, hashing } = await openUntilHashed(bench, (await bench.recording(megabytes)).id);
   const indexing = hashing + (await timed(() => page.locator(".player[data-indexed]").waitFor(PATIENCE)));
   const peak = await peakTabMegabytes(browser);
   await browser.close();
