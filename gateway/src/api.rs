@@ -5,6 +5,7 @@ mod apps;
 mod assets;
 mod audit;
 mod auth;
+mod cli_logins;
 mod download;
 mod events;
 mod export;
@@ -45,7 +46,7 @@ use utoipa_axum::router::OpenApiRouter;
 
 use crate::app::App;
 
-/// Every route needs the sign-in cookie; the audit log and the history also take a service token.
+/// Every route needs the sign-in cookie or the token of `kubectl tower`; the audit log and the history also take a service token.
 /// Every error is a `ProblemDetails`, as `application/problem+json`.
 #[derive(OpenApi)]
 #[openapi(info(title = "Tower"), components(schemas(ProblemDetails)))]
@@ -54,6 +55,7 @@ struct Api;
 pub fn router(app: App) -> Router {
     let (api, mut document) = [
         auth::routes(),
+        cli_logins::routes(),
         people::routes(),
         service_tokens::routes(),
         apps::routes(),

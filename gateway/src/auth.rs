@@ -1,5 +1,6 @@
-//! Signing in through OIDC, service tokens, and the people whom Tower knows.
+//! Signing in through OIDC and from a terminal, service tokens, and the people whom Tower knows.
 
+pub(crate) mod cli_logins;
 mod open_sign_ins;
 mod people;
 mod provider;

@@ -6,6 +6,7 @@ mod audit;
 mod audit_search;
 mod catalog;
 mod changes;
+mod cli_logins;
 mod commands;
 mod environments;
 mod evidence;

@@ -29,6 +29,7 @@ mod terminal;
 pub mod db;
 
 // Settings and small tools.
+mod acting_client;
 mod blocking;
 mod cache;
 mod clock;

@@ -55,7 +55,7 @@ pub enum ViewerEvent {
     Input(u64, Bytes),
     Resize(u64, Size),
     Ack(u64, u64),
-    PostponeIdle(u64),
+    PostponeIdle(u64, Option<tower_shared::audit::ClientKind>),
     Leave(u64),
     Download(FileRequest),
 }

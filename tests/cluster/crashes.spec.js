@@ -69,7 +69,7 @@ test("the requester reads a crash's logs under the grant, and that is audited", 
   await expect.poll(mayReadLogs).toBe(false);
   const { entries } = (await client.get(`sessions/${id}/timeline`)).body;
   const reads = entries.filter(({ action }) => action === "access.logs_read").map(({ details }) => details);
-  expect(reads).toContainEqual({ pod: "api", container: "app", previous: "true" });
+  expect(reads).toContainEqual({ pod: "api", container: "app", previous: "true", client: "browser" });
 });
 
 test("an app that restarts under process access is named as the cause", async () => {

@@ -27,10 +27,11 @@ fn item(entry: &Entry, activity: Option<Memo<Activity>>) -> AnyView {
         let words = activity.with_untracked(|activity| activity.sessions.get(id).cloned().unwrap_or_default());
         ui::group("feed-session hint", vec![ui::link(urls::session(id), &format!("{id} · {words}"))])
     });
+    let client = entry.details.get("client").is_some_and(|client| client == "cli").then_some(" · kubectl tower");
     view! {
         <li class=tone(entry.severity).class()>
             <div>{entry.summary.clone()}</div>
-            <div class="hint">{if activity.is_some() { time::ago(entry.at) } else { time::moment(entry.at) }}</div>
+            <div class="hint">{if activity.is_some() { time::ago(entry.at) } else { time::moment(entry.at) }} {client}</div>
             {session.into_any()}
             {entry.note.as_deref().map(ui::written)}
         </li>

@@ -4,6 +4,7 @@ pub mod access;
 mod app;
 mod attempt;
 mod audit;
+mod cli_login;
 mod downloads;
 mod ending;
 mod environment;
@@ -22,6 +23,7 @@ mod terminal;
 
 pub use app::page as app;
 pub use audit::page as audit;
+pub use cli_login::page as cli_login;
 pub use environment::page as environment;
 pub use health::page as health;
 pub use history::page as history;

@@ -85,6 +85,7 @@ fn routes() -> AnyView {
             <Route path=path!("/env/:cluster/:namespace") view=|| screens::view(Screen::Environment) />
             <Route path=path!("/sessions/:id") view=|| screens::view(Screen::Session) />
             <Route path=path!("/sessions/:id/terminal") view=|| screens::view(Screen::Terminal) />
+            <Route path=path!("/cli/:id") view=|| screens::view(Screen::CliLogin) />
             <Route path=path!("/history") view=|| screens::view(Screen::History) />
             <Route path=path!("/audit") view=|| screens::view(Screen::Audit) />
             <Route path=path!("/inbox") view=|| screens::view(Screen::Inbox) />

@@ -29,6 +29,7 @@ const PAGES: &[&str] = &[
     "/env/:cluster/:namespace",
     "/sessions/:id",
     "/sessions/:id/terminal",
+    "/cli/:id",
     "/history",
     "/audit",
     "/inbox",

@@ -10,7 +10,9 @@ use axum::{
 };
 use cookie::{Cookie, SameSite, time::Duration};
 use serde::Deserialize;
-use tower_shared::{api::Me, permit::AdminPermit, person::Actor, revocation::REVOKED_QUERY, sign_in};
+use tower_shared::{
+    api::Me, audit::ClientKind, cli_login, permit::AdminPermit, person::Actor, revocation::REVOKED_QUERY, sign_in,
+};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
@@ -62,9 +64,36 @@ impl FromRequestParts<App> for SignedIn {
     }
 }
 
-/// Whom a request's cookie signs in at this moment.
+/// Any other `Authorization` is left alone: a proxy in front of Tower may add its own.
+pub fn bearer_token<'a>(headers: &'a HeaderMap, prefix: &str) -> Option<&'a str> {
+    let (scheme, secret) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    Some(secret.trim()).filter(|secret| scheme.eq_ignore_ascii_case("bearer") && secret.starts_with(prefix))
+}
+
+pub fn cli_token(headers: &HeaderMap) -> Option<&str> {
+    bearer_token(headers, cli_login::TOKEN_PREFIX)
+}
+
+/// The token of a person's sign-in. That of `kubectl tower` does not pass as a cookie, nor a cookie's as a bearer
+/// token, so [`client_of`] tells the truth.
+fn sign_in_token(app: &App, headers: &HeaderMap) -> Option<String> {
+    let cookie =
+        || read_cookie(app, headers, SIGN_IN_COOKIE).filter(|token| !token.starts_with(cli_login::TOKEN_PREFIX));
+    cli_token(headers).map(str::to_owned).or_else(cookie)
+}
+
+/// The kind of credential that [`SignedIn`] checks for these headers.
+pub fn client_of(headers: &HeaderMap) -> ClientKind {
+    match (service_tokens::offered_secret(headers), cli_token(headers)) {
+        (Some(_), _) => ClientKind::ServiceToken,
+        (_, Some(_)) => ClientKind::Cli,
+        _ => ClientKind::Browser,
+    }
+}
+
+/// Whom a request's token signs in at this moment.
 pub async fn caller(app: &App, headers: &HeaderMap) -> Result<Option<Actor>, Problem> {
-    let Some(token) = read_cookie(app, headers, SIGN_IN_COOKIE) else { return Ok(None) };
+    let Some(token) = sign_in_token(app, headers) else { return Ok(None) };
     Ok(app.people.signed_in_with(&token).await?)
 }
 
@@ -82,12 +111,12 @@ impl FromRequestParts<App> for Admin {
 
 /// The sign-in that a call is made under, to close what it opens when that ends. [`SignedIn`] checks it.
 pub fn sign_in_of(app: &App, headers: &HeaderMap) -> Option<SignInId> {
-    let token = read_cookie(app, headers, SIGN_IN_COOKIE).filter(|_| service_tokens::offered_secret(headers).is_none());
+    let token = sign_in_token(app, headers).filter(|_| service_tokens::offered_secret(headers).is_none());
     token.as_deref().map(SignInId::of)
 }
 
 /// A caller who has not signed in, counted by address.
-struct Anyone;
+pub struct Anyone;
 
 impl FromRequestParts<App> for Anyone {
     type Rejection = Problem;
@@ -187,10 +216,12 @@ async fn finish_sign_in(
     Ok((AppendHeaders(cookies), Redirect::to(&sign_in::local_path(&attempt.return_to))).into_response())
 }
 
-/// Ends this browser's sign-in to Tower, with its terminals, logs and downloads. The one at the identity provider stays.
+/// Ends this sign-in to Tower, with its terminals, logs and downloads. The one at the identity provider stays.
+///
+/// From a browser, it also ends the person's sign-ins of `kubectl tower`.
 #[utoipa::path(post, path = "/auth/logout", responses((status = 204)))]
 async fn logout(State(app): State<App>, _: Anyone, headers: HeaderMap) -> Result<impl IntoResponse, Problem> {
-    if let Some(token) = read_cookie(&app, &headers, SIGN_IN_COOKIE) {
+    if let Some(token) = sign_in_token(&app, &headers) {
         app.people.sign_out(&token).await?;
         app.open_sign_ins.close_ended().await;
     }

@@ -9,7 +9,7 @@ use axum::{
 use futures::stream;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
-use tower_shared::{download::check_path, person::Actor, terminal::Role};
+use tower_shared::{audit::ClientKind, download::check_path, person::Actor, terminal::Role};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
@@ -19,6 +19,7 @@ use super::{
     relay::{self, Destination},
 };
 use crate::{
+    acting_client,
     app::App,
     sessions::{authorize, download},
     terminal::tickets::{self, TicketError},
@@ -49,7 +50,7 @@ async fn download_file(
 ) -> Result<Response, Problem> {
     let (mut parts, _) = request.into_parts();
     super::guard::refuse_other_sites(&parts)?;
-    let actor = caller(&app, &id, &mut parts).await?;
+    let (actor, client) = caller(&app, &id, &mut parts).await?;
     let permit = authorize::session(&app, &actor, &id).await?;
     check_path(&path)?;
     if app.db.is_shared_by_replicas() {
@@ -65,7 +66,7 @@ async fn download_file(
         (header::CONTENT_TYPE, "application/octet-stream".to_owned()),
         (header::CONTENT_DISPOSITION, attachment(&path)),
     ];
-    let file = download::start(&app, permit, terminal, path).await?;
+    let file = acting_client::scope(client, download::start(&app, permit, terminal, path)).await?;
     // An error breaks the connection off, so a part never passes for the whole.
     let body = stream::try_unfold(file.pieces, |mut pieces| async {
         let piece = pieces.recv().await.ok_or("the download broke off")?;
@@ -76,15 +77,15 @@ async fn download_file(
 }
 
 /// Whoever is signed in or, for a request that another replica has passed on, the requester whose ticket it brings.
-async fn caller(app: &App, id: &str, parts: &mut Parts) -> Result<Actor, Problem> {
+async fn caller(app: &App, id: &str, parts: &mut Parts) -> Result<(Actor, Option<ClientKind>), Problem> {
     let Some(ticket) = parts.headers.get(relay::TICKET).and_then(|ticket| ticket.to_str().ok()) else {
-        return Ok(SignedIn::from_request_parts(parts, app).await?.0);
+        return Ok((SignedIn::from_request_parts(parts, app).await?.0, acting_client::current()));
     };
     let bearer = tickets::bearer(&app.db, id, ticket).await?;
     let actor = app.people.find(&bearer.person.key()).await?.filter(|_| bearer.role == Role::Requester);
     let actor = actor.ok_or(TicketError::NotValid)?;
     tickets::spend(&app.db, &app.db.session(id).await?, ticket, &bearer).await?;
-    Ok(actor)
+    Ok((actor, bearer.client))
 }
 
 /// Names the file as RFC 6266 has it: in plain ASCII for old clients, and then exactly.

@@ -7,8 +7,8 @@ use axum::{
     response::{IntoResponse, Response},
 };
 
-use super::problem::Problem;
-use crate::app::App;
+use super::{auth, problem::Problem};
+use crate::{acting_client, app::App};
 
 /// Refuses a request that another site's page has made. Programs send no `Origin`, and pass.
 fn check_origin(app: &App, headers: &HeaderMap) -> Result<(), Problem> {
@@ -58,8 +58,9 @@ async fn as_problem(response: Response) -> Response {
 }
 
 pub async fn guard(State(app): State<App>, request: Request, next: Next) -> Response {
+    let client = Some(auth::client_of(request.headers()));
     let mut response = match check(&app, &request) {
-        Ok(()) => as_problem(next.run(request).await).await,
+        Ok(()) => as_problem(acting_client::scope(client, next.run(request)).await).await,
         Err(problem) => problem.into_response(),
     };
     let status = response.status();

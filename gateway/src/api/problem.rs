@@ -8,7 +8,11 @@ use axum::{
 use tower_shared::{api::ProblemDetails, refusal::Refusal, wire::DownloadError};
 
 use crate::{
-    auth::SignInError, db, kube, rate_limit::TooManyRequests, recording, sessions, terminal::tickets::TicketError,
+    auth::{SignInError, cli_logins::LoginError},
+    db, kube,
+    rate_limit::TooManyRequests,
+    recording, sessions,
+    terminal::tickets::TicketError,
 };
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -139,6 +143,18 @@ impl From<SignInError> for Problem {
         match error {
             SignInError::Refused(refusal) => refusal.into(),
             SignInError::Unreachable(_) => Self::unavailable(error.to_string()),
+        }
+    }
+}
+
+impl From<LoginError> for Problem {
+    fn from(error: LoginError) -> Self {
+        match error {
+            LoginError::NotFound => Self::not_found(error.to_string()),
+            LoginError::TooMany => Self::new(StatusCode::TOO_MANY_REQUESTS, error.to_string()),
+            LoginError::NotABrowser => Self::forbidden(error.to_string()),
+            LoginError::Refused(refusal) => refusal.into(),
+            LoginError::Database(error) => error.into(),
         }
     }
 }

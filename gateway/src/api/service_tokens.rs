@@ -2,7 +2,7 @@
 
 use axum::{
     extract::{MatchedPath, Path, State},
-    http::{HeaderMap, Method, StatusCode, header, request::Parts},
+    http::{HeaderMap, Method, StatusCode, request::Parts},
 };
 use tower_shared::{
     person::Actor,
@@ -10,7 +10,11 @@ use tower_shared::{
 };
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{auth::Admin, extract::Json, problem::Problem};
+use super::{
+    auth::{Admin, bearer_token},
+    extract::Json,
+    problem::Problem,
+};
 use crate::{app::App, auth::service_tokens, sessions::authorize};
 
 pub fn routes() -> OpenApiRouter<App> {
@@ -26,10 +30,8 @@ fn scope_of(request: &Parts) -> Option<TokenScope> {
     }
 }
 
-/// Any other `Authorization` is left alone: a proxy in front of Tower may add its own.
 pub fn offered_secret(headers: &HeaderMap) -> Option<&str> {
-    let (scheme, secret) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-    Some(secret.trim()).filter(|secret| scheme.eq_ignore_ascii_case("bearer") && secret.starts_with(PREFIX))
+    bearer_token(headers, PREFIX)
 }
 
 /// Who a token acts as, or an audited 403 on a route outside its scopes. `None` unless the token is valid.

@@ -18,6 +18,7 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{auth::SignedIn, extract::Json, problem::Problem};
 use crate::{
+    acting_client,
     app::App,
     sessions::{self, authorize, invite, views},
 };
@@ -201,5 +202,5 @@ async fn take_step(app: App, id: String, step: Step) -> Answer {
 async fn run_detached(
     work: impl Future<Output = Result<Session, sessions::Error>> + Send + 'static,
 ) -> Result<Session, Problem> {
-    Ok(tokio::spawn(work).await.map_err(Problem::internal)??)
+    Ok(tokio::spawn(acting_client::scope(acting_client::current(), work)).await.map_err(Problem::internal)??)
 }

@@ -43,21 +43,18 @@ pub fn serve(
     upgrade.on_upgrade(move |socket| handle_socket(socket, task, bearer, signed_out))
 }
 
-async fn handle_socket(
-    socket: WebSocket,
-    task: ViewerSender,
-    Bearer { person, role, .. }: Bearer,
-    signed_out: BoxFuture<'static, ()>,
-) {
+async fn handle_socket(socket: WebSocket, task: ViewerSender, bearer: Bearer, signed_out: BoxFuture<'static, ()>) {
     let (mut sink, mut stream) = socket.split();
     let (id, written) = (rand::random(), AtomicU64::new(0));
     let (outbox, frames) = mpsc::unbounded_channel();
     let deliver = Box::new(move |frame| drop(outbox.send(frame)));
-    drop(task.send(ViewerEvent::Join(Viewer { id, role, name: person.name, deliver })).await);
+    drop(
+        task.send(ViewerEvent::Join(Viewer { id, role: bearer.role, name: bearer.person.name.clone(), deliver })).await,
+    );
     let last = tokio::select! {
         () = signed_out => Some((Some(FromGateway::Refused { message: SIGNED_OUT.into() }), close_code::POLICY)),
         code = write(&mut sink, frames, &written) => code.map(|code| (None, code)),
-        broken_rule = read(&mut stream, &task, id, role, &written) => {
+        broken_rule = read(&mut stream, &task, id, &bearer, &written) => {
             broken_rule.map(|message| (Some(FromGateway::Refused { message }), close_code::POLICY))
         }
     };
@@ -116,12 +113,12 @@ async fn read(
     stream: &mut SplitStream<WebSocket>,
     task: &ViewerSender,
     id: u64,
-    role: Role,
+    bearer: &Bearer,
     written: &AtomicU64,
 ) -> Option<String> {
     loop {
         let event = match timeout(SILENCE_TIMEOUT, stream.next()).await.ok()??.ok()? {
-            Message::Binary(_) if role == Role::Watcher => return Some("A watcher cannot type.".into()),
+            Message::Binary(_) if bearer.role == Role::Watcher => return Some("A watcher cannot type.".into()),
             Message::Binary(bytes) if bytes.len() > MAX_FRAME_BYTES => {
                 return Some("A frame may hold 64 KiB at most.".into());
             }
@@ -133,7 +130,7 @@ async fn read(
                     Some(size) => ViewerEvent::Resize(id, size),
                     None => return Some(format!("cols and rows must be 1 to {}.", Size::MAX)),
                 },
-                Ok(FromBrowser::PostponeIdle) => ViewerEvent::PostponeIdle(id),
+                Ok(FromBrowser::PostponeIdle) => ViewerEvent::PostponeIdle(id, bearer.client),
                 Err(error) => {
                     return Some(format!(
                         "A text frame must be a resize or an ack, or postpone_idle, in JSON: {error}."

@@ -10,6 +10,7 @@ use tower_shared::{
 };
 
 use super::{Change, Db, Result, Tx, from_json, reach::within, sessions::decode_all, sql::Sql, to_json, unwritable};
+use crate::acting_client;
 
 const ACTIVITY_ENTRIES: i64 = 50;
 /// How many plays, downloads and refusals a timeline shows.
@@ -31,6 +32,7 @@ impl AuditRow {
 impl Tx<'_> {
     /// Adds an entry that stands or falls with the transaction. Writes take turns, so the chain never forks.
     pub async fn audit(&mut self, draft: Draft) -> Result<()> {
+        let draft = draft.via(acting_client::current());
         let entry = head(self.conn()).await?.link(draft, self.db.now()).map_err(unwritable)?;
         let body = to_json(&entry)?;
         sqlx::query("INSERT INTO audit (seq, session_id, app, is_step, body) VALUES ($1, $2, $3, $4, $5)")

@@ -2,7 +2,7 @@
 
 use sqlx::AssertSqlSafe;
 
-use super::{Db, Result, changes::KEPT_REVISIONS, sign_ins::LAPSED_KEPT_MILLIS};
+use super::{Db, Result, changes::KEPT_REVISIONS, cli_logins::EXPIRED_KEPT_MILLIS, sign_ins::LAPSED_KEPT_MILLIS};
 
 /// The most rows of a table that one transaction deletes, so that other writes get their turns.
 const BATCH: i64 = 500;
@@ -16,6 +16,7 @@ impl Db {
         let now = self.now().millis();
         self.delete_in_batches("sign_ins", "token_sha256", "expires_at <= $1", now - LAPSED_KEPT_MILLIS).await?;
         self.delete_in_batches("tickets", "token_sha256", "expires_at <= $1", now).await?;
+        self.delete_in_batches("cli_logins", "id", "expires_at <= $1", now - EXPIRED_KEPT_MILLIS).await?;
         let revision = *self.changes().borrow();
         self.delete_in_batches("changes", "revision", "revision <= $1", revision - KEPT_REVISIONS).await?;
         self.prune_notices().await

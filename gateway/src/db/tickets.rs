@@ -1,7 +1,7 @@
 //! The tickets that open a terminal's socket.
 
 use serde::{Deserialize, Serialize};
-use tower_shared::{person::Person, terminal::Role, time::Time};
+use tower_shared::{audit::ClientKind, person::Person, terminal::Role, time::Time};
 
 use super::{Db, Result, SignInId, Tx, from_json, to_json};
 use crate::ids::token_hash;
@@ -14,6 +14,8 @@ pub struct Bearer {
     /// The sign-in that asked for it. The ticket, and the socket that it opens, end with that.
     #[serde(default)]
     pub sign_in: Option<SignInId>,
+    #[serde(default)]
+    pub client: Option<ClientKind>,
 }
 
 impl Db {

@@ -22,6 +22,7 @@ use tower_shared::{
 
 use super::{Error, authorize::refuse};
 use crate::{
+    acting_client,
     app::App,
     db::{self, Lease},
     retry::retry_while,
@@ -57,7 +58,7 @@ pub async fn start(
     let (mut opened, outcome) = oneshot::channel();
     // In a task of its own, since a caller who hangs up must not keep the end from being recorded.
     let (app, downloads) = (app.clone(), terminal.downloads.clone());
-    downloads.spawn(async move {
+    downloads.spawn(acting_client::scope(acting_client::current(), async move {
         match open(&app, &permit, &terminal, &path, opened.closed()).await {
             Ok(file) => {
                 let (sender, pieces) = mpsc::channel(QUEUED_PIECES);
@@ -68,7 +69,7 @@ pub async fn start(
             }
             Err(error) => drop(opened.send(Err(error))),
         }
-    });
+    }));
     outcome.await.unwrap_or(Err(DownloadError::Interrupted.into()))
 }
 

@@ -1,16 +1,20 @@
 //! Puts off the idle limit while one command runs. That takes effect only once it is in the audit log.
 
-use tower_shared::{audit::Draft, terminal::FromGateway, wire::Feature};
+use tower_shared::{
+    audit::{ClientKind, Draft},
+    terminal::FromGateway,
+    wire::Feature,
+};
 
 use super::task::SessionTask;
 use crate::db;
 
 impl SessionTask {
-    pub(super) fn request_idle_postponement(&mut self) {
+    pub(super) fn request_idle_postponement(&mut self, client: Option<ClientKind>) {
         match self.driver.foreground() {
             _ if self.limits.is_idle_postponed() || !self.idle_audit.is_empty() => {}
             Some(command) => {
-                let (db, draft) = (self.context.db.clone(), Draft::idle_postponed(&self.session));
+                let (db, draft) = (self.context.db.clone(), Draft::idle_postponed(&self.session).via(client));
                 self.idle_audit.spawn(async move { db.audit(draft).await.map(|()| command) });
             }
             None if self.driver.supports(Feature::Foreground) == Some(false) => self.tell_requester(

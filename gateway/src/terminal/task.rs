@@ -198,8 +198,8 @@ impl SessionTask {
                 Err(error) => self.viewers.dismiss(id, FromGateway::Refused { message: error.to_string() }),
             },
             ViewerEvent::Resize(id, size) if Some(id) == requester => self.driver.wishes.size = Some(size),
-            ViewerEvent::PostponeIdle(id) if Some(id) == requester => self.request_idle_postponement(),
-            ViewerEvent::Input(..) | ViewerEvent::Resize(..) | ViewerEvent::PostponeIdle(_) => {}
+            ViewerEvent::PostponeIdle(id, client) if Some(id) == requester => self.request_idle_postponement(client),
+            ViewerEvent::Input(..) | ViewerEvent::Resize(..) | ViewerEvent::PostponeIdle(..) => {}
             ViewerEvent::Download(request) => self.download.start(&mut self.driver, request),
             ViewerEvent::Ack(id, bytes) => self.viewers.acknowledge(id, bytes),
             ViewerEvent::Leave(id) => self.viewers.leave(id),

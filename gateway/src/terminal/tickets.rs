@@ -8,6 +8,7 @@ use tower_shared::{
 };
 
 use crate::{
+    acting_client,
     db::{self, Bearer, Db, SignInId},
     ids::new_token,
 };
@@ -29,7 +30,8 @@ pub async fn issue_to_watch(db: &Db, permit: &Permit<Watch>, sign_in: Option<Sig
 }
 
 async fn issue(db: &Db, permit: &Permit<impl Right>, role: Role, sign_in: Option<SignInId>) -> db::Result<Ticket> {
-    let (ticket, bearer) = (new_token(), Bearer { person: permit.actor().person.clone(), role, sign_in });
+    let bearer = Bearer { person: permit.actor().person.clone(), role, sign_in, client: acting_client::current() };
+    let ticket = new_token();
     db.add_ticket(&ticket, &permit.session().id, &bearer, db.now().plus_seconds(TICKET_SECONDS)).await?;
     Ok(Ticket { ticket })
 }
@@ -50,7 +52,7 @@ pub async fn spend(db: &Db, session: &Session, ticket: &str, bearer: &Bearer) ->
     match bearer.role {
         Role::Requester => tx.commit_quietly().await?,
         Role::Watcher => {
-            tx.audit(Draft::access(&bearer.person, session, Access::Watch)).await?;
+            tx.audit(Draft::access(&bearer.person, session, Access::Watch).via(bearer.client)).await?;
             tx.commit().await?;
         }
     }

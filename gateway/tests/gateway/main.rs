@@ -9,6 +9,7 @@ mod support;
 mod approvals;
 mod audit;
 mod audit_search;
+mod cli_logins;
 mod clusters;
 mod commands;
 mod config;

@@ -22,6 +22,9 @@ const TABLE: &[(&str, [u16; 6], &str)] = &[
     ("GET tokens",                             [403, 403, 403, 403, 403, 200], ""),
     ("POST tokens",                            [403, 403, 403, 403, 403, 422], "{}"),
     ("POST tokens/{token}/revoke",             [403, 403, 403, 403, 403, 404], "{}"),
+    ("GET cli-logins/{login}",                 [404; 6], ""),
+    ("POST cli-logins/{login}/confirm",        [404; 6], r#"{"code": "BBBB-BBBB"}"#),
+    ("POST cli-logins/{login}/deny",           [404; 6], "{}"),
     ("GET queue",                              [200; 6], ""),
     ("GET events",                             [400; 6], ""),
     ("GET health",                             [200; 6], ""),
@@ -153,6 +156,7 @@ impl Sessions {
         let path = template.replace("{sensitive}", &self.sensitive).replace("{glass}", &self.glass);
         let path = path
             .replace("{token}", "unknown")
+            .replace("{login}", "unknown")
             .replace("{app}", "shop")
             .replace("{cluster}/{namespace}", "prod/shop-prod");
         if method == "GET" {

@@ -30,6 +30,16 @@ pub enum Severity {
     Critical,
 }
 
+/// The kind of sign-in that a call was made with. An entry has it as the detail `client`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ClientKind {
+    Browser,
+    /// `kubectl tower`.
+    Cli,
+    ServiceToken,
+}
+
 /// The hash covers every field, so adding or renaming one needs a new [`FORMAT`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = AuditEntry))]

@@ -12,6 +12,8 @@ use crate::{
 };
 
 pub(crate) const TIME_IS_UP: &str = "The session's time is up.";
+/// Stored records and the terminal's protocol give the status in these words, so they never change.
+const SHELL_EXITED: &str = "The shell exited with status ";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Ending {
@@ -22,6 +24,12 @@ pub struct Ending {
 impl Ending {
     pub fn new(reason: EndReason, detail: impl Into<String>) -> Self {
         Self { reason, detail: Some(detail.into()) }
+    }
+
+    /// Present when the shell ended the session by exiting.
+    pub fn exit_status(&self) -> Option<u8> {
+        let detail = self.detail.as_deref().filter(|_| self.reason == EndReason::ShellExited)?;
+        detail.strip_prefix(SHELL_EXITED)?.split_once('.')?.0.parse().ok()
     }
 
     pub fn time_is_up() -> Self {
@@ -43,7 +51,7 @@ impl Ending {
     /// From the supervisor's last report, which can't tell who sent it SIGTERM.
     pub fn of_exit(exit: Exit, pod_is_going: bool) -> Self {
         match exit {
-            Exit::Shell(status) => Self::new(EndReason::ShellExited, format!("The shell exited with status {status}.")),
+            Exit::Shell(status) => Self::new(EndReason::ShellExited, format!("{SHELL_EXITED}{status}.")),
             Exit::NoShell(errno) => {
                 let cause = std::io::Error::from_raw_os_error(errno.into());
                 Self::new(EndReason::FailedToStart, format!("The debug image's shell could not be run: {cause}."))

@@ -8,6 +8,7 @@ pub mod approvers;
 pub mod audit;
 pub mod catalog;
 pub mod cleanup;
+pub mod cli_login;
 pub mod download;
 pub mod ending;
 pub mod event;

@@ -220,7 +220,7 @@ pub fn text(field: &'static str, text: Option<&str>) -> Result<Option<String>, R
 }
 
 /// Whether a character could rewrite a terminal's screen, or show an approver the words in another order.
-pub(crate) fn is_control(c: char) -> bool {
+pub fn is_control(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use reqwest::header::HeaderMap;
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
+use tower_shared::{cli_login, service_token};
 
 use super::{TIMEOUT, assert_contains, column, includes, items, text, until};
 
@@ -16,7 +17,7 @@ static HTTP: LazyLock<reqwest::Client> =
 pub struct Client {
     pub name: String,
     pub url: String,
-    /// The value of the sign-in cookie, or a service token. Empty for someone who has not signed in.
+    /// The value of the sign-in cookie, or a bearer token. Empty for someone who has not signed in.
     pub token: String,
 }
 
@@ -58,7 +59,7 @@ impl Client {
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
         let base = if path.starts_with('/') { "" } else { "/api/v1/" };
         let request = HTTP.request(method, format!("{}{base}{path}", self.url));
-        if self.token.starts_with(tower_shared::service_token::PREFIX) {
+        if [service_token::PREFIX, cli_login::TOKEN_PREFIX].iter().any(|prefix| self.token.starts_with(prefix)) {
             return request.bearer_auth(&self.token);
         }
         request.header("cookie", format!("tower={}", self.token))

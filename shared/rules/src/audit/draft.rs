@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::Severity::{self, Critical, Info, Warning};
+use super::{
+    ClientKind,
+    Severity::{self, Critical, Info, Warning},
+};
 use crate::{
     cleanup,
     event::{Event, EventKind},
@@ -49,6 +52,12 @@ impl Draft {
 
     pub fn by(self, person: &Person) -> Self {
         Self { by: Some(person.clone()), ..self }
+    }
+
+    /// Names the client that acted, unless the entry names one already or is of no person.
+    pub fn via(self, client: Option<ClientKind>) -> Self {
+        let client = client.filter(|_| self.by.is_some() && !self.details.contains_key("client"));
+        self.optional_detail("client", client.map(wire_name))
     }
 
     pub fn on(self, session: &Session) -> Self {

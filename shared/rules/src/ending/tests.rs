@@ -82,3 +82,11 @@ fn a_start_is_late_from_the_first_moment_of_its_timeout() {
     assert_eq!(Ending::of_late_start(&session, &times, at(124)), None);
     assert_eq!(Ending::of_late_start(&session, &times, at(125)).unwrap().reason, FailedToStart);
 }
+
+#[test]
+fn every_exit_status_can_be_read_back_and_a_persons_note_is_none() {
+    assert!((0..=255).all(|status| Ending::of_exit(Exit::Shell(status), false).exit_status() == Some(status)));
+    let words = "The shell exited with status 3.";
+    assert_eq!(Ending::new(EndReason::ShellExited, words).exit_status(), Some(3));
+    assert_eq!(Ending::new(EndReason::EndedByPerson, words).exit_status(), None);
+}

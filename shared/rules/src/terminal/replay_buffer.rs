@@ -32,6 +32,14 @@ impl ReplayBuffer {
         self.cut |= excess > 0;
     }
 
+    /// Whether the output so far leaves a terminal on its alternate screen, as a full-screen program does.
+    pub fn is_on_alternate_screen(&self) -> bool {
+        let (mut modes, (front, back)) = (self.modes.clone(), self.bytes.as_slices());
+        modes.follow(front);
+        modes.follow(back);
+        [47, 1047, 1049].iter().any(|mode| modes.set.get(mode) == Some(&true))
+    }
+
     /// Once its beginning has been dropped, it starts at a line or an escape sequence rather than inside one.
     pub fn replay(&self) -> Vec<u8> {
         let (front, back) = self.bytes.as_slices();
