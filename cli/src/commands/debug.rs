@@ -1,0 +1,124 @@
+//! `debug`: makes the request. `attach` takes it from there.
+
+use std::pin::pin;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use tower_rules::{
+    api::{EnvironmentDetail, SessionView},
+    exposure::{self, Extras},
+    pod::PodFacts,
+    refusal::Refusal,
+    request::{Options, Request},
+    tier::Tier,
+    workload,
+};
+
+use super::{
+    attach::{self, Sibling},
+    summary,
+};
+use crate::{
+    api::{Api, Me},
+    args::Debug,
+    browser,
+    output::{print, say},
+    signals::{self, Signals},
+    target::{self, Target},
+};
+
+pub async fn run(api: &Api, args: &Debug) -> Result<u8> {
+    let target = Target::parse(&args.target)?;
+    let (cluster, namespace) = target::locate(api, &args.place).await?;
+    if let Some(confirmation) = &args.break_glass {
+        ensure!(confirmation.trim() == namespace, "To confirm, give the namespace: --break-glass {namespace}");
+    }
+    let container = args.container.clone().unwrap_or_default();
+    let mut request = Request { cluster, namespace, pod: target.name.clone(), container, ..args.request() };
+    // Broken glass is announced even when the cluster is down, so a pod that is named in full is not looked up first.
+    let is_named_in_full = target.may_be_a_pod() && args.container.is_some() && args.access.goal.is_none();
+    if !(request.glass_broken && is_named_in_full) || args.dry_run {
+        let (pod, tier) = fill_in(api, args, &target, &mut request).await?;
+        if args.dry_run {
+            return preview(api, request.validated().map_err(refused)?, &pod, tier).await.map(|()| 0);
+        }
+    }
+    let request = request.validated().map_err(refused)?;
+
+    let mut signals = Signals::catch()?;
+    let mut sending = pin!(async { Ok(api.post::<SessionView>("sessions", &request).await) });
+    let answer = signals.race(&mut sending).await;
+    if signals::is_interrupt(&answer) {
+        say(" Waiting for Tower's answer, to take the request back. Another Ctrl-C leaves it.");
+        if let Ok(view) = signals.race(sending).await? {
+            say(signals.race(attach::withdraw(api, &view.session.id)).await?);
+        }
+    }
+    let view = match answer? {
+        Err(failure) if failure.needs_signature() => return Err(break_glass_in_browser(api, &request)),
+        answer => answer.map_err(|failure| naming_flag(failure.field.as_deref(), &failure.message))?,
+    };
+    summary::print(&view.session);
+    if args.detach {
+        return print(&view.session.id).map(|()| 0);
+    }
+    let sibling = if request.pod == target.name { Sibling::None } else { Sibling::Any };
+    attach::run(api, view, sibling, &mut signals).await
+}
+
+/// Chooses the pod, the container and the options of a goal.
+async fn fill_in(api: &Api, args: &Debug, target: &Target, request: &mut Request) -> Result<(PodFacts, Tier)> {
+    let path = format!("environments/{}/{}", request.cluster, request.namespace);
+    let EnvironmentDetail { environment, pods, .. } = api.get(&path).await?;
+    let pod = target.pick(pods, &request.namespace)?;
+    request.pod.clone_from(&pod.name);
+    if args.container.is_none() {
+        let first = workload::first_container(&pod).context("The pod has no container. Choose another pod.")?;
+        request.container.clone_from(&first.name);
+    }
+    if let Some(goal) = args.access.goal {
+        let settings = api.get::<Me>("me").await?.debug;
+        let needed = goal.options(&pod, &request.container, environment.tier, &settings);
+        let Options { mode, hold, process_access, volume_access, download, .. } = needed;
+        let (download, asked) = (download || request.download, request.options(environment.tier));
+        *request =
+            request.clone().with_options(Options { mode, hold, process_access, volume_access, download, ..asked });
+    }
+    Ok((pod, environment.tier))
+}
+
+async fn preview(api: &Api, request: Request, pod: &PodFacts, tier: Tier) -> Result<()> {
+    let (Request { container, namespace, cluster, minutes, .. }, options) = (&request, request.options(tier));
+    request.check_tier(tier).and_then(|()| exposure::admit(pod, container, &options, tier)).map_err(refused)?;
+    let download_bytes = api.get::<Me>("me").await?.debug.download_bytes;
+    let (name, title, mode) = (&pod.name, tier.title(), summary::mode(&options));
+    say(format!("Would request {container} of {name} in {namespace} on {cluster} ({title}), {mode}, {minutes} min"));
+    let extras = Extras { download_bytes, toolbox: request.toolbox.as_deref() };
+    summary::print_exposure(&exposure::describe_with(pod, container, &options, tier, extras));
+    Ok(())
+}
+
+fn break_glass_in_browser(api: &Api, request: &Request) -> anyhow::Error {
+    let mut page = api.page(&format!("/env/{}/{}", request.cluster, request.namespace));
+    page.query_pairs_mut().append_pair("pod", &request.pod);
+    browser::open(&page);
+    anyhow!("Breaking the glass here needs your passkey. Do it at {page} and then run `kubectl tower attach`.")
+}
+
+fn refused(refusal: Refusal) -> anyhow::Error {
+    let field = if let Refusal::Invalid { field, .. } = &refusal { Some(*field) } else { None };
+    naming_flag(field, &refusal.to_string())
+}
+
+/// Turns "keep_pod: needs live mode" into "--keep-pod: needs live mode".
+fn naming_flag(field: Option<&str>, message: &str) -> anyhow::Error {
+    let Some((field, problem)) = field.and_then(|field| Some((field, message.strip_prefix(field)?))) else {
+        return anyhow!("{message}");
+    };
+    match field {
+        "pod" => anyhow!("{message}"),
+        "mode" => anyhow!("--live{problem}"),
+        "glass_broken" => anyhow!("--break-glass{problem}"),
+        "user" | "group" => anyhow!("--run-as-{field}{problem}"),
+        _ => anyhow!("--{}{problem}", field.replace('_', "-")),
+    }
+}
