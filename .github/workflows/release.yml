@@ -1,4 +1,4 @@
-# On a version tag: both images for amd64 and arm64, signed keylessly and with SBOMs, and the archives.
+# On a version tag: both images for amd64 and arm64, signed keylessly and with SBOMs, the archives, and the client.
 name: release
 
 on:
@@ -97,16 +97,57 @@ jobs:
           name: archive-${{ matrix.runner }}
           path: target/dist
 
+  client:
+    needs: version
+    strategy:
+      matrix:
+        include:
+          - { runner: ubuntu-22.04, target: x86_64-unknown-linux-gnu, platform: linux-amd64 }
+          - { runner: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu, platform: linux-arm64 }
+          - { runner: macos-15, target: x86_64-apple-darwin, platform: darwin-amd64 }
+          - { runner: macos-15, target: aarch64-apple-darwin, platform: darwin-arm64 }
+          - { runner: windows-2025, target: x86_64-pc-windows-msvc, platform: windows-amd64, suffix: .exe }
+    runs-on: ${{ matrix.runner }}
+    permissions:
+      contents: read
+    env:
+      TARGET: ${{ matrix.target }}
+      PLATFORM: ${{ matrix.platform }}
+      PROGRAM: kubectl-tower${{ matrix.suffix }}
+      # For a Windows runner that has no assembler.
+      AWS_LC_SYS_PREBUILT_NASM: 1
+    steps:
+      - uses: actions/checkout@v4
+        with: { persist-credentials: false }
+      - run: rustup toolchain install 1.95 --profile minimal --target "$TARGET"
+      - run: cargo +1.95 build --release --locked --package kubectl-tower --target "$TARGET"
+      - run: cargo +1.95 test --locked --package kubectl-tower
+      - name: Pack
+        run: |
+          mkdir out
+          tar -czf "out/kubectl-tower-$GITHUB_REF_NAME-$PLATFORM.tar.gz" LICENSE -C "target/$TARGET/release" "$PROGRAM"
+      - uses: actions/upload-artifact@v4
+        with:
+          name: client-${{ matrix.platform }}
+          path: out
+
   publish:
-    needs: [build, archive]
+    needs: [build, archive, client]
     runs-on: ubuntu-24.04
     permissions:
       contents: write
       packages: write
       id-token: write
     steps:
+      - uses: actions/checkout@v4
+        with: { persist-credentials: false }
       - uses: actions/download-artifact@v4
         with: { path: out, merge-multiple: true }
+      - name: Write the client's checksums and its krew manifest
+        working-directory: out
+        run: |
+          sha256sum kubectl-tower-*.tar.gz > kubectl-tower.sha256
+          ../deploy/krew/manifest.sh "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" "$GITHUB_REF_NAME" > tower.yaml
       - uses: docker/login-action@v3
         with:
           registry: ghcr.io
@@ -128,4 +169,4 @@ jobs:
           GH_TOKEN: ${{ github.token }}
         run: |
           gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --verify-tag --notes-file images.md \
-            out/*.tar.gz out/*.sha256 out/*.spdx.json
+            out/*.tar.gz out/*.sha256 out/*.spdx.json out/tower.yaml

@@ -1,4 +1,4 @@
-//! The release archive: the binary, its completions, a commented config, the charts and the bucket's set-up.
+//! The release archive: the gateway and the client, their completions, a commented config, the charts and the bucket's set-up.
 
 use std::env::consts::{ARCH, OS};
 use std::fs;
@@ -11,7 +11,7 @@ use crate::build::{self, Profile};
 use crate::conda;
 use crate::process::{command, find, output, root, run, step};
 
-const COMPLETIONS: [(&str, &str); 3] = [("bash", "tower.bash"), ("zsh", "_tower"), ("fish", "tower.fish")];
+const COMPLETIONS: [(&str, &str); 3] = [("bash", "NAME.bash"), ("zsh", "_NAME"), ("fish", "NAME.fish")];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 pub fn build(profile: Profile) -> Result<()> {
@@ -25,12 +25,14 @@ pub fn build(profile: Profile) -> Result<()> {
         fs::remove_dir_all(&folder)?;
     }
     fs::create_dir_all(folder.join("completions"))?;
-    let binary = profile.binary();
-    fs::copy(&binary, folder.join("tower")).with_context(|| format!("cannot copy {}", binary.display()))?;
     run(command("cp").args(["-R", "LICENSE", "deploy", "docs"]).arg(&folder))?;
-    for (shell, file) in COMPLETIONS {
-        let script = output(command(&binary).args(["completions", shell]))?;
-        fs::write(folder.join("completions").join(file), script + "\n")?;
+    for program in ["tower", "kubectl-tower"] {
+        let binary = profile.folder().join(program);
+        fs::copy(&binary, folder.join(program)).with_context(|| format!("cannot copy {}", binary.display()))?;
+        for (shell, file) in COMPLETIONS {
+            let script = output(command(&binary).args(["completions", shell]))?;
+            fs::write(folder.join("completions").join(file.replace("NAME", program)), script + "\n")?;
+        }
     }
     let versions = ["--version", VERSION, "--app-version", VERSION];
     let mut package = command(helm);

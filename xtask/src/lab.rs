@@ -121,6 +121,10 @@ fn print_welcome() -> Result<()> {
     let facts: serde_json::Value = serde_json::from_slice(&fs::read(root().join("target/lab/lab.json"))?)?;
     let url = facts["url"].as_str().context("lab.json has no url")?;
     println!("\nOpen {url} and sign in as `owner`. Checkout fails in the app `shop`: find out why.");
+    let client = Profile::Dev.folder().join("kubectl-tower");
+    println!("Or from another terminal:");
+    println!("  {} login {url}", client.display());
+    println!("  {} debug deploy/api -n shop-dev --reason \"Checkout answers 502\"", client.display());
     if env::var_os("TOWER_LAB_REKOR").is_none() {
         println!("The transparency log here is a stand-in.");
     }
