@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { connect } from "node:net";
 import { createServer } from "node:tls";
 import { expect, test } from "@playwright/test";
+import { Cli } from "../support/cli.js";
 import { Client, lab, makeApp, recordSession, signIn, startGateway, tower } from "../support/index.js";
 import { expectProblem, finding, openStage } from "./oversight/stage.js";
 import * as standIns from "./oversight/stand-ins.js";
@@ -140,4 +141,21 @@ test("a file that is missing or holds no certificate stops the start, and its ta
   }
   expect(service.calls).toEqual([]);
   service.close();
+});
+
+test("kubectl tower reaches a gateway, and opens its WebSocket, only with its authority's file", async () => {
+  const [gateway, app] = await Promise.all([startGateway(), makeApp({ cluster: "prod" })]);
+  const [owner, { url }] = await Promise.all([signIn(gateway, "owner"), behindTls(gateway.url, authority.tls)]);
+  for (const flags of [[], ["--certificate-authority", another.file]]) {
+    expect(await new Cli().run("login", url, ...flags)).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/^error: .*invalid peer certificate.*--certificate-authority FILE\.\n$/),
+    });
+  }
+  const cli = await Cli.signedInAs(owner, { url }, "--certificate-authority", authority.file);
+  const waiting = await cli.open("debug", app.pod, "-n", app.namespace, "--reason", "Checkout answers 502");
+  const [, id] = await waiting.waitFor(/\/sessions\/(\w+)\nWaiting for approval/);
+  await owner.act(id, "end");
+  await waiting.waitFor(/error: Withdrawn/);
+  await Promise.all([waiting.exited(), gateway.stop(), app.remove()]);
 });

@@ -14,7 +14,7 @@ import { hash, player, playerGrowth } from "./measures/player.js";
 import { scale } from "./measures/scale.js";
 import { search } from "./measures/search.js";
 import { crowd, memory } from "./measures/sessions.js";
-import { start } from "./measures/start.js";
+import { cli, start } from "./measures/start.js";
 import { tabs } from "./measures/tabs.js";
 import { echo, flood, output } from "./measures/terminal.js";
 import { judge, table } from "./report.js";
@@ -25,6 +25,7 @@ const MEASURES = {
   history,
   search,
   start,
+  cli,
   echo,
   flood,
   output,
