@@ -34,6 +34,8 @@ pub struct Failure {
     pub status: Option<StatusCode>,
     /// The field of the request that is wrong.
     pub field: Option<String>,
+    /// The session that the request opened before its start failed.
+    pub session: Option<String>,
     pub message: String,
 }
 
@@ -182,7 +184,8 @@ impl Api {
         if status.is_success() || status == StatusCode::SWITCHING_PROTOCOLS {
             return Ok(response);
         }
-        let ProblemDetails { detail, field, .. } = response.json().await.map_err(|_| self.not_from_tower(status))?;
+        let ProblemDetails { detail, field, session, .. } =
+            response.json().await.map_err(|_| self.not_from_tower(status))?;
         let detail = detail.trim_end_matches('.');
         let message = match status {
             StatusCode::UNAUTHORIZED => format!("Your sign-in has ended. Run `kubectl tower login {}`.", self.origin()),
@@ -190,7 +193,7 @@ impl Api {
             _ if status.is_server_error() => format!("{detail}. If that lasts, see {}.", self.page("/health")),
             _ => format!("{detail}."),
         };
-        Err(Failure { status: Some(status), field, message })
+        Err(Failure { status: Some(status), field, session, message })
     }
 
     fn unreachable(&self, error: &(dyn std::error::Error + 'static)) -> Failure {
@@ -200,13 +203,18 @@ impl Api {
             true => "If it has a private authority, log in with --certificate-authority FILE.",
             false => "Check the address and your network.",
         };
-        Failure { status: None, field: None, message: format!("Cannot reach {}: {cause}. {advice}", self.origin()) }
+        Failure {
+            status: None,
+            field: None,
+            session: None,
+            message: format!("Cannot reach {}: {cause}. {advice}", self.origin()),
+        }
     }
 
     fn not_from_tower(&self, status: StatusCode) -> Failure {
         let advice = "Check the address, and that a proxy in front of it passes this client and its WebSockets.";
         let message = format!("{} answered {status}, but not as Tower does. {advice}", self.origin());
-        Failure { status: Some(status), field: None, message }
+        Failure { status: Some(status), field: None, session: None, message }
     }
 }
 

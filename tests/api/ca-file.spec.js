@@ -156,6 +156,6 @@ test("kubectl tower reaches a gateway, and opens its WebSocket, only with its au
   const waiting = await cli.open("debug", app.pod, "-n", app.namespace, "--reason", "Checkout answers 502");
   const [, id] = await waiting.waitFor(/\/sessions\/(\w+)\nWaiting for approval/);
   await owner.act(id, "end");
-  await waiting.waitFor(/error: Withdrawn/);
+  await waiting.waitFor(/error: .* withdrew the request/);
   await Promise.all([waiting.exited(), gateway.stop(), app.remove()]);
 });

@@ -164,7 +164,7 @@ test("requests are listed, decided and withdrawn across two replicas, and other 
     const [denied, second] = await wait();
     expect((await approver.run("deny", second, "--note", "Roll back\rApproved")).code).toBe(0);
     expect((await denied.exited()).code).toBe(1);
-    expect(denied.text).toMatch(/\nerror: Denied by .*: Roll back\\rApproved\. To go on, .*\n$/);
+    expect(denied.text).toMatch(/\nerror: .* denied the request: Roll back\\rApproved\. To go on, .*\n$/);
     const [interrupted, third] = await wait();
     interrupted.type("\x03");
     expect(await interrupted.exited()).toEqual({ code: 130, restored: true });

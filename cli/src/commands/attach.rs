@@ -7,7 +7,7 @@ use futures::StreamExt;
 use tokio::time::timeout;
 use tower_rules::{
     api::{ActionBody, SessionView},
-    ending::Ending,
+    ending::{self, Ending},
     lifecycle,
     live::{Refetch, Update},
     pod::PodFacts,
@@ -170,9 +170,11 @@ async fn start(api: &Api, session: Session, sibling: Sibling) -> Result<Session>
 /// The error for a session that ended in any other way than by its shell's exit.
 async fn explain(api: &Api, id: &str, Ending { reason, detail }: Ending) -> anyhow::Error {
     let session = api.session(id).await.ok().map(|view| view.session);
-    let by = session.as_ref().and_then(|session| session.ended_by.as_ref());
-    let by = by.map(|person| format!(" by {}", person.name)).unwrap_or_default();
-    let detail = detail.map(|detail| format!(": {}", detail.trim_end_matches('.'))).unwrap_or_default();
+    let (sentence, more) = match session.as_ref().and_then(ending::in_words) {
+        Some(words) => words,
+        None => (format!("{}.", reason.title()), detail.as_deref()),
+    };
+    let more = more.map(|more| format!(": {}", more.trim_end_matches('.'))).unwrap_or_default();
     let advice = match reason {
         _ if session.as_ref().is_some_and(lifecycle::left_approval_unspent) => {
             format!("The approval still stands: run `kubectl tower attach {id}` to try again")
@@ -180,5 +182,6 @@ async fn explain(api: &Api, id: &str, Ending { reason, detail }: Ending) -> anyh
         EndReason::FailedToStart => "Mend the cause or try other options, and run `kubectl tower debug` again".into(),
         _ => "To go on, run `kubectl tower debug` again".into(),
     };
-    anyhow!("{}{by}{detail}. {advice}. The record: {}", reason.title(), api.page(&format!("/sessions/{id}")))
+    let record = api.page(&format!("/sessions/{id}"));
+    anyhow!("{}{more}. {advice}. The record: {record}", sentence.trim_end_matches('.'))
 }

@@ -2,7 +2,7 @@
 
 use std::pin::pin;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use tower_rules::{
     api::{EnvironmentDetail, SessionView},
     exposure::{self, Extras},
@@ -18,7 +18,7 @@ use super::{
     summary,
 };
 use crate::{
-    api::{Api, Me},
+    api::{Api, Failure, Me},
     args::Debug,
     browser,
     output::{print, say},
@@ -55,6 +55,11 @@ pub async fn run(api: &Api, args: &Debug) -> Result<u8> {
     }
     let view = match answer? {
         Err(failure) if failure.needs_signature() => return Err(break_glass_in_browser(api, &request)),
+        Err(Failure { session: Some(id), message, .. }) => {
+            let told = if request.glass_broken { "Everyone has been told that you broke the glass. " } else { "" };
+            let record = api.page(&format!("/sessions/{id}"));
+            bail!("The session failed to start. {message} {told}Mend that, and request again. The record: {record}");
+        }
         answer => answer.map_err(|failure| naming_flag(failure.field.as_deref(), &failure.message))?,
     };
     summary::print(&view.session);

@@ -29,6 +29,7 @@ pub async fn run(api: &Api, format: Format) -> Result<()> {
         ("to approve", queue.to_approve),
         ("waiting", queue.waiting),
         ("to start", queue.to_start),
+        ("approved", queue.approved),
         ("running", queue.running),
         ("to review", queue.to_review),
     ] {
