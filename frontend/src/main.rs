@@ -13,6 +13,7 @@ mod stream;
 mod ui;
 mod urls;
 mod viewer;
+mod webauthn;
 mod xterm;
 
 fn main() {

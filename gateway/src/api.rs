@@ -16,6 +16,7 @@ mod history;
 mod inbox;
 mod listen;
 mod logs;
+mod passkeys;
 mod people;
 mod probes;
 mod problem;
@@ -57,6 +58,7 @@ pub fn router(app: App) -> Router {
         auth::routes(),
         cli_logins::routes(),
         people::routes(),
+        passkeys::routes(),
         service_tokens::routes(),
         apps::routes(),
         sessions::routes(),

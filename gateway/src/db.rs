@@ -20,6 +20,7 @@ mod prune;
 mod queue;
 mod reach;
 mod recycled_pods;
+mod reservations;
 mod revocations;
 mod segments;
 mod service_tokens;

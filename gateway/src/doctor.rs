@@ -1,6 +1,7 @@
 //! `tower doctor` and the Health page. This gathers facts; `tower_shared::health` judges them.
 
 mod gauges;
+mod signed;
 
 use std::time::Duration;
 
@@ -57,9 +58,14 @@ pub async fn report_without_serving(config: Config) -> anyhow::Result<Report> {
 
 async fn ask_services(app: &App, put_every: Duration) -> Report {
     let clusters = join_all(app.clusters.iter().map(|cluster| cluster.diagnose(&app.config, app.clock.now()).boxed()));
-    let (sign_in, clusters, bucket) =
-        tokio::join!(app.provider.diagnose().boxed(), clusters, ask_bucket(app, put_every));
-    Report { checked_at: app.clock.now(), whole: true, findings: [sign_in, clusters.concat(), bucket].concat() }
+    let signed = join_all(app.clusters.iter().map(|cluster| signed::diagnose(app, cluster).boxed()));
+    let (sign_in, clusters, signed, bucket) =
+        tokio::join!(app.provider.diagnose().boxed(), clusters, signed, ask_bucket(app, put_every));
+    Report {
+        checked_at: app.clock.now(),
+        whole: true,
+        findings: [sign_in, clusters.concat(), signed.concat(), bucket].concat(),
+    }
 }
 
 /// A bucket that does not work says nothing about its lock.

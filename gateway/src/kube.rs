@@ -1,5 +1,6 @@
 //! The Kubernetes binding: it reads apps and pods, and creates and removes what `tower_shared::plan` describes.
 
+mod approvers;
 mod argocd;
 mod attach;
 mod checks;
@@ -71,6 +72,7 @@ pub struct Cluster {
     known: tokio::sync::watch::Sender<Known>,
     pod_lists: pod_lists::PodLists,
     workloads: workloads::Cache,
+    approvers: approvers::Cache,
 }
 
 impl Cluster {
@@ -88,6 +90,7 @@ impl Cluster {
             known: Default::default(),
             pod_lists: pod_lists::PodLists::default(),
             workloads: workloads::Cache::default(),
+            approvers: approvers::Cache::default(),
         })
     }
 

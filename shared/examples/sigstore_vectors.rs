@@ -51,7 +51,7 @@ fn check_entry(case: &Path) -> Result<(), Box<dyn Error>> {
 fn check_whole(case: &Path, artifact: &str) -> Result<(), Box<dyn Error>> {
     let bundle = read(&case.join("bundle.sigstore.json"))?;
     let signer_keys = vec![read(&case.join("key.pub"))?];
-    let trust = Trust { signer_keys, trusted_root: Some(read(&case.join("trusted_root.json"))?) };
+    let trust = Trust { signer_keys, trusted_root: Some(read(&case.join("trusted_root.json"))?), ..Trust::default() };
     let evidence =
         Evidence { cast_sha256: None, record: artifact.as_bytes(), bundle: bundle.as_bytes(), session: None };
     // The artifact is no record, so it names no recording.

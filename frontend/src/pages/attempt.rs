@@ -74,7 +74,7 @@ impl Attempt {
             return None;
         }
         let loss = self.form.loss(session, has_note)?;
-        let may_have_arrived = failure.is_some_and(|failure| !failure.is_refusal());
+        let may_have_arrived = failure.is_some_and(|failure| !failure.is_refusal() && failure.field.is_none());
         Some(if may_have_arrived {
             "Tower did not confirm what you sent. The timeline shows what was saved.".into()
         } else {

@@ -14,10 +14,12 @@ mod health;
 mod history;
 mod home;
 mod inbox;
+mod passkeys;
 mod pod_status;
 mod request;
 mod retry;
 mod session;
+mod signing;
 mod summary;
 mod terminal;
 
@@ -30,6 +32,7 @@ pub use history::page as history;
 pub use home::page as home;
 pub use inbox::page as inbox;
 use leptos::prelude::*;
+pub use passkeys::page as passkeys;
 pub use session::page as session;
 pub use terminal::page as terminal;
 

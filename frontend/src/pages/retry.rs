@@ -33,12 +33,15 @@ pub fn view(session: Memo<Session>) -> AnyView {
                 && session.approval.as_ref().is_some_and(is_fresh)
         })
     };
+    let needs_a_new_signature =
+        move || session.with(|session| viewer::is(&session.requester) && lifecycle::spent_its_signature(session));
     let navigate = use_navigate();
     // It outlives the button, which a live update can remove before the answer arrives.
     let open_terminal = Callback::new(move |id: String| navigate(&urls::terminal(&id), NavigateOptions::default()));
     let link = |id: String| ui::row(vec![ui::link_button("", urls::session(&id), None, "Open the next try")]);
     vec![
         ui::show(is_offered, move || button(session, call, open_terminal)),
+        ui::show(needs_a_new_signature, || ui::notice(Tone::Info, ui::text(lifecycle::ONE_START))),
         ui::show(may_cancel, move || cancel_button(session, call)),
         ui::remount(move || next.get(), link),
         call.problem(),

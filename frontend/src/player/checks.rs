@@ -39,6 +39,12 @@ pub fn badge(player: Player) -> AnyView {
         let (name, tone, icon, label) = match standing.get() {
             Standing::Checking => ("checking", Tone::Neutral, Icon::Clock, "Checking…"),
             Standing::Verified => ("verified", Tone::Ok, Icon::Check, "Verified"),
+            Standing::Partial
+                if passed(CheckKind::Signature)
+                    && find(player, CheckKind::SignedBy).is_some_and(|check| !check.passed()) =>
+            {
+                ("partial", Tone::Warn, Icon::Warning, "Passkey not listed")
+            }
             Standing::Partial if is_unplayed(player) && OFFLINE[1..].iter().all(|&kind| passed(kind)) => {
                 ("unplayed", Tone::Neutral, Icon::Lock, "Signed and anchored")
             }
@@ -95,6 +101,8 @@ pub fn card(
     let sorted = Memo::new(move |_| {
         kinds.iter().partition::<Vec<CheckKind>, _>(|&&kind| find(player, kind).is_some_and(|check| check.passed()))
     });
+    // Only some records have it, and it stays in view because it names a person.
+    let signed_by = Memo::new(move |_| find(player, CheckKind::SignedBy).map(|check| check.kind));
     let list = move |kinds: Vec<CheckKind>| {
         let rows: Vec<_> = kinds.into_iter().map(|kind| row(player, kind)).collect();
         (!rows.is_empty()).then(|| view! { <ul class="checks">{rows}</ul> })
@@ -113,7 +121,7 @@ pub fn card(
     };
     let body = view! {
         <div class="evidence">
-            {move || list(sorted.get().1)}
+            {move || list(signed_by.get().into_iter().chain(sorted.get().1).collect())}
             {passed}
             <div role="group" aria-label="The signed record">
                 {ui::fold("The signed record", ui::text("Who, why and when"), record_open.into(), signed.into_any())}

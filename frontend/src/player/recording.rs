@@ -24,9 +24,10 @@ pub fn Recording(session: Memo<Session>) -> impl IntoView {
         Request::Fetch { url: urls::session_action(&id, "recording"), bytes: first.recording.bytes.unwrap_or(0) };
     let start = move || player.start(&fetch, &[], controls::linked_moment());
 
+    let trust = if first.signing.is_some() { "/api/v1/trust?approvers=true" } else { "/api/v1/trust" };
     let anchor = Memo::new(move |_| session.with(|session| session.recording.anchor));
     Effect::new(move || {
-        spawn_local(prove(player, session.with_untracked(|session| session.id.clone()), anchor, anchor.get()))
+        spawn_local(prove(player, session.with_untracked(|session| session.id.clone()), trust, anchor, anchor.get()))
     });
 
     let body = if !may_play {
@@ -57,12 +58,12 @@ pub fn Recording(session: Memo<Session>) -> impl IntoView {
 /// The bundle gains its proof when the record is anchored, so this runs again then.
 ///
 /// It asks again while the gateway is unreachable, or the bucket, which is what knows the lock.
-async fn prove(player: Player, session: String, anchor: Memo<Option<Anchor>>, asked_for: Option<Anchor>) {
+async fn prove(player: Player, session: String, trust: &str, anchor: Memo<Option<Anchor>>, asked_for: Option<Anchor>) {
     let url = urls::session_action(&session, "proof");
     let is_wanted = || anchor.try_get_untracked() == Some(asked_for) && !player.unchecked.is_disposed();
     let mut failures = 0;
     while is_wanted() {
-        let answers = futures::future::try_join(api::get_text(&url), api::get_text("/api/v1/trust")).await;
+        let answers = futures::future::try_join(api::get_text(&url), api::get_text(trust)).await;
         if !is_wanted() {
             return;
         }

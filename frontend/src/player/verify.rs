@@ -62,7 +62,7 @@ fn opened(files: Vec<File>) -> AnyView {
     let player = Player::new(stem.to_owned());
     let stage = stage::view(player, false);
     spawn_local(async move {
-        match api::get_text("/api/v1/trust").await {
+        match api::get_text("/api/v1/trust?approvers=true").await {
             _ if player.started.is_disposed() => {}
             Ok(trust) => player.start(&Request::Open { trust }, &files, None),
             Err(failure) => player.unchecked.set(Some(format!("Tower's keys could not be fetched. {failure}"))),

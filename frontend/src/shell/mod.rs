@@ -92,6 +92,7 @@ fn routes() -> AnyView {
             <Route path=path!("/access") view=|| screens::view(Screen::Access) />
             <Route path=path!("/access/people") view=|| screens::view(Screen::People) />
             <Route path=path!("/access/tokens") view=|| screens::view(Screen::Tokens) />
+            <Route path=path!("/passkeys") view=|| screens::view(Screen::Passkeys) />
             <Route path=path!("/health") view=|| screens::view(Screen::Health) />
             <Route path=path!("/verify") view=|| screens::view(Screen::Verify) />
         </FlatRoutes>

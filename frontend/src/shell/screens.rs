@@ -23,6 +23,7 @@ pub enum Screen {
     Access,
     People,
     Tokens,
+    Passkeys,
     Health,
     Verify,
 }
@@ -97,6 +98,7 @@ fn build(screen: Screen) -> AnyView {
         Screen::Access => pages::access::page(),
         Screen::People => pages::access::people(),
         Screen::Tokens => pages::access::tokens(),
+        Screen::Passkeys => pages::passkeys(),
         Screen::Health => pages::health(),
         Screen::Verify => pages::verify(),
     }

@@ -69,6 +69,7 @@ fn account(theme: RwSignal<String>) -> AnyView {
     let listed = |list: String| ui::text(if list.is_empty() { "None".to_owned() } else { list });
     let themes = [("", "System"), ("light", "Light"), ("dark", "Dark")];
     let pages = if actor.admin { &access::PAGES[..] } else { &access::PAGES[..1] };
+    let pages = pages.iter().chain(&[("/passkeys", "Passkeys")]);
     let call = Call::default();
     let sign_out = move || call.post("/auth/logout".into(), &serde_json::json!({}), |_| drop(location().set_href("/")));
     let menu = ui::stack(vec![
@@ -77,7 +78,7 @@ fn account(theme: RwSignal<String>) -> AnyView {
             ("Teams", listed(actor.teams.join(", "))),
             ("Roles", listed(roles.join(", "))),
         ]),
-        ui::row(pages.iter().map(|(href, title)| ui::link((*href).into(), title)).collect()),
+        ui::row(pages.map(|(href, title)| ui::link((*href).into(), title)).collect()),
         Choice::tiles("Theme", theme, themes.map(|(value, title)| (value.to_owned(), Choice::new(title, ""))).into()),
         call.problem(),
         Button::new("Sign out").during(call).on_click(sign_out),

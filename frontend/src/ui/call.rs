@@ -50,6 +50,21 @@ impl Call {
         self.send(path, api::json(body), Box::new(|_| done()));
     }
 
+    /// Is busy until the browser has done `work`, which comes before the write. `then` is called if the view is still there.
+    pub fn after<T>(self, work: impl Future<Output = Result<T, Failure>> + 'static, then: impl FnOnce(T) + 'static) {
+        self.busy.set(true);
+        self.failure.set(None);
+        spawn_local(async move {
+            let done = work.await;
+            self.busy.try_set(false);
+            match done {
+                Ok(value) if !self.busy.is_disposed() => then(value),
+                Ok(_) => {}
+                Err(failure) => self.fail(failure),
+            }
+        });
+    }
+
     fn send(self, path: String, body: String, done: Box<dyn FnOnce(&str)>) {
         if self.busy.get_untracked() {
             return;

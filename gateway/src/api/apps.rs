@@ -11,6 +11,7 @@ use tower_shared::{
     api::{AppSummary, EnvironmentDetail, Workload},
     evidence::Digest,
     live::ClusterState,
+    passkeys::Signers,
     permit::AppPermit,
     person::Actor,
     request::check_name,
@@ -76,13 +77,16 @@ async fn get_environment(
     let environment = apps::environment(&app, &cluster, &namespace).await?;
     let permit = authorize::app(&app, &actor, &environment.app, std::slice::from_ref(&environment)).await?;
     let freshness = if headers.contains_key(header::IF_NONE_MATCH) { Freshness::Unchanged } else { Freshness::Recent };
-    let list = app.clusters.get(&cluster)?.pods(&permit, &namespace, freshness).await?;
+    let source = app.clusters.get(&cluster)?;
+    let (list, approvers) = tokio::join!(source.pods(&permit, &namespace, freshness), source.recent_approvers());
+    let (list, signing) = (list?, approvers.and_then(|all| Signers::of(&all, &namespace, &environment.app)));
     let sessions = views::latest_in(&app, &actor, &cluster, &namespace).await?;
     // All that the answer is made from.
-    let inputs = serde_json::to_vec(&(&actor, &environment, list.digest, &sessions)).map_err(Problem::internal)?;
+    let inputs =
+        serde_json::to_vec(&(&actor, &environment, list.digest, &sessions, &signing)).map_err(Problem::internal)?;
     let body = blocking::run(move || {
         let pods = list.pods.iter().filter(|pod| access::sees_pods(&actor, &environment.resource_of_pod(pod)));
-        let detail = EnvironmentDetail { pods: pods.cloned().collect(), environment, sessions };
+        let detail = EnvironmentDetail { pods: pods.cloned().collect(), environment, sessions, signing };
         serde_json::to_vec(&detail).unwrap_or_default().into()
     });
     Ok(tagged::json(&headers, Digest::of(&inputs), body).await)

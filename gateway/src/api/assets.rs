@@ -36,6 +36,7 @@ const PAGES: &[&str] = &[
     "/access",
     "/access/people",
     "/access/tokens",
+    "/passkeys",
     "/health",
     "/verify",
 ];

@@ -7,11 +7,11 @@ use axum::extract::{Path, State};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
-use futures::{StreamExt, stream};
+use futures::{StreamExt, future::join_all, stream};
 use serde::Deserialize;
 use tower_shared::audit::{Access, Draft};
 use tower_shared::evidence::archive::{self, Wrapping};
-use tower_shared::evidence::{Proof, Trust};
+use tower_shared::evidence::{Proof, Trust, TrustedApprover};
 use tower_shared::lifecycle;
 use tower_shared::permit::{Permit, Play};
 use tower_shared::programs::Programs;
@@ -118,10 +118,24 @@ async fn get_proof(
     Ok(Json(app.recordings.proof(&permit).await?))
 }
 
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+struct TrustQuery {
+    /// Adds the passkeys that the clusters list now.
+    approvers: Option<bool>,
+}
+
 /// Tower's public keys, and the trusted root that pins the log's.
-#[utoipa::path(get, path = "/api/v1/trust", responses((status = 200, body = Trust)))]
-async fn get_trust(State(app): State<App>, _: SignedIn) -> Json<Trust> {
-    Json(app.recordings.signer.trust())
+#[utoipa::path(get, path = "/api/v1/trust", params(TrustQuery), responses((status = 200, body = Trust)))]
+async fn get_trust(State(app): State<App>, _: SignedIn, Query(query): Query<TrustQuery>) -> Json<Trust> {
+    let mut trust = app.recordings.signer.trust();
+    if query.approvers == Some(true) {
+        let lists = join_all(app.clusters.iter().map(|cluster| cluster.recent_approvers())).await;
+        let listed = lists.iter().flatten().flat_map(|list| list.approvers.iter().cloned());
+        trust.approvers =
+            listed.map(|one| TrustedApprover { public_key: one.public_key, account: Some(one.account) }).collect();
+    }
+    Json(trust)
 }
 
 async fn first_attempt_to_anchor(app: &App, id: &str) -> Result<(), Problem> {

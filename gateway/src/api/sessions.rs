@@ -81,6 +81,8 @@ async fn list_siblings(
 }
 
 /// Approves a request. `keep_pod` waives the recycle, and needs a `note`.
+///
+/// A session that has `signing` needs a `signature`.
 #[utoipa::path(post, path = "/api/v1/sessions/{id}/approve", params(("id" = String, Path)),
     request_body = ActionBody, responses((status = 200, body = SessionView)))]
 async fn approve_session(
@@ -89,7 +91,11 @@ async fn approve_session(
     Path(id): Path<String>,
     Json(body): Json<ActionBody>,
 ) -> Answer {
-    take_step(app, id, Step::Approve { by, note: body.note, keep_pod: body.keep_pod }).await
+    let ActionBody { note, keep_pod, signature, .. } = body;
+    let Some(signed) = signature else { return take_step(app, id, Step::Approve { by, note, keep_pod }).await };
+    let permit = authorize::session(&app, &by, &id).await?;
+    let session = run_detached(sessions::approve_signed(app.clone(), permit, signed, note, keep_pod)).await?;
+    Ok(Json(views::one(&app, session).await?))
 }
 
 /// Denies a request, with an optional `note`.

@@ -6,7 +6,8 @@ use std::process::ExitCode;
 use anyhow::{Context, ensure};
 use clap::ArgGroup;
 use tower_shared::audit::Head;
-use tower_shared::evidence::{self, Check, CheckKind, Outcome, Record, SignerKey, Trust, TrustedRoot};
+use tower_shared::evidence::{self, Check, CheckKind, Outcome, Record, SignerKey, Trust, TrustedApprover, TrustedRoot};
+use tower_shared::statement::Passkey;
 
 use super::{audit, evidence_files};
 use crate::clock::Clock;
@@ -23,6 +24,9 @@ pub struct Args {
     /// A public key of Tower's, in PEM; repeat it for retired keys
     #[arg(long, value_name = "FILE")]
     key: Vec<PathBuf>,
+    /// An approver's `publicKey` from the policies chart; the evidence must then be signed with one of these
+    #[arg(long, value_name = "KEY", requires = "evidence", value_parser = approver_key)]
+    approver_key: Vec<TrustedApprover>,
     /// The Sigstore trusted root that pins the log's key
     #[arg(long, value_name = "FILE")]
     trusted_root: Option<PathBuf>,
@@ -48,15 +52,22 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     ensure!(checks_audit || args.head.is_empty(), "--head needs --audit or --audit-file");
     let config = args.config.as_deref().map(Config::load).transpose()?;
     let mut known_heads = args.head.clone();
-    let (mut not_passed, mut unanchored) = (Vec::new(), false);
+    let (mut not_passed, mut unanchored, mut approver_unchecked) = (Vec::new(), false, false);
 
     if !args.evidence.is_empty() {
         let trust = trust_of(&args, config.as_ref())?;
         let files = evidence_files::read(&args.evidence)?;
-        let checks = evidence::verify(&files.evidence(), &trust);
+        let mut checks = evidence::verify(&files.evidence(), &trust);
+        if !args.approver_key.is_empty() {
+            demand_a_given_key(&mut checks);
+        }
+        approver_unchecked = checks.iter().any(|check| is(check, CheckKind::SignedBy, Outcome::Missing));
         checks.iter().for_each(|check| report(check.outcome, check.kind.name(), &check.detail));
         unanchored = checks.iter().any(|check| is(check, CheckKind::InclusionProof, Outcome::Missing));
-        let excused = |check: &Check| args.allow_unanchored && unanchored && check.outcome == Outcome::Missing;
+        let excused = |check: &Check| {
+            check.outcome == Outcome::Missing
+                && (check.kind == CheckKind::SignedBy || (args.allow_unanchored && unanchored))
+        };
         not_passed
             .extend(checks.iter().filter(|check| !check.passed() && !excused(check)).map(|check| check.kind.name()));
 
@@ -72,7 +83,9 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
 
     if not_passed.is_empty() {
-        println!("{}", if unanchored { "Verified, but not anchored." } else { "Verified." });
+        let limits = [(unanchored, "not anchored"), (approver_unchecked, "not who signed: give --approver-key")];
+        let limits: Vec<_> = limits.into_iter().filter_map(|(applies, limit)| applies.then_some(limit)).collect();
+        println!("Verified{}{}.", if limits.is_empty() { "" } else { ", but " }, limits.join(", and "));
         return Ok(ExitCode::SUCCESS);
     }
     println!("NOT verified: {}.", not_passed.join(", "));
@@ -83,6 +96,27 @@ const AUDIT_LOG: &str = "Audit log";
 
 fn is(check: &Check, kind: CheckKind, outcome: Outcome) -> bool {
     check.kind == kind && check.outcome == outcome
+}
+
+/// Takes a key as it is pasted from the chart's values, with or without its quotes.
+fn approver_key(text: &str) -> Result<TrustedApprover, String> {
+    let public_key = text.trim().trim_matches(['"', '\'']).trim_end_matches('=').to_owned();
+    let passkey = Passkey { public_key, origin: String::new() };
+    passkey.check_key().map_err(|_| "expected a `publicKey` from the policies chart: a P-256 key in base64url")?;
+    Ok(TrustedApprover { public_key: passkey.public_key, account: None })
+}
+
+/// Whoever holds Tower's key could leave the approval out of a record, or sign one with a key of their own.
+fn demand_a_given_key(checks: &mut Vec<Check>) {
+    let found = checks.iter().position(|check| check.kind == CheckKind::SignedBy).map(|at| checks.remove(at));
+    let failed = |detail: &str| Check { kind: CheckKind::SignedBy, outcome: Outcome::Failed, detail: detail.into() };
+    checks.push(match found {
+        None => failed("the record has no signed approval"),
+        Some(check) if check.outcome == Outcome::Missing => {
+            failed("the approval was signed with none of the given keys")
+        }
+        Some(check) => check,
+    });
 }
 
 fn trust_of(args: &Args, config: Option<&Config>) -> anyhow::Result<Trust> {
@@ -100,6 +134,7 @@ fn trust_of(args: &Args, config: Option<&Config>) -> anyhow::Result<Trust> {
         TrustedRoot::parse(text.as_bytes()).with_context(|| format!("--trusted-root {}", path.display()))?;
         trust.trusted_root = Some(text);
     }
+    trust.approvers.clone_from(&args.approver_key);
     ensure!(!trust.signer_keys.is_empty(), "give Tower's public key with --key, or a gateway's config with --config");
     Ok(trust)
 }

@@ -17,6 +17,7 @@ impl Db {
         self.delete_in_batches("sign_ins", "token_sha256", "expires_at <= $1", now - LAPSED_KEPT_MILLIS).await?;
         self.delete_in_batches("tickets", "token_sha256", "expires_at <= $1", now).await?;
         self.delete_in_batches("cli_logins", "id", "expires_at <= $1", now - EXPIRED_KEPT_MILLIS).await?;
+        self.delete_in_batches("reservations", "session_id", "expires_at <= $1", now).await?;
         let revision = *self.changes().borrow();
         self.delete_in_batches("changes", "revision", "revision <= $1", revision - KEPT_REVISIONS).await?;
         self.prune_notices().await

@@ -44,6 +44,7 @@ impl Signer {
     /// What a verifier needs in order to check all that this installation has signed.
     pub fn trust(&self) -> Trust {
         Trust {
+            approvers: Vec::new(),
             signer_keys: self.public_keys.iter().map(SignerKey::to_pem).collect(),
             trusted_root: self.log.as_ref().map(|log| log.trusted_root.clone()),
         }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use tower_shared::{
     access::{self, Action},
     api::Environment,
+    approvers::SignedApprovals,
     audit::Draft,
     ending::Ending,
     lifecycle::{self, OpenContext, Opening, Step},
@@ -14,11 +15,12 @@ use tower_shared::{
     pod::PodFacts,
     request::{Request, check_name},
     session::{EndReason, Session},
+    statement::SignedStatement,
     tier::Tier,
 };
 
 use super::{
-    Error, authorize, owners,
+    Error, authorize, owners, signatures,
     steps::{StepTx, advance},
 };
 use crate::{
@@ -33,14 +35,18 @@ const ANNOUNCE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Opens a session, and starts it unless it needs approval.
 pub async fn request(app: App, actor: Actor, request: Request) -> Result<Session, Error> {
-    let request = request.validated()?;
+    let mut request = request.validated()?;
+    let signature = request.signature.take();
     let cluster = app.clusters.get(&request.cluster).map_err(Error::about("cluster"))?;
-    let (environment, target) = if request.glass_broken {
-        (environment_to_announce(cluster, &request.namespace).await, None)
+    let (environment, target, list) = if request.glass_broken {
+        (environment_to_announce(cluster, &request.namespace).await, None, Ok(SignedApprovals::default()))
     } else {
-        let (environment, pod) =
-            tokio::join!(cluster.environment(&request.namespace), cluster.inspect(&request.namespace, &request.pod));
-        (environment.map(Some), Some(pod))
+        let (environment, pod, list) = tokio::join!(
+            cluster.environment(&request.namespace),
+            cluster.inspect(&request.namespace, &request.pod),
+            cluster.signed_approvals()
+        );
+        (environment.map(Some), Some(pod), list)
     };
     let environment = environment.map_err(Error::about("namespace"))?;
     let app_unknown = environment.is_none();
@@ -66,8 +72,21 @@ pub async fn request(app: App, actor: Actor, request: Request) -> Result<Session
     let image = &app.config.debug.image;
     let opening = Opening { id: new_id(), request, by: &actor, environment, target: target.clone(), image };
     let context = OpenContext { settings: &app.config.debug_settings(), app_unknown };
-    let (session, event) = lifecycle::open_with(opening, context, &app.config.times, app.clock.now())?;
-    StepTx::begin(&app).await?.open(&session, event).await?;
+    let (mut session, event) = lifecycle::open_with(opening, context, &app.config.times, app.clock.now())?;
+    let (list, mut reserved) = (list?, signature.as_ref().map(|signed| signed.statement.session.clone()));
+    if list.is_signed(&session.namespace) {
+        let signing = signatures::reserve_for(&app, &session, &list).await?;
+        lifecycle::require_signature(&mut session, signing);
+        reserved = Some(session.id.clone());
+    }
+    let mut step = StepTx::begin(&app).await?;
+    // Broken glass whose reservation does not hold is announced all the same, and then fails to start.
+    if let Some(id) = reserved
+        && step.tx.use_reservation(&id, &actor.person, app.clock.now()).await?
+    {
+        session.id = id;
+    }
+    step.open(&session, event).await?;
     if session.needs_approval() {
         return Ok(session);
     }
@@ -75,7 +94,7 @@ pub async fn request(app: App, actor: Actor, request: Request) -> Result<Session
         Some(target) => start_on(&app, cluster, actor, &session, target, session.tier).await,
         None => {
             app.notifier.clone().announce_now(session.id.clone()).await;
-            read_target_and_start(&app, actor, session.clone(), None).await
+            read_target_and_start(&app, actor, session.clone(), None, signature).await
         }
     };
     if let Err(error) = &started {
@@ -94,7 +113,7 @@ pub async fn start(app: App, by: Actor, mut id: String, sibling: Option<String>)
         id = StepTx::begin(&app).await?.retry(&id, new_id(), &by).await?.id;
     }
     let permit = authorize::session::<Start>(&app, &by, &id).await?;
-    read_target_and_start(&app, by, permit.session().clone(), sibling).await
+    read_target_and_start(&app, by, permit.session().clone(), sibling, None).await
 }
 
 /// The pods that an approved session could start on now, in place of its own.
@@ -122,11 +141,15 @@ async fn read_target_and_start(
     actor: Actor,
     mut session: Session,
     sibling: Option<String>,
+    signature: Option<SignedStatement>,
 ) -> Result<Session, Error> {
     let cluster = app.clusters.get(&session.cluster)?;
     let namespace = &session.namespace.clone();
-    let (environment, asked_for) =
-        tokio::join!(cluster.environment(namespace), cluster.inspect(namespace, &session.target.name));
+    let (environment, asked_for, list) = tokio::join!(
+        cluster.environment(namespace),
+        cluster.inspect(namespace, &session.target.name),
+        cluster.signed_approvals()
+    );
     let environment = apps::with_owner(app, environment?);
     owners::follow(app, &environment).await?;
     // With the glass broken, this is the first sight of the pod, and so of the workload whose owners review it.
@@ -151,6 +174,13 @@ async fn read_target_and_start(
         None => None,
     };
     let target = lifecycle::choose_target(session, asked_for, sibling)?;
+    let (list, mut on_target) = (list?, Session { target: target.clone(), ..session.clone() });
+    if session.glass_broken && list.is_signed(namespace) {
+        on_target = signatures::sign_glass(app, on_target, signature, &list).await?;
+    } else if signature.is_some() {
+        return Err(lifecycle::not_signed_here().into());
+    }
+    lifecycle::check_signed_start(&on_target, &list)?;
     start_on(app, cluster, actor, session, target, environment.tier).await
 }
 

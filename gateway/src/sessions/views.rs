@@ -4,9 +4,10 @@
 use tower_shared::{
     access::{self, Action, Scope},
     api::{Queue, SessionView},
+    passkeys::Signers,
     person::Actor,
     queue,
-    session::Session,
+    session::{Session, State},
 };
 
 use super::Error;
@@ -14,6 +15,11 @@ use crate::app::App;
 
 pub async fn one(app: &App, session: Session) -> Result<SessionView, Error> {
     app.people.refresh().await?;
+    if waits_for_a_signature(&session)
+        && let Ok(cluster) = app.clusters.get(&session.cluster)
+    {
+        cluster.recent_approvers().await;
+    }
     Ok(view(app, session))
 }
 
@@ -37,5 +43,17 @@ fn view(app: &App, session: Session) -> SessionView {
         known = app.people.around(&session);
         known.extend(session.teams().into_iter().flat_map(|team| app.people.catalog_members(team)));
     }
-    queue::view(session, &known)
+    let signers = waits_for_a_signature(&session).then(|| signers(app, &session)).flatten();
+    let view = queue::view(session, &known);
+    SessionView { approvers: signers.unwrap_or(view.approvers), ..view }
+}
+
+fn waits_for_a_signature(session: &Session) -> bool {
+    session.signing.is_some() && session.state == State::Requested
+}
+
+/// The names of those who can sign it, once this gateway has read the cluster's list.
+fn signers(app: &App, session: &Session) -> Option<Vec<String>> {
+    let list = app.clusters.get(&session.cluster).ok()?.known_approvers()?;
+    Some(Signers::of(&list, &session.namespace, &session.app).unwrap_or_default().names_for(&session.requester))
 }

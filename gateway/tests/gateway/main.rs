@@ -42,4 +42,5 @@ mod rights;
 mod roles;
 mod service_tokens;
 mod sign_ins;
+mod signed_approvals;
 mod workloads;

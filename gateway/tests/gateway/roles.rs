@@ -16,6 +16,7 @@ const TABLE: &[(&str, [u16; 6], &str)] = &[
     //                                       outsider, auditor, reviewer, teammate, owner, admin
     ("GET me",                                 [200; 6], ""),
     ("GET me/rights",                          [200; 6], ""),
+    ("GET me/passkeys",                        [200; 6], ""),
     ("GET people",                             [403, 403, 403, 403, 403, 200], ""),
     ("POST people/revoke",                     [403, 403, 403, 403, 403, 422], r#"{"person": "nobody", "reason": "Left"}"#),
     ("POST people/restore",                    [403, 403, 403, 403, 403, 422], r#"{"person": "nobody", "reason": "Back"}"#),
@@ -46,6 +47,7 @@ const TABLE: &[(&str, [u16; 6], &str)] = &[
     ("GET sessions",                           [200; 6], ""),
     ("POST sessions",                          [403, 403, 403, 422, 422, 422], r#"{"container": "absent"}"#),
     ("POST sessions",                          [403, 403, 403, 403, 403, 422], r#"{"glass_broken": true}"#),
+    ("POST reservations",                      [403, 403, 403, 403, 403, 422], "{}"),
     ("GET sessions/{sensitive}",               [403, 200, 403, 200, 200, 200], ""),
     ("GET sessions/{sensitive}/timeline",      [403, 200, 403, 200, 200, 200], ""),
     ("GET sessions/{sensitive}/proof",         [403, 200, 403, 200, 200, 200], ""),
@@ -88,6 +90,7 @@ const WITH_A_RIGHT: &[(&str, [u16; 5], &str)] = &[
     ("GET environments/{cluster}/{namespace}", [200; 5], ""),
     ("POST sessions",                          [422, 403, 403, 403, 403], r#"{"container": "absent"}"#),
     ("POST sessions",                          [403, 403, 422, 403, 403], r#"{"glass_broken": true}"#),
+    ("POST reservations",                      [403, 403, 422, 403, 403], "{}"),
     ("GET sessions/{sensitive}",               [403, 200, 403, 200, 200], ""),
     ("GET sessions/{sensitive}/timeline",      [403, 200, 403, 200, 200], ""),
     ("GET sessions/{sensitive}/proof",         [403, 200, 403, 200, 200], ""),
@@ -163,6 +166,9 @@ impl Sessions {
             return client.get(&path).await;
         }
         let mut body: Value = serde_json::from_str(body).unwrap();
+        if path == "reservations" {
+            body = TestApp::request_body(body);
+        }
         if path != "sessions" {
             return client.post(&path, body).await;
         }

@@ -18,6 +18,8 @@ pub enum CheckKind {
     Checkpoint,
     /// What the bucket reports, passed on by the gateway. Unlike the others it cannot be checked offline.
     ObjectLock,
+    /// The approver's own signature. Only the record of a signed approval has this check.
+    SignedBy,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,6 +39,7 @@ impl CheckKind {
             Self::InclusionProof => "Inclusion proof",
             Self::Checkpoint => "Checkpoint",
             Self::ObjectLock => "Object lock",
+            Self::SignedBy => "Signed by",
         }
     }
 }

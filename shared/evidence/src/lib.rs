@@ -29,6 +29,8 @@ mod keys;
 pub mod log;
 #[cfg(feature = "verify")]
 mod merkle;
+#[cfg(feature = "verify")]
+mod signed_by;
 #[cfg(all(test, feature = "verify"))]
 mod tests;
 #[cfg(feature = "verify")]
@@ -41,7 +43,7 @@ pub use digest::{Digest, Hasher};
 pub use keys::{KeyError, SignerKey};
 pub use proof::{Lock, Proof};
 pub use record::Record;
-pub use trust::{Trust, TrustedLog, TrustedRoot};
+pub use trust::{Trust, TrustedApprover, TrustedLog, TrustedRoot};
 pub use verdict::{Report, Signed, Standing};
 #[cfg(feature = "verify")]
 pub use verify::{Evidence, verify};

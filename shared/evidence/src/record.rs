@@ -12,6 +12,7 @@ use tower_rules::{
     session::{self, Session},
     time::Time,
 };
+use tower_statement::SignedStatement;
 
 use super::{Digest, DocumentError, RECORD_FILE};
 
@@ -28,6 +29,9 @@ pub struct Record {
     pub ticket: Option<String>,
     pub tier: Tier,
     pub approval: Option<Approval>,
+    /// What the approver, or whoever broke the glass, signed with their passkey.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signed_approval: Option<SignedStatement>,
     /// The session whose start gave no shell, and whose approval this one took over.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub retry_of: Option<String>,
@@ -125,6 +129,7 @@ impl Record {
             ticket: session.ticket,
             tier: session.tier.into(),
             approval: session.approval.map(Into::into),
+            signed_approval: session.signing.and_then(|signing| signing.signed),
             glass_broken: session.glass_broken,
             target: Target {
                 app: session.app,

@@ -33,7 +33,10 @@ fn sign(key: &SigningKey, message: &[u8]) -> Vec<u8> {
 }
 
 fn record() -> Record {
-    let mut session = session("owner", Tier::Ground, request());
+    record_of(session("owner", Tier::Ground, request()))
+}
+
+pub fn record_of(mut session: tower_rules::session::Session) -> Record {
     session.debug = Some(DebugTarget { pod: "api-1".into(), container: "debug-abcdefghijkl".into() });
     (session.started_at, session.ended_at) = (Some(at(1)), Some(at(60)));
     session.end_reason = Some(EndReason::ShellExited);
@@ -140,7 +143,7 @@ impl Case {
         let bundle = Bundle::signed(digest, signature, &public(&key).to_der()).anchored(entry);
         // The record's key is a retired one.
         let signer_keys = vec![public(&p256_key(9)).to_pem(), public(&key).to_pem()];
-        let trust = Trust { signer_keys, trusted_root: Some(log.trusted_root()) };
+        let trust = Trust { signer_keys, trusted_root: Some(log.trusted_root()), ..Trust::default() };
         Self { cast: Some(Digest::of(CAST)), record, bundle, trust, session: "abcdefghijkl" }
     }
 

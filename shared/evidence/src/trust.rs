@@ -11,6 +11,18 @@ pub struct Trust {
     pub signer_keys: Vec<String>,
     /// The text of a Sigstore `trusted_root.json`, unless no log is configured.
     pub trusted_root: Option<String>,
+    /// The approvers' passkeys.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub approvers: Vec<TrustedApprover>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct TrustedApprover {
+    /// As the policies chart lists it.
+    pub public_key: String,
+    /// Whose it is, as `issuer#subject`. Absent for a key that was given by itself.
+    pub account: Option<String>,
 }
 
 /// The part of a Sigstore trusted root that pins transparency logs.

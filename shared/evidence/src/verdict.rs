@@ -33,13 +33,15 @@ impl Report {
 
     /// `reading` says whether the cast's hash is still to come.
     pub fn standing(&self, reading: bool) -> Standing {
-        use CheckKind::{Checkpoint, InclusionProof, RecordingHash, Signature};
+        use CheckKind::{Checkpoint, InclusionProof, RecordingHash, Signature, SignedBy};
         let passed = |kind| self.check(kind).is_some_and(Check::passed);
         if self.checks.iter().any(|check| check.outcome == Outcome::Failed) {
             Standing::Failed
         } else if reading && self.check(RecordingHash).is_none() {
             Standing::Checking
-        } else if [RecordingHash, Signature, InclusionProof, Checkpoint].into_iter().all(passed) {
+        } else if [RecordingHash, Signature, InclusionProof, Checkpoint].into_iter().all(passed)
+            && self.check(SignedBy).is_none_or(Check::passed)
+        {
             Standing::Verified
         } else {
             Standing::Partial
@@ -111,11 +113,13 @@ mod tests {
     #[test]
     fn evidence_is_verified_only_when_all_four_links_hold() {
         let standing = |outcomes: &[Outcome], reading| {
-            let kinds = [Signature, InclusionProof, Checkpoint, RecordingHash, ObjectLock].into_iter();
+            let kinds = [Signature, InclusionProof, Checkpoint, RecordingHash, ObjectLock, SignedBy].into_iter();
             let checks = kinds.zip(outcomes).map(|(kind, &outcome)| Check { kind, outcome, detail: String::new() });
             Report { checks: checks.collect(), signed: None }.standing(reading)
         };
         assert_eq!(standing(&[Passed; 4], false), Standing::Verified);
+        assert_eq!(standing(&[Passed; 6], false), Standing::Verified);
+        assert_eq!(standing(&[Passed, Passed, Passed, Passed, Passed, Missing], false), Standing::Partial);
         assert_eq!(standing(&[Passed; 3], true), Standing::Checking);
         assert_eq!(standing(&[Passed; 3], false), Standing::Partial);
         assert_eq!(standing(&[Passed, Missing, Missing, Passed], false), Standing::Partial);

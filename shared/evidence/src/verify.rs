@@ -1,6 +1,6 @@
 use super::bundle::{LogEntry, SHA2_256};
 use super::{BUNDLE_FILE, Bundle, Check, CheckKind, Digest, Outcome, RECORD_FILE, Record, SignerKey};
-use super::{Trust, TrustedRoot, log};
+use super::{Trust, TrustedRoot, log, signed_by};
 
 /// The three files of a session. The cast is given by its hash, so that a caller can stream it.
 #[derive(Debug, Clone, Copy)]
@@ -13,9 +13,10 @@ pub struct Evidence<'a> {
     pub session: Option<&'a str>,
 }
 
-/// Gives one result for each of: recording hash, signature, inclusion proof, checkpoint.
+/// Gives one result for each of: recording hash, signature, inclusion proof, checkpoint. The record of a signed
+/// approval gets a fifth, for the approver's signature.
 ///
-/// Each check judges only its own link, so the evidence holds only if all four pass. In particular,
+/// Each check judges only its own link, so the evidence holds only if all pass. In particular,
 /// what the record says is worth nothing unless the signature passed.
 pub fn verify(evidence: &Evidence<'_>, trust: &Trust) -> Vec<Check> {
     let bundle = Bundle::parse(evidence.bundle);
@@ -34,7 +35,8 @@ pub fn verify(evidence: &Evidence<'_>, trust: &Trust) -> Vec<Check> {
         Ok(detail) => Check { kind, outcome: Outcome::Passed, detail },
         Err((outcome, detail)) => Check { kind, outcome, detail },
     };
-    results.map(to_check).into()
+    let signed_by = Record::parse(evidence.record).ok().and_then(|record| signed_by::check(&record, &trust.approvers));
+    results.map(to_check).into_iter().chain(signed_by).collect()
 }
 
 type Finding = Result<String, (Outcome, String)>;

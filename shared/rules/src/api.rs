@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use tower_statement::SignedStatement;
 
 use crate::{
     limits::Times,
+    passkeys::Signers,
     person::Actor,
     pod::PodFacts,
     required_ticket::RequiredTicket,
@@ -95,6 +97,9 @@ pub struct ActionBody {
     /// End: only withdraw or cancel, and refuse if the session has started.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub before_start: bool,
+    /// Approve: the approver's signature, for a session that has `signing`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signature: Option<SignedStatement>,
 }
 
 /// The body of `POST /api/v1/sessions/{id}/restrict`.
@@ -219,6 +224,9 @@ pub struct EnvironmentDetail {
     pub pods: Vec<PodFacts>,
     /// The latest 20, newest first.
     pub sessions: Vec<SessionView>,
+    /// Present where approvals are signed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signing: Option<Signers>,
 }
 
 /// A text frame of the WebSocket `/api/v1/events`, for a client that reads no [`crate::live::Update::topics`].

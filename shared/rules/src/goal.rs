@@ -5,6 +5,7 @@ use crate::{
     exposure,
     pod::{PodFacts, Stage, VolumeKind},
     request::{Mode, Options},
+    signing,
     tier::Tier,
     workload::{self, Trouble},
 };
@@ -66,6 +67,17 @@ impl Goal {
         let download = matches!(self, Self::Files | Self::Process) && settings.download_bytes.is_some();
         let mut choices = self.choices(pod, container, tier).into_iter().map(|choice| Options { download, ..choice });
         choices.find(|choice| exposure::admit(pod, container, choice, tier).is_ok()).unwrap_or(Options::HELD_COPY)
+    }
+
+    /// [`Self::options`] where approvals are signed. A copy has no process access there, so the pod itself is used.
+    pub fn signed_options(self, pod: &PodFacts, container: &str, settings: &DebugSettings) -> Options {
+        let usual = self.options(pod, container, Tier::Flight, settings);
+        let live = Options { mode: Mode::Live, hold: false, ..usual };
+        match signing::check_options(&usual) {
+            Ok(()) => usual,
+            Err(_) if exposure::admit(pod, container, &live, Tier::Flight).is_ok() => live,
+            Err(_) => Options { process_access: false, ..usual },
+        }
     }
 
     /// The options that would serve this goal, best first.
@@ -167,6 +179,9 @@ mod tests {
                 prop_assert_eq!((request.check_tier(tier), request.options(tier)), (Ok(()), options));
                 prop_assert_eq!(exposure::admit(&pod, &container.name, &options, tier), Ok(()));
                 prop_assert!(download_bytes.is_some() || !options.download);
+                let signed = goal.signed_options(&pod, &container.name, &settings);
+                prop_assert_eq!(signing::check_options(&signed), Ok(()));
+                prop_assert_eq!(exposure::admit(&pod, &container.name, &signed, Tier::Flight), Ok(()));
             }
         }
     }

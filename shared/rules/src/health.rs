@@ -4,6 +4,7 @@ pub mod argocd;
 pub mod credential;
 pub mod sealing;
 pub mod sign_in;
+pub mod signed;
 
 use std::{cmp::Reverse, collections::HashMap, fmt};
 

@@ -23,6 +23,7 @@ pub mod logs;
 pub mod names;
 pub mod notice;
 pub mod ownership;
+pub mod passkeys;
 pub mod permit;
 pub mod person;
 pub mod pod;

@@ -5,13 +5,19 @@
 
 mod opening;
 mod retry;
+mod signed;
 mod start;
 mod timers;
 
 pub use opening::{OpenContext, Opening, check_capacity, holder_of, open, open_with};
 pub use retry::{cancels_retry, check_retry, left_approval_unspent, retry};
+pub use signed::{
+    ONE_START, TOUCH_SECONDS, add_signature, check_signable, check_signed_start, check_signer, check_still_signed,
+    not_signed_here, require_signature, spent_its_signature, unsigned,
+};
 pub use start::{check_target, choose_target};
 pub use timers::next_timer;
+use tower_statement::SignedStatement;
 
 use crate::{
     access::{self, Action},
@@ -39,6 +45,13 @@ pub enum Step {
         by: Actor,
         note: Option<String>,
         keep_pod: bool,
+    },
+    /// Where approvals are signed. The caller has checked the signature, and that its passkey is listed.
+    ApproveSigned {
+        by: Actor,
+        note: Option<String>,
+        keep_pod: bool,
+        signed: Box<SignedStatement>,
     },
     Deny {
         by: Actor,
@@ -98,7 +111,7 @@ impl Step {
     /// Who takes it, and the right that it needs. Absent for Tower's own steps.
     pub fn taken_by(&self) -> Option<(&Actor, Action)> {
         match self {
-            Step::Approve { by, .. } => Some((by, Action::Approve)),
+            Step::Approve { by, .. } | Step::ApproveSigned { by, .. } => Some((by, Action::Approve)),
             Step::Deny { by, .. } => Some((by, Action::Deny)),
             Step::Start { by, .. } => Some((by, Action::Start)),
             Step::Extend { by } => Some((by, Action::Extend)),
@@ -117,6 +130,7 @@ pub fn check(actor: &Actor, session: &Session, action: Action, now: Time) -> Res
     match action {
         Action::See => Ok(()),
         Action::Approve | Action::Deny => in_state(session, &[State::Requested], now),
+        Action::Start if spent_its_signature(session) => Err(Refusal::conflict(ONE_START)),
         Action::Start => in_state(session, &[State::Approved], now),
         Action::Type | Action::Watch | Action::ReadLogs => in_state(session, &[State::Starting, State::Active], now),
         Action::Download => in_state(session, &[State::Active], now),
@@ -177,9 +191,17 @@ pub fn apply(session: &mut Session, step: Step, times: &Times, now: Time) -> Res
     }
     let taker = step.taken_by().map(|(actor, _)| actor.person.clone());
     let kinds = match step {
+        Step::Approve { .. } if session.signing.is_some() => return Err(unsigned()),
         Step::Approve { by, note, keep_pod } => {
             let note = request::text("note", note.as_deref())?;
             approve(session, Approval { by: by.person, at: now, note, keep_pod }, times)?
+        }
+        Step::ApproveSigned { by, note, keep_pod, signed } => {
+            let (note, mut approved) = (request::text("note", note.as_deref())?, session.clone());
+            let kinds = approve(&mut approved, Approval { by: by.person, at: now, note, keep_pod }, times)?;
+            add_signature(&mut approved, *signed, times, now)?;
+            *session = approved;
+            kinds
         }
         Step::Deny { by, note } => {
             end(session, EndReason::Denied, request::text("note", note.as_deref())?, Some(by.person), now)

@@ -129,7 +129,7 @@ impl Refetch {
             ["sessions", id] | ["sessions", id, "timeline"] => (format!("session/{id}"), false),
             ["sessions", id, _] => (format!("session/{id}"), true),
             ["environments", cluster, namespace] => (format!("environment/{cluster}/{namespace}"), true),
-            ["health" | "workloads"] => ("clusters".into(), true),
+            ["health" | "workloads"] | ["me", "passkeys"] => ("clusters".into(), true),
             _ => return Self { on: Trigger::AnyEvent, polled: true },
         };
         Self { on: Trigger::Topic(topic), polled }

@@ -10,6 +10,7 @@ use crate::{
     session::Session,
 };
 
+pub const NO_LOGS_WHERE_SIGNED: &str = "Tower has no right to logs in a namespace whose approvals are signed.";
 pub const DEFAULT_LOG_LINES: u32 = 1000;
 pub const MAX_LOG_LINES: u32 = 10_000;
 /// One answer ends here, also when it follows the log.
@@ -39,6 +40,9 @@ impl LogQuery {
 
     /// Checks everything that needs no knowledge of the cluster.
     pub fn check(&self, session: &Session) -> Result<(), Refusal> {
+        if session.signing.is_some() {
+            return Err(Refusal::forbidden(NO_LOGS_WHERE_SIGNED));
+        }
         self.named_container().map(|name| check_name("container", name)).transpose()?;
         if !(1..=MAX_LOG_LINES).contains(&self.lines()) {
             return Err(Refusal::invalid("lines", format!("must be 1 to {MAX_LOG_LINES}")));

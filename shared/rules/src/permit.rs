@@ -31,7 +31,7 @@ macro_rules! rights {
     )*};
 }
 
-rights!(See, Start, Type, Watch, Play, ReadLogs, Download, Invite);
+rights!(See, Approve, Start, Type, Watch, Play, ReadLogs, Download, Invite);
 
 /// A person may do `R` to a session, as the session stood when the permit was made.
 #[derive(Debug)]

@@ -1,6 +1,7 @@
 //! What a person asks for, and whether it is well formed.
 
 use serde::{Deserialize, Serialize};
+use tower_statement::SignedStatement;
 
 use crate::{
     limits::{LENGTHS_IN_MINUTES, MAX_TEXT_CHARS},
@@ -118,6 +119,9 @@ pub struct Request {
     /// The name of a configured toolbox, to run in place of the default debug image.
     #[serde(default)]
     pub toolbox: Option<String>,
+    /// Breaks the glass where approvals are signed. Its statement names a session from `POST /api/v1/reservations`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signature: Option<SignedStatement>,
 }
 
 impl Request {
@@ -145,6 +149,9 @@ impl Request {
             }
         }
         self.toolbox = text("toolbox", self.toolbox.as_deref())?;
+        if self.signature.is_some() && !self.glass_broken {
+            return Err(Refusal::invalid("signature", "needs glass_broken; otherwise it is the approver who signs"));
+        }
         match self.mode {
             Mode::Live if self.hold == Some(true) => Err(Refusal::invalid("hold", "only a copy can hold the app")),
             Mode::Copy if self.keep_pod => {

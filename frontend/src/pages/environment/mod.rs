@@ -21,9 +21,13 @@ pub fn page(cluster: &str, namespace: &str) -> AnyView {
     ui::set_title(namespace);
     Remote::<EnvironmentDetail>::new(urls::environment_api(cluster, namespace)).page(|detail| {
         let environment = Memo::new(move |_| detail.with(|detail| detail.environment.clone()));
+        provide_context(Memo::new(move |_| detail.with(|detail| detail.signing.clone())));
         let pods = Memo::new(move |_| detail.with(|detail| detail.pods.clone()));
         let sessions = Memo::new(move |_| detail.get().sessions.into_iter().map(|view| view.session).collect());
-        let rule = move || ui::hint(tier_rule(environment.with(|environment| environment.tier)));
+        let rule = move || {
+            let signed = if detail.read().signing.is_some() { " Approvals are signed with a passkey." } else { "" };
+            ui::hint(format!("{}{signed}", tier_rule(environment.with(|environment| environment.tier))))
+        };
         let no_sessions = ("No sessions yet", "Choose Debug on a pod to open a recorded shell beside it.");
         let why_off = Memo::new(move |_| {
             let may_open = |glass| access::may_open_in(&viewer::me().actor, &environment.read(), glass);

@@ -7,6 +7,7 @@ use tower_shared::{
     api::Environment,
     goal::Goal,
     limits::LENGTHS_IN_MINUTES,
+    passkeys::Signers,
     pod::PodFacts,
     request::{Mode, Options, Request},
     session::Session,
@@ -26,6 +27,8 @@ thread_local! {
 pub struct Draft {
     pub environment: Memo<Environment>,
     pub pod: Memo<PodFacts>,
+    /// Present where approvals are signed. The environment's page provides it.
+    pub signers: Memo<Option<Signers>>,
     pub container: RwSignal<String>,
     pub minutes: RwSignal<u32>,
     pub reason: RwSignal<String>,
@@ -55,6 +58,8 @@ impl Draft {
         let [_, reason, ticket] = Some(LAST_REASON.take()).filter(|[place, ..]| *place == here).unwrap_or_default();
         let first = pod.with_untracked(|pod| workload::first_container(pod).map(|container| container.name.clone()));
         let (container, access) = (RwSignal::new(first.unwrap_or_default()), RwSignal::new(Access::Suggested));
+        let signers = expect_context::<Memo<Option<Signers>>>();
+        let is_signed = Memo::new(move |_| signers.with(Option::is_some));
         let chosen = Memo::new(move |_| {
             let (container, tier) = (container.get(), environment.with_untracked(|environment| environment.tier));
             let goal = match access.get() {
@@ -62,11 +67,15 @@ impl Draft {
                 Access::Goal(goal) => goal,
                 Access::Custom(options) => return options,
             };
-            pod.with_untracked(|pod| goal.options(pod, &container, tier, &viewer::me().debug))
+            match is_signed.get() {
+                true => pod.with_untracked(|pod| goal.signed_options(pod, &container, &viewer::me().debug)),
+                false => pod.with_untracked(|pod| goal.options(pod, &container, tier, &viewer::me().debug)),
+            }
         });
         let draft = Self {
             environment,
             pod,
+            signers,
             container,
             minutes: RwSignal::new(LENGTHS_IN_MINUTES[0]),
             reason: RwSignal::new(reason),
@@ -130,6 +139,10 @@ impl Draft {
     pub fn set_mode(self, mode: Mode) {
         let hold = Request { mode, ..Request::default() }.options(self.tier()).hold;
         self.change(|options| (options.mode, options.hold) = (mode, hold));
+    }
+
+    pub fn is_signed(self) -> bool {
+        self.signers.with(Option::is_some)
     }
 
     pub fn is_live(self) -> bool {

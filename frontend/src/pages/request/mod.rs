@@ -3,6 +3,7 @@
 mod announced;
 mod draft;
 mod options;
+mod signed;
 
 pub use announced::ANNOUNCED;
 use draft::Draft;
@@ -16,6 +17,7 @@ use tower_shared::{
     pod::PodFacts,
     request::Options,
     session::Session,
+    signing,
     tier::Tier,
 };
 
@@ -56,13 +58,18 @@ fn form(draft: Draft, pod_is_gone: Memo<bool>) -> AnyView {
     let tier = Memo::new(move |_| draft.environment.with(|environment| environment.tier));
     let options = Memo::new(move |_| draft.options());
     let confirmation = RwSignal::new(String::new());
+    let signed = signed::Glass::new(draft);
     let why_off = Memo::new(move |_| match pod_is_gone.get() {
         true => Some(POD_GONE.to_owned()),
-        false => obstacle(draft, options.get(), &confirmation.get()),
+        false => obstacle(draft, options.get(), &confirmation.get()).or_else(|| signed.obstacle()),
     });
     let statements = move || {
         let (container, toolbox) = (draft.container.get(), draft.toolbox());
-        let extras = Extras { download_bytes: viewer::me().debug.download_bytes, toolbox: toolbox.as_deref() };
+        let extras = Extras {
+            download_bytes: viewer::me().debug.download_bytes,
+            toolbox: toolbox.as_deref(),
+            signed: draft.is_signed(),
+        };
         summary::statements(&exposure::describe_with(&draft.pod.read(), &container, &options.get(), tier.get(), extras))
     };
     let choices = ui::stack(vec![
@@ -83,6 +90,7 @@ fn form(draft: Draft, pod_is_gone: Memo<bool>) -> AnyView {
             <div class="exposure">
                 <div class="stack">
                     {ui::dynamic(move || draft.pod.with(pod_state))}
+                    {signed.view()}
                     <section class="stack tight" aria-label="What this exposes">
                         <h3>"What this exposes"</h3>
                         <div aria-live="polite">{ui::dynamic(statements)}</div>
@@ -95,7 +103,7 @@ fn form(draft: Draft, pod_is_gone: Memo<bool>) -> AnyView {
         "dialog-foot",
         vec![announced::problem(call, draft.glass_broken, confirmation), submit(draft, tier, why_off, call)],
     );
-    ui::form("request-form", sender(draft, why_off, call), vec![body.into_any(), foot])
+    ui::form("request-form", sender(draft, signed, why_off, call), vec![body.into_any(), foot])
 }
 
 /// What is wrong with the pod, for someone who came from a link and has not seen the list.
@@ -111,17 +119,18 @@ fn obstacle(draft: Draft, options: Options, confirmation: &str) -> Option<String
     let environment = draft.environment.get();
     let (namespace, tier, glass_broken) = (environment.namespace.as_str(), environment.tier, draft.glass_broken.get());
     let refusal = access::may_open(&viewer::me().actor, &environment.resource_of_pod(&draft.pod.read()), glass_broken)
-        .and_then(|()| draft.pod.with(|pod| exposure::admit(pod, &draft.container.get(), &options, tier)));
+        .and_then(|()| draft.pod.with(|pod| exposure::admit(pod, &draft.container.get(), &options, tier)))
+        .and_then(|()| if draft.is_signed() { signing::check_options(&options) } else { Ok(()) });
     let unconfirmed =
         (glass_broken && confirmation.trim() != namespace).then(|| format!("Type {namespace} to confirm."));
     let malformed = draft.has_malformed_identity().then(|| "The user ID and group ID must be numbers.".to_owned());
     malformed.or(refusal.err().map(|refusal| Failure::from(refusal).detail)).or(unconfirmed)
 }
 
-fn sender(draft: Draft, why_off: Memo<Option<String>>, call: Call) -> Callback<()> {
+fn sender(draft: Draft, signed: signed::Glass, why_off: Memo<Option<String>>, call: Call) -> Callback<()> {
     let navigate = use_navigate();
     Callback::new(move |()| {
-        if why_off.get_untracked().is_some() {
+        if why_off.get_untracked().is_some() || untrack(|| call.is_busy()) {
             return;
         }
         let navigate = navigate.clone();
@@ -133,7 +142,9 @@ fn sender(draft: Draft, why_off: Memo<Option<String>>, call: Call) -> Callback<(
             Err(failure) => call.fail(failure),
         };
         match untrack(|| draft.request()).validated() {
-            Ok(request) => call.post("/api/v1/sessions".into(), &request, open_session),
+            Ok(request) => {
+                signed.sign(request, call, move |request| call.post("/api/v1/sessions".into(), &request, open_session))
+            }
             Err(refusal) => call.fail(refusal.into()),
         }
     })

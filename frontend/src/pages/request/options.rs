@@ -16,7 +16,9 @@ use crate::{
 };
 
 pub fn goals(draft: Draft) -> AnyView {
-    let tiles = Goal::ALL.map(|goal| (Some(goal), Choice::new(goal.title(), goal.summary())));
+    let is_signed = untrack(|| draft.is_signed());
+    let summary = |goal: Goal| if is_signed && goal == Goal::Crash { "Exit codes and events" } else { goal.summary() };
+    let tiles = Goal::ALL.map(|goal| (Some(goal), Choice::new(goal.title(), summary(goal))));
     let choose = Callback::new(move |goal: Option<Goal>| goal.into_iter().for_each(|goal| draft.set_goal(goal)));
     let chosen = Memo::new(move |_| draft.goal());
     Choice::bound_tiles("What do you want to look at?", chosen.into(), choose, tiles.into())
@@ -72,8 +74,9 @@ fn checkboxes(draft: Draft, options: Memo<Options>) -> AnyView {
     };
     let may_recycle =
         move || draft.is_live() && !options.get().keep_pod && draft.tier_has(|request| request.recycle_last_pod = true);
+    let must_hold = move || draft.is_signed() && options.get().hold;
     let choices = vec![
-        ui::show(move || !draft.is_live(), hold),
+        ui::show(move || !(draft.is_live() || must_hold()), hold),
         checkbox(Choice::new("Process access", process_access), |options| &mut options.process_access),
         checkbox(Choice::new("Volume access", volume_access), |options| &mut options.volume_access),
         checkbox(download, |options| &mut options.download),

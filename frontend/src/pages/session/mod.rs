@@ -7,6 +7,7 @@ mod pod_gone;
 mod restrict;
 mod results;
 mod review;
+mod signature;
 mod start;
 
 use leptos::prelude::*;
@@ -67,6 +68,7 @@ fn record(id: String) -> AnyView {
                         details::downloads(session),
                         details::exposure(session, keep_pod),
                         details::target(session),
+                        signature::card(session),
                     ],
                     vec![next_step.into_any(), review::card(view, session), results::cleanup(session), timeline(&id)],
                 ),

@@ -31,7 +31,8 @@ pub fn watch(session: Memo<Session>) -> Memo<Pod> {
         .then(|| Remote::<EnvironmentDetail>::new(urls::environment_api(&first.cluster, &first.namespace)));
     Memo::new(move |_| {
         let found = environment.and_then(|environment| environment.with(|detail| find(&first.target, &detail.pods)));
-        found.unwrap_or(Pod::There)
+        // A signature covers no sibling.
+        found.map_or(Pod::There, |pod| if pod == Pod::HasSibling && first.signing.is_some() { Pod::Gone } else { pod })
     })
 }
 
@@ -47,11 +48,12 @@ fn find(target: &PodFacts, pods: &[PodFacts]) -> Pod {
 }
 
 pub fn notice(session: Memo<Session>, pod: Memo<Pod>) -> AnyView {
-    let name = session.with_untracked(|session| session.target.name.clone());
+    let (name, is_signed) = session.with_untracked(|session| (session.target.name.clone(), session.signing.is_some()));
     let notice = ui::dynamic(move || {
         let consequence = match pod.get() {
             Pod::There => return ().into_any(),
             Pod::HasSibling => "An approval also covers the other pods of the same release.",
+            Pod::Gone if is_signed => "A signed approval covers no other pod. That takes a new request.",
             Pod::Gone => "No pod runs its release now, and an approval covers no other. That takes a new request.",
         };
         ui::notice(Tone::Warn, ui::text(format!("The pod {name} is gone. {consequence}")))

@@ -1,7 +1,7 @@
 //! Beside the requester's terminal: a button for each panel, and the panel that is open.
 
 use leptos::prelude::*;
-use tower_shared::{api::SessionPods, pod::PodFacts, request::Mode, session::Session};
+use tower_shared::{api::SessionPods, logs::NO_LOGS_WHERE_SIGNED, pod::PodFacts, request::Mode, session::Session};
 
 use super::{files, invite, logs, transfer::Transfer};
 use crate::{
@@ -30,7 +30,11 @@ const PANELS: [(Panel, &str, Icon); 4] = [
 /// stays closed, since reading a log is audited.
 pub fn first_panel(session: &Session) -> Option<Panel> {
     let exited = session.target.container(&session.container).is_some_and(|container| container.exit_code.is_some());
-    if exited { Some(Panel::Logs) } else { session.target.is_troubled().then_some(Panel::Pod) }
+    if exited && session.signing.is_none() {
+        Some(Panel::Logs)
+    } else {
+        session.target.is_troubled().then_some(Panel::Pod)
+    }
 }
 
 pub fn view(session: Memo<Session>, open: RwSignal<Option<Panel>>, transfer: Transfer, refocus: Trigger) -> AnyView {
@@ -44,6 +48,9 @@ pub fn view(session: Memo<Session>, open: RwSignal<Option<Panel>>, transfer: Tra
     let panel = move |(panel, title, _): (Panel, &'static str, Icon)| {
         let card = move || {
             let body = match panel {
+                Panel::Logs if session.with_untracked(|session| session.signing.is_some()) => {
+                    ui::empty("No logs here", NO_LOGS_WHERE_SIGNED)
+                }
                 Panel::Logs => logs::panel(session, selection),
                 Panel::Pod => pods(session),
                 Panel::Files => files::panel(session, transfer),

@@ -194,16 +194,21 @@ impl TestApp {
         [&self.outsider, &self.auditor, &self.reviewer, &self.teammate, &self.owner, &self.admin]
     }
 
-    /// Asks for a 15 minute copy of `api-0` on Flight, unless `fields` says otherwise.
-    pub async fn try_request(&self, client: &Client, fields: Value) -> Reply {
+    /// A request for a 15 minute copy of `api-0` on Flight, unless `fields` says otherwise.
+    pub fn request_body(fields: Value) -> Value {
         let mut request = json!({
             "cluster": "prod", "namespace": "shop-prod", "pod": "api-0", "container": "app",
             "mode": "copy", "minutes": 15, "reason": "Checkout answers 502",
         });
         merge(&mut request, fields);
+        request
+    }
+
+    /// Sends such a request.
+    pub async fn try_request(&self, client: &Client, fields: Value) -> Reply {
         // Lists are ordered by this time.
         self.clock.advance(Duration::from_millis(1));
-        client.post("sessions", request).await
+        client.post("sessions", Self::request_body(fields)).await
     }
 
     /// The same for a request that has to succeed. Gives the session's id.

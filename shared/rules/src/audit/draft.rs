@@ -166,7 +166,8 @@ impl Draft {
             EventKind::GlassBroken => request("glass_broken", Critical, "broke the glass on"),
             EventKind::Approved => step("approved", Info, &format!("{who} approved the request"))
                 .note(session.approval.as_ref().and_then(|approval| approval.note.as_deref()))
-                .detail("keep_pod", session.keeps_pod()),
+                .detail("keep_pod", session.keeps_pod())
+                .passkey(session),
             EventKind::Denied => {
                 step("denied", Info, &format!("{who} denied the request")).note(session.end_detail.as_deref())
             }
@@ -176,7 +177,9 @@ impl Draft {
                 .optional_detail("retry_of", session.retry_of.as_ref())
                 .optional_detail("approver", session.approver().map(Person::key)),
             EventKind::RetryCancelled => step("retry_cancelled", Info, &format!("{who} took the approval back")),
-            EventKind::Starting => step("starting", Info, &format!("{who} started the session")).target(session),
+            EventKind::Starting => {
+                step("starting", Info, &format!("{who} started the session")).target(session).passkey(session)
+            }
             EventKind::Active => step("active", Info, "The shell opened"),
             EventKind::Extended => {
                 step("extended", Info, &format!("{who} extended the session")).detail("until", session.deadline)
@@ -203,6 +206,11 @@ impl Draft {
             }
         };
         Self { by: event.by.clone(), ..draft.on(session) }
+    }
+
+    fn passkey(self, session: &Session) -> Self {
+        let signed = session.signing.as_ref().and_then(|signing| signing.signed.as_ref());
+        self.optional_detail("passkey", signed.map(|signed| &signed.passkey.public_key))
     }
 
     fn request(self, session: &Session) -> Self {

@@ -18,6 +18,8 @@ pub struct Extras<'a> {
     /// The configured limit on one file.
     pub download_bytes: Option<u64>,
     pub toolbox: Option<&'a str>,
+    /// Approvals are signed in its namespace.
+    pub signed: bool,
 }
 
 /// [`describe_with`] for a session with the default debug image and no downloads.
@@ -32,7 +34,8 @@ pub fn describe_with(pod: &PodFacts, container: &str, options: &Options, tier: T
 
 /// What a session exposes on its target. `keep_pod` is the approver's choice, once there is one.
 pub fn describe_session(session: &Session, keep_pod: Option<bool>) -> Vec<Statement> {
-    let extras = Extras { download_bytes: session.download_limit, toolbox: session.toolbox.as_deref() };
+    let (toolbox, signed) = (session.toolbox.as_deref(), session.signing.is_some());
+    let extras = Extras { download_bytes: session.download_limit, toolbox, signed };
     statements(&session.target, &session.container, &session.options, session.tier, extras, keep_pod)
 }
 
@@ -75,7 +78,11 @@ fn statements(
     if let Some(name) = extras.toolbox {
         description.say(format!("The shell runs in the toolbox {name}: more tools, and the same restrictions."));
     }
-    description.logs();
+    if extras.signed {
+        description.say("No log can be read through Tower, since approvals are signed in this namespace.");
+    } else {
+        description.logs();
+    }
     description.statements
 }
 

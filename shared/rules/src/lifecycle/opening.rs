@@ -66,7 +66,7 @@ pub fn open_with(
     let exposure = match &target {
         Some(pod) => {
             exposure::admit(pod, &request.container, &options, tier)?;
-            let extras = Extras { download_bytes, toolbox: request.toolbox.as_deref() };
+            let extras = Extras { download_bytes, toolbox: request.toolbox.as_deref(), signed: false };
             exposure::describe_with(pod, &request.container, &options, tier, extras)
         }
         None => Vec::new(),

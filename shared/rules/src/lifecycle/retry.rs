@@ -16,10 +16,12 @@ use crate::{
 
 /// Whether it was approved and started, and ended before the supervisor was told to open a shell.
 ///
-/// Whoever else ends a start, or deletes its grant, takes the approval back.
+/// Whoever else ends a start, or deletes its grant, takes the approval back. A signature names its session, so it
+/// covers no other.
 pub fn left_approval_unspent(session: &Session) -> bool {
     session.state == State::Ended
         && session.approval.is_some()
+        && session.signing.is_none()
         && session.started_at.is_some()
         && session.active_at.is_none()
         && session.ended_by.as_ref().is_none_or(|person| person.is(&session.requester))

@@ -26,6 +26,7 @@ pub fn choose_target(
         (Some(pod), Some(picked)) if picked.uid != pod.uid => {
             Err(Refusal::invalid("pod", "the approved pod is still there, so no other may take its place"))
         }
+        (None, _) if session.signing.is_some() => Err(Refusal::conflict(super::signed::POD_GONE)),
         (Some(pod), _) | (None, Some(pod)) => Ok(pod),
         (None, None) => {
             Err(Refusal::conflict("The approved pod is gone. Pick another pod of the same release, or request again."))
