@@ -13,6 +13,8 @@ const ACCOUNTS = [
   { id: "admin", groups: ["tower-admins"], about: "Can break the glass" },
   { id: "reviewer", groups: ["tower-reviewers"], about: "Reviews when nobody else can" },
   { id: "auditor", groups: ["tower-auditors"], about: "Reads records and the audit log" },
+  { id: "ledger-owner", groups: ["ledger-team"], about: "Owns ledger, whose approvals are signed with a passkey" },
+  { id: "ledger-teammate", groups: ["ledger-team"], about: "Can sign ledger-owner's requests" },
   { id: "outsider", groups: [], about: "Has no role" },
 ];
 

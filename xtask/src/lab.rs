@@ -125,6 +125,10 @@ fn print_welcome() -> Result<()> {
     println!("Or from another terminal:");
     println!("  {} login {url}", client.display());
     println!("  {} debug deploy/api -n shop-dev --reason \"Checkout answers 502\"", client.display());
+    println!(
+        "Approvals for the app `ledger` are signed. As `ledger-teammate`, make a passkey at {url}/passkeys and \
+         paste its lines into `sudo tests/lab/lab passkey`. Then request a session as `ledger-owner`."
+    );
     if env::var_os("TOWER_LAB_REKOR").is_none() {
         println!("The transparency log here is a stand-in.");
     }

@@ -1,5 +1,34 @@
 # Tower itself in the lab: the policies on each cluster, and the gateway.
-# shellcheck shell=bash
+# A `$name` in single quotes is jq's.
+# shellcheck shell=bash disable=SC2016
+
+# upgrade_policies CLUSTER FILTER JSON: installs the chart with what a jq filter makes of its values now and of $given.
+upgrade_policies() (
+  flock 9
+  local helm=(helm --kubeconfig "$state/$1/admin.conf" --namespace tower) values={}
+  if "${helm[@]}" status tower-policies &> /dev/null; then
+    values=$("${helm[@]}" get values tower-policies --output json)
+  fi
+  values=$(jq --argjson given "$3" "$2" <<< "$values")
+  "${helm[@]}" upgrade --install tower-policies "$root/policies" --values - --history-max 2 --force-conflicts \
+    <<< "$values" > /dev/null
+) 9> "$state/$1/chart.lock"
+
+# Stands in for the pull request that adds an approver. Each value in the lines is also JSON.
+list_passkey() {
+  local line lines='' entry
+  if [ -t 0 ]; then step "Paste the lines from Tower's Passkeys page"; fi
+  while read -r line || [ -n "$line" ]; do
+    lines+=$line$'\n'
+    if [[ $line = breakGlass:* ]]; then break; fi
+  done
+  entry=$(jq -Rne '[inputs | capture("^(- )?(?<key>\\w+): (?<value>.*)") | .value |= fromjson] | from_entries |
+    select(has("name") and has("publicKey") and has("breakGlass"))' <<< "$lines" 2> /dev/null) ||
+    fail "expected the lines from Tower's Passkeys page, from \`- name:\` to \`breakGlass:\`"
+  upgrade_policies prod '.signedApprovals.approvers |= (. // [] | map(select(.publicKey != $given.publicKey))) + [$given]' \
+    "$entry"
+  step "The passkey of $(jq -r .name <<< "$entry") is listed on prod"
+}
 
 install_policies() {
   step "Installing the policies"
@@ -14,8 +43,9 @@ install_policies() {
       --arg image "$(fact .gateway_image)" --arg clusterName "$cluster" --arg url "http://localhost:$gateway_port" \
       '{$tier, $clusterName, gateway: {serviceAccount: {namespace: "tower", $name}, $url}, debugImages: [inputs],
         reaper: {$image}, denyEphemeralContainers: true}' > "$values"
-    helm --kubeconfig "$state/$cluster/admin.conf" upgrade --install tower-policies "$root/policies" \
-      --namespace tower --values "$values" --history-max 2 --force-conflicts > /dev/null
+    # Passkeys that have been listed stay listed.
+    upgrade_policies "$cluster" '$given + {signedApprovals: (.signedApprovals // {})} |
+      if .clusterName == "prod" then .signedApprovals.namespaces |= (. + ["ledger-prod"] | unique) end' "$(cat "$values")"
     publish_text ".clusters.$cluster.policies_values" "$values"
   done
   # Only now, when both clusters admit them.
