@@ -37,9 +37,13 @@ pub async fn run(api: &Api, args: &Debug) -> Result<u8> {
     // Broken glass is announced even when the cluster is down, so a pod that is named in full is not looked up first.
     let is_named_in_full = target.may_be_a_pod() && args.container.is_some() && args.access.goal.is_none();
     if !(request.glass_broken && is_named_in_full) || args.dry_run {
-        let (pod, tier) = fill_in(api, args, &target, &mut request).await?;
+        let (pod, tier, signed) = fill_in(api, args, &target, &mut request).await?;
         if args.dry_run {
-            return preview(api, request.validated().map_err(refused)?, &pod, tier).await.map(|()| 0);
+            return preview(api, request.validated().map_err(refused)?, &pod, tier, signed).await.map(|()| 0);
+        }
+        // An attempt without a signature would be announced, and need a review of its own.
+        if signed && request.glass_broken {
+            return Err(break_glass_in_browser(api, &request));
         }
     }
     let request = request.validated().map_err(refused)?;
@@ -70,10 +74,10 @@ pub async fn run(api: &Api, args: &Debug) -> Result<u8> {
     attach::run(api, view, sibling, &mut signals).await
 }
 
-/// Chooses the pod, the container and the options of a goal.
-async fn fill_in(api: &Api, args: &Debug, target: &Target, request: &mut Request) -> Result<(PodFacts, Tier)> {
+/// Chooses the pod, the container and the options of a goal. It also says whether approvals are signed there.
+async fn fill_in(api: &Api, args: &Debug, target: &Target, request: &mut Request) -> Result<(PodFacts, Tier, bool)> {
     let path = format!("environments/{}/{}", request.cluster, request.namespace);
-    let EnvironmentDetail { environment, pods, .. } = api.get(&path).await?;
+    let EnvironmentDetail { environment, pods, signing, .. } = api.get(&path).await?;
     let pod = target.pick(pods, &request.namespace)?;
     request.pod.clone_from(&pod.name);
     if args.container.is_none() {
@@ -82,22 +86,28 @@ async fn fill_in(api: &Api, args: &Debug, target: &Target, request: &mut Request
     }
     if let Some(goal) = args.access.goal {
         let settings = api.get::<Me>("me").await?.debug;
-        let needed = goal.options(&pod, &request.container, environment.tier, &settings);
+        let needed = match signing {
+            Some(_) => goal.signed_options(&pod, &request.container, &settings),
+            None => goal.options(&pod, &request.container, environment.tier, &settings),
+        };
         let Options { mode, hold, process_access, volume_access, download, .. } = needed;
         let (download, asked) = (download || request.download, request.options(environment.tier));
         *request =
             request.clone().with_options(Options { mode, hold, process_access, volume_access, download, ..asked });
     }
-    Ok((pod, environment.tier))
+    Ok((pod, environment.tier, signing.is_some()))
 }
 
-async fn preview(api: &Api, request: Request, pod: &PodFacts, tier: Tier) -> Result<()> {
+async fn preview(api: &Api, request: Request, pod: &PodFacts, tier: Tier, signed: bool) -> Result<()> {
     let (Request { container, namespace, cluster, minutes, .. }, options) = (&request, request.options(tier));
     request.check_tier(tier).and_then(|()| exposure::admit(pod, container, &options, tier)).map_err(refused)?;
+    if signed {
+        tower_shared::signing::check_options(&options).map_err(refused)?;
+    }
     let download_bytes = api.get::<Me>("me").await?.debug.download_bytes;
     let (name, title, mode) = (&pod.name, tier.title(), summary::mode(&options));
     say(format!("Would request {container} of {name} in {namespace} on {cluster} ({title}), {mode}, {minutes} min"));
-    let extras = Extras { download_bytes, toolbox: request.toolbox.as_deref() };
+    let extras = Extras { download_bytes, toolbox: request.toolbox.as_deref(), signed };
     summary::print_exposure(&exposure::describe_with(pod, container, &options, tier, extras));
     Ok(())
 }
