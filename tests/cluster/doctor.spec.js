@@ -68,6 +68,14 @@ test("the chart as installed passes, once its reaper has run", async () => {
   expect(await names(bindingsIn("shop"))).toEqual([]);
 });
 
+test("with a signed namespace, the proof still holds and the loss of its policy is found", async () => {
+  const policy = "tower-breakglass-signed-approvals";
+  await spare.install({ clusterName: "spare", signedApprovals: { namespaces: ["shop"] } });
+  await expectFindings({ Policies: /^ok/, "Flight proof": /^ok/ });
+  await api.remove(`${ADMISSION}/validatingadmissionpolicies/${policy}`);
+  await expectFindings({ Policies: new RegExp(`^failure: ${policy} is missing`) });
+});
+
 test("a right too many is found, across the cluster or in one namespace", async () => {
   await spare.install();
   const rules = [{ apiGroups: [""], resources: ["secrets"], verbs: ["get"], resourceNames: ["database"] }];

@@ -28,6 +28,7 @@ use tower_shared::{
         rights::{self, Right},
     },
     names,
+    plan::SIGNED_POLICY,
     tier::Tier,
     time::Time,
 };
@@ -82,7 +83,7 @@ async fn diagnose(cluster: &Cluster, config: &Config, now: Time) -> Vec<Finding>
     let (missing, excess, installed, signature, proof, backstop) = tokio::join!(
         with_timeout(held(client, rights::NEEDED, false)),
         with_timeout(excess_rights(cluster)),
-        with_timeout(try_join_all(policies::NAMES.map(|name| installed(client, name)))),
+        with_timeout(all_installed(client)),
         with_timeout(has_signature_policy(client)),
         prove_somewhere(cluster),
         with_timeout(backstops(client, now)),
@@ -213,6 +214,14 @@ async fn excess_rights(cluster: &Cluster) -> anyhow::Result<Diagnosis> {
         anyhow::Ok((environment.namespace, review.status.map(|status| status.resource_rules).unwrap_or_default()))
     });
     Ok(rights::diagnose_excess(&everywhere, &try_join_all(rules).await?))
+}
+
+async fn all_installed(client: &Client) -> anyhow::Result<Vec<Installed>> {
+    let mut all = try_join_all(policies::NAMES.map(|name| installed(client, name))).await?;
+    if policies::has_signed_namespaces(&all) {
+        all.push(installed(client, SIGNED_POLICY).await?);
+    }
+    Ok(all)
 }
 
 async fn installed(client: &Client, name: &'static str) -> anyhow::Result<Installed> {

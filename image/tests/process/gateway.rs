@@ -29,11 +29,20 @@ impl Gateway {
     }
 
     pub fn spawn_with(supervisor: &mut std::process::Command, adjust: impl FnOnce(&mut Settings)) -> Self {
+        Self::spawn_with_args(supervisor, |settings| {
+            adjust(settings);
+            settings.to_args()
+        })
+    }
+
+    pub fn spawn_with_args(
+        supervisor: &mut std::process::Command,
+        args: impl FnOnce(&mut Settings) -> Vec<String>,
+    ) -> Self {
         let (key, gateway_key) = tower_wire::generate_keys().unwrap();
         let mut settings = Settings { gateway_key, deadline_seconds: 300, patience_seconds: 120, log_bytes: None };
-        adjust(&mut settings);
         let mut child = supervisor
-            .args(settings.to_args())
+            .args(args(&mut settings))
             .envs([("PS1", "ready> "), ("ENV", "")])
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())

@@ -1,5 +1,6 @@
 //! `tower-shell` as a real process with a real shell.
 
+mod approval;
 mod download;
 mod gateway;
 mod hold;

@@ -5,6 +5,7 @@ mod copies;
 mod pod_facts;
 mod process_access;
 mod room;
+mod signed;
 mod statuses;
 
 use k8s_openapi::api::core::v1::Pod;

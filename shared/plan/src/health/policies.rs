@@ -103,6 +103,11 @@ fn leaves_something_out(matched: &MatchResources) -> bool {
     selects || matched.exclude_resource_rules.iter().flatten().next().is_some()
 }
 
+/// Whether the chart has a signed namespace, and so a sixth policy: [`crate::SIGNED_POLICY`].
+pub fn has_signed_namespaces(installed: &[Installed]) -> bool {
+    installed.iter().any(|policy| policy.value("hasSignedNamespaces") == Some(true))
+}
+
 pub fn diagnose(installed: &[Installed], expected: &Expected) -> Diagnosis {
     let faults: Vec<String> = installed.iter().filter_map(|it| Some(format!("{} {}", it.name, it.fault()?))).collect();
     if !faults.is_empty() {
@@ -116,7 +121,7 @@ pub fn diagnose(installed: &[Installed], expected: &Expected) -> Diagnosis {
     corrections.sort();
     corrections.dedup();
     if corrections.is_empty() {
-        return Diagnosis::ok("All five are enforced, with this gateway's identity, tier, label keys and debug image.");
+        return Diagnosis::ok("They are enforced, with this gateway's identity, tier, label keys and debug image.");
     }
     let values: Vec<&str> = corrections.iter().filter_map(|correction| correction.split(':').next()).collect();
     Diagnosis::failure(
