@@ -16,7 +16,7 @@ import { search } from "./measures/search.js";
 import { crowd, memory } from "./measures/sessions.js";
 import { cli, start } from "./measures/start.js";
 import { tabs } from "./measures/tabs.js";
-import { echo, flood, output } from "./measures/terminal.js";
+import { echo, flood, output, randomOutput } from "./measures/terminal.js";
 import { judge, table } from "./report.js";
 
 /** Those that leave the cluster busy for a while come last. */
@@ -29,6 +29,7 @@ const MEASURES = {
   echo,
   flood,
   output,
+  "random-output": randomOutput,
   download,
   interrupt,
   growth,

@@ -182,11 +182,13 @@ fn the_log_is_unreadable_and_a_stranger_changes_nothing() {
 #[test]
 fn the_log_stays_under_its_cap_with_the_ending_in_it() {
     const CAP: usize = 64 * 1024;
-    let mut gateway = Gateway::at_prompt(|settings| settings.log_bytes = Some(CAP as u64));
-    gateway.type_text("yes\n");
-    assert_eq!(gateway.wait_for_exit(), Exit::LogFull);
-    let runtime_prefixes = 45 * gateway.log.iter().filter(|&&byte| byte == b'\n').count();
-    assert!((CAP / 2..=CAP).contains(&(gateway.log.len() + runtime_prefixes)));
+    for flood in ["yes\n", "cat /dev/urandom\n"] {
+        let mut gateway = Gateway::at_prompt(|settings| settings.log_bytes = Some(CAP as u64));
+        gateway.type_text(flood);
+        assert_eq!(gateway.wait_for_exit(), Exit::LogFull);
+        let runtime_prefixes = 45 * gateway.log.iter().filter(|&&byte| byte == b'\n').count();
+        assert!((CAP / 2..=CAP).contains(&(gateway.log.len() + runtime_prefixes)));
+    }
 }
 
 #[test]

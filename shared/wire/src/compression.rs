@@ -1,13 +1,14 @@
-//! Compresses the pieces of a download with LZ4, each by itself.
+//! Compresses large pieces of output or of a download with LZ4, each by itself.
 //!
 //! Anyone who reads the container's log sees each report's length, and a compressed length depends on the content. So
-//! the terminal's events are never compressed, and a compressed piece is padded to a coarse step.
+//! input, command lines and output of the size of a screen are never compressed, and the rest is padded to coarse steps.
 
 use lz4_flex::block;
 
 use crate::codec::{Reader, Writer};
 use crate::{MAX_REPORT_LOAD, WireError};
 
+const SMALLEST_PIECE: usize = 16 * 1024;
 const PADDING_STEP: usize = 1024;
 
 /// The codec for one report. Its pieces may expand to [`MAX_REPORT_LOAD`] bytes together, as if none were compressed.
@@ -20,9 +21,9 @@ impl Compression {
         Self { room: MAX_REPORT_LOAD }
     }
 
-    /// The piece's length, its LZ4 block and the padding. `None` if that would be no shorter than the piece.
+    /// The piece's length, its LZ4 block and the padding. `None` if the piece is to go as it is.
     pub fn compress(&mut self, piece: &[u8]) -> Option<Vec<u8>> {
-        let room = self.room.checked_sub(piece.len()).filter(|_| piece.len() > PADDING_STEP)?;
+        let room = self.room.checked_sub(piece.len()).filter(|_| piece.len() >= SMALLEST_PIECE)?;
         let mut out = Writer::default();
         out.number(piece.len() as u64).bytes(&block::compress(piece));
         let padded = Some(out.0.len().next_multiple_of(PADDING_STEP)).filter(|&padded| padded < piece.len())?;
@@ -60,16 +61,25 @@ mod tests {
         Compression::for_report().decompress(Reader(&out.0))
     }
 
-    #[test]
-    fn only_a_download_is_compressed_and_only_for_a_gateway_that_can_read_it() {
-        let text = b"status=200\n".repeat(4000);
-        let (download, earlier_gateway) = (report_of(&[&text]), Features::NONE.with(Feature::Download));
-        assert!(download.encode().len() < 2 * PADDING_STEP);
-        assert!(download.encode_for(earlier_gateway).ends_with(&text));
-        assert_eq!(Report::decode(&download.encode()), Ok(download));
+    fn report_with(kind: EventKind) -> Report {
+        Report { latest: 1, events: vec![Event { micros: 0, kind }], ..Report::default() }
+    }
 
-        let events = vec![Event { micros: 0, kind: EventKind::Output(text.clone()) }];
-        assert!(Report { latest: 1, events, ..Report::default() }.encode().ends_with(&text));
+    #[test]
+    fn large_pieces_are_compressed_for_a_gateway_that_can_read_them() {
+        let text = b"status=200\n".repeat(4000);
+        for report in [report_of(&[&text]), report_with(EventKind::Output(text.clone()))] {
+            assert!(report.encode().len() < 2 * PADDING_STEP);
+            assert!(report.encode_for(Features::NONE.with(Feature::Download)).ends_with(&text));
+            assert_eq!(Report::decode(&report.encode()), Ok(report));
+        }
+    }
+
+    #[test]
+    fn input_and_small_output_are_never_compressed() {
+        let (small, large) = (vec![b'x'; SMALLEST_PIECE - 1], vec![b'x'; 2 * SMALLEST_PIECE]);
+        assert!(report_with(EventKind::Output(small.clone())).encode().ends_with(&small));
+        assert!(report_with(EventKind::Input(large.clone())).encode().ends_with(&large));
     }
 
     #[test]

@@ -15,7 +15,7 @@ pub enum Feature {
     Scratch = 3,
     /// Events say which commands and programs the session runs.
     Trace = 4,
-    /// The pieces of a download may be compressed.
+    /// Large pieces of output or of a download may be compressed.
     Compression = 5,
 }
 
@@ -27,7 +27,7 @@ impl std::fmt::Display for Feature {
             Self::Foreground => "reporting the running command",
             Self::Scratch => "cleaning up /dev/shm",
             Self::Trace => "tracing commands and programs",
-            Self::Compression => "compressing downloads",
+            Self::Compression => "compression",
         })
     }
 }

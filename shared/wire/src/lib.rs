@@ -5,6 +5,7 @@
 //! The messages are always built. The two ends, which need Noise, are behind the `encryption` feature.
 
 mod codec;
+mod command;
 mod compression;
 mod deprecated;
 mod download;
@@ -17,9 +18,9 @@ mod fixtures;
 mod gateway_end;
 mod leftovers;
 mod line;
-mod message;
 #[cfg(feature = "encryption")]
 mod noise;
+mod report;
 #[cfg(feature = "encryption")]
 mod settings;
 mod size;
@@ -30,6 +31,7 @@ mod tests;
 mod trace;
 mod utf8;
 
+pub use command::{Command, Resume};
 pub use download::{DOWNLOAD_WINDOW, DownloadError, DownloadEvent, MAX_DOWNLOAD_PATH, download_limit_for_log};
 #[cfg(feature = "encryption")]
 pub use driver::{DesiredState, Driver, Health, TooMuchInput};
@@ -38,9 +40,9 @@ pub use features::{Feature, Features};
 pub use gateway_end::GatewayEnd;
 pub use leftovers::Leftovers;
 pub use line::{Line, LineReader};
-pub use message::{Command, Event, EventKind, Exit, Report, Resume};
 #[cfg(feature = "encryption")]
 pub use noise::{PrivateKey, PublicKey, generate_keys};
+pub use report::{Event, EventKind, Exit, Report};
 #[cfg(feature = "encryption")]
 pub use settings::{Settings, SettingsError};
 pub use size::Size;

@@ -20,6 +20,11 @@ fn report(supervisor: &mut SupervisorEnd) -> Vec<u8> {
     supervisor.report_line(&report).unwrap()
 }
 
+fn incompressible(length: usize) -> Vec<u8> {
+    let numbers = std::iter::successors(Some(1u64), |n| Some(n.wrapping_mul(0x5851_f42d_4c95_7f2d).wrapping_add(1)));
+    numbers.map(|n| (n >> 56) as u8).take(length).collect()
+}
+
 /// A gateway that has answered the open offer, and its answer.
 fn answering(key: &PrivateKey, supervisor: &SupervisorEnd, resume: Resume) -> (GatewayEnd, Vec<u8>) {
     let mut gateway = GatewayEnd::new(key.clone(), resume);
@@ -98,7 +103,7 @@ fn the_largest_messages_fit_their_lines() {
     gateway.send(&Command::Input(vec![0xff; MAX_INPUT_CHUNK])).unwrap();
     assert_eq!(supervisor.receive(&written(&mut gateway)).unwrap().len(), 1);
 
-    let events = vec![Event { micros: u64::MAX, kind: EventKind::Output(vec![0xff; MAX_REPORT_WEIGHT]) }];
+    let events = vec![Event { micros: u64::MAX, kind: EventKind::Output(incompressible(MAX_REPORT_WEIGHT)) }];
     let report = Report { latest: u64::MAX, typed: u64::MAX, events, ..Report::default() };
     assert_eq!(gateway.receive(&supervisor.report_line(&report).unwrap()).unwrap(), [report]);
 }
@@ -108,13 +113,11 @@ fn the_fullest_reports_fit_their_lines() {
     let (key, mut supervisor) = supervisor();
     let mut gateway = link(&key, &mut supervisor, FIRST);
     let base = Report { latest: u64::MAX, typed: u64::MAX, foreground: Some(u64::MAX), ..Report::default() };
-    let incompressible =
-        std::iter::successors(Some(1u64), |n| Some(n.wrapping_mul(0x5851_f42d_4c95_7f2d).wrapping_add(1)));
-    let data = DownloadEvent::Data(incompressible.map(|n| (n >> 56) as u8).take(MAX_REPORT_LOAD).collect());
+    let data = DownloadEvent::Data(incompressible(MAX_REPORT_LOAD));
     let download = [DownloadEvent::Opened { size: Some(u64::MAX) }, data, DownloadEvent::Finished];
     let mut leftovers = Leftovers::default();
     (0..100).for_each(|_| leftovers.push(&"é".repeat(500)));
-    let events = vec![Event { micros: u64::MAX, kind: EventKind::Output(vec![0xff; MAX_REPORT_WEIGHT]) }];
+    let events = vec![Event { micros: u64::MAX, kind: EventKind::Output(incompressible(MAX_REPORT_WEIGHT)) }];
     for report in [
         Report {
             download: download.map(|event| (u64::MAX, event)).into(),
@@ -237,7 +240,7 @@ fn reports() -> impl Strategy<Value = Report> {
     let download = prop_oneof![
         any::<Option<u64>>().prop_map(|size| DownloadEvent::Opened { size }),
         vec(any::<u8>(), 0..200).prop_map(DownloadEvent::Data),
-        (vec(any::<u8>(), 0..200), 1..40usize).prop_map(|(bytes, times)| DownloadEvent::Data(bytes.repeat(times))),
+        (vec(any::<u8>(), 0..200), 1..200usize).prop_map(|(bytes, times)| DownloadEvent::Data(bytes.repeat(times))),
         Just(DownloadEvent::Finished),
         (0..14u64, 0..200u64)
             .prop_map(|(code, detail)| DownloadEvent::Failed(DownloadError::from_numbers(code, detail))),

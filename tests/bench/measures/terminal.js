@@ -73,18 +73,31 @@ export async function flood(bench) {
   ];
 }
 
-export async function output(bench) {
+/** The rate at which `source`'s output arrives, on both sides. */
+async function outputRow(bench, what, source, prepare = ":") {
   const megabytes = bench.size(50, 2);
+  const shells = await warmShells(bench);
+  for (const shell of shells) await shell.run(prepare);
   const rate = (shell) => async () => {
     const before = shell.bytes;
     // With `cat` the terminal is written to in blocks, not a line at a time.
-    const milliseconds = await shell.run(`yes ${"0123456789".repeat(8)} | head -c ${megabytes * 1e6} | cat`);
+    const milliseconds = await shell.run(`${source} | head -c ${megabytes * 1e6} | cat`);
     const received = (shell.bytes - before) / 1e6;
     if (received < megabytes) throw new Error(`only ${received} of ${megabytes} MB arrived`);
     return received / (milliseconds / 1000);
   };
   // Four rounds are as many as one recording has room for.
-  const [tower, samples] = await bench.alternate(bench.size(4, 1), ...(await warmShells(bench)).map(rate));
-  const measure = `${megabytes} MB of output, to the client`;
-  return [{ measure, unit: "MB/s", tower, peer: { name: DIRECT, samples }, target: { ratioAtLeast: 2 } }];
+  const [tower, samples] = await bench.alternate(bench.size(4, 1), ...shells.map(rate));
+  return { measure: `${megabytes} MB of ${what}, to the client`, unit: "MB/s", tower, peer: { name: DIRECT, samples } };
+}
+
+export async function output(bench) {
+  const row = await outputRow(bench, "output", `yes ${"0123456789".repeat(8)}`);
+  return [{ ...row, target: { ratioAtLeast: 2 } }];
+}
+
+/** The lines of `output` compress better than any real ones, and these worse. */
+export async function randomOutput(bench) {
+  const prepare = "head -c 1000000 /dev/urandom | base64 > /dev/shm/random";
+  return [await outputRow(bench, "output that does not compress", "while cat /dev/shm/random; do :; done", prepare)];
 }

@@ -1,6 +1,6 @@
-//! The inner layer: what the gateway and the supervisor say to each other.
+//! The inner layer, from the supervisor to the gateway.
 //!
-//! Messages can grow: a decoder skips bytes after the fields that it knows, and items of a kind that it does not know.
+//! Reports can grow: a decoder skips bytes after the fields that it knows, and items of a kind that it does not know.
 
 use crate::codec::{Reader, Writer};
 use crate::compression::Compression;
@@ -9,58 +9,12 @@ use crate::{DownloadEvent, Feature, Features, Leftovers, Size, Trace, WireError}
 /// A report ends with items. Those of a kind below this are numbered events, and the others are optional fields.
 const FIRST_FIELD: u64 = 64;
 const TRACE: u64 = 3;
+const COMPRESSED_OUTPUT: u64 = 4;
 const REFUSED: u64 = FIRST_FIELD;
 const DOWNLOAD: u64 = FIRST_FIELD + 1;
 const FOREGROUND: u64 = FIRST_FIELD + 2;
 const LEFTOVERS: u64 = FIRST_FIELD + 3;
 const COMPRESSED_DOWNLOAD: u64 = FIRST_FIELD + 4;
-
-/// From the gateway to the supervisor.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Command {
-    /// Start the shell, unless it has been started before.
-    Start,
-    Input(Vec<u8>),
-    Resize(Size),
-    /// The shell may be read until this many bytes of output have been reported on this link.
-    Allow(u64),
-    /// Events up to this number are stored and may be forgotten.
-    Stored(u64),
-    Ping,
-    /// Kill the shell, then report at most `drain` more bytes of what it had already written.
-    Stop {
-        drain: u64,
-    },
-    /// The exit is on record: the supervisor may go.
-    Release,
-    /// Send the file at `path`, unless it has more than `limit` bytes. Replaces any download under way.
-    Download {
-        id: u64,
-        path: String,
-        limit: u64,
-    },
-    /// The download may go on until this many of its bytes have been reported.
-    AllowDownload {
-        id: u64,
-        bytes: u64,
-    },
-    CancelDownload {
-        id: u64,
-    },
-    /// Nothing else in the pod runs as the session's user, so new files of that user are the session's own.
-    ClaimUser,
-    /// A command of a later release, with its code.
-    Unknown(u64),
-}
-
-/// What the gateway puts into its half of the handshake.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Resume {
-    /// The epoch of the gateway's lease. The supervisor never goes back to a lower one.
-    pub epoch: u64,
-    /// The last event that the gateway has; 0 for none.
-    pub last_event: u64,
-}
 
 /// From the supervisor to the gateway: its state, and the next events.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -133,82 +87,6 @@ impl Event {
     }
 }
 
-impl Command {
-    /// What a supervisor must offer before it is sent this.
-    pub fn feature(&self) -> Option<Feature> {
-        match self {
-            Self::Download { .. } | Self::AllowDownload { .. } | Self::CancelDownload { .. } => Some(Feature::Download),
-            Self::ClaimUser => Some(Feature::Scratch),
-            Self::Unknown(_) => Some(Feature::Refusals),
-            Self::Start
-            | Self::Input(_)
-            | Self::Resize(_)
-            | Self::Allow(_)
-            | Self::Stored(_)
-            | Self::Ping
-            | Self::Stop { .. }
-            | Self::Release => None,
-        }
-    }
-
-    pub fn encode(&self) -> Vec<u8> {
-        let mut out = Writer::default();
-        match self {
-            Self::Start => out.number(0),
-            Self::Input(bytes) => out.number(1).bytes(bytes),
-            Self::Resize(size) => out.number(2).size(*size),
-            Self::Allow(bytes) => out.number(3).number(*bytes),
-            Self::Stored(event) => out.number(4).number(*event),
-            Self::Ping => out.number(5),
-            Self::Stop { drain } => out.number(6).number(*drain),
-            Self::Release => out.number(7),
-            Self::Download { id, path, limit } => out.number(8).number(*id).bytes(path.as_bytes()).number(*limit),
-            Self::AllowDownload { id, bytes } => out.number(9).number(*id).number(*bytes),
-            Self::CancelDownload { id } => out.number(10).number(*id),
-            Self::ClaimUser => out.number(11),
-            Self::Unknown(code) => out.number(*code),
-        };
-        out.0
-    }
-
-    pub fn decode(bytes: &[u8]) -> Result<Self, WireError> {
-        let mut from = Reader(bytes);
-        Ok(match from.number()? {
-            0 => Self::Start,
-            1 => Self::Input(from.bytes()?.to_vec()),
-            2 => Self::Resize(from.size()?),
-            3 => Self::Allow(from.number()?),
-            4 => Self::Stored(from.number()?),
-            5 => Self::Ping,
-            6 => Self::Stop { drain: from.number()? },
-            7 => Self::Release,
-            8 => Self::Download { id: from.number()?, path: from.text()?, limit: from.number()? },
-            9 => Self::AllowDownload { id: from.number()?, bytes: from.number()? },
-            10 => Self::CancelDownload { id: from.number()? },
-            11 => Self::ClaimUser,
-            code => Self::Unknown(code),
-        })
-    }
-}
-
-impl Resume {
-    pub fn encode(&self) -> Vec<u8> {
-        let mut out = Writer::default();
-        out.number(self.epoch).number(self.last_event);
-        out.0
-    }
-
-    pub fn decode(bytes: &[u8]) -> Result<Self, WireError> {
-        Self::decode_with_features(bytes).map(|(resume, _)| resume)
-    }
-
-    /// Also gives the gateway's features, which follow in its answer.
-    pub fn decode_with_features(bytes: &[u8]) -> Result<(Self, Features), WireError> {
-        let mut from = Reader(bytes);
-        Ok((Self { epoch: from.number()?, last_event: from.number()? }, Features::decode(from.0)?))
-    }
-}
-
 impl Report {
     pub fn encode(&self) -> Vec<u8> {
         self.encode_for(Features::ALL)
@@ -219,10 +97,15 @@ impl Report {
         let mut out = Writer::default();
         out.number(self.heard).number(self.typed).number(self.logged).size(self.size);
         out.number(self.latest).number(self.after).exit(self.exit);
+        let mut compression = gateway.has(Feature::Compression).then(Compression::for_report);
+        let mut compress = |piece: &[u8]| compression.as_mut()?.compress(piece);
         for event in &self.events {
             out.number(event.micros);
             match &event.kind {
-                EventKind::Output(bytes) => out.number(0).bytes(bytes),
+                EventKind::Output(bytes) => match compress(bytes) {
+                    Some(body) => out.number(COMPRESSED_OUTPUT).bytes(&body),
+                    None => out.number(0).bytes(bytes),
+                },
                 EventKind::Input(bytes) => out.number(1).bytes(bytes),
                 EventKind::Resize(size) => out.number(2).size(*size),
                 EventKind::Trace(trace) if gateway.has(Feature::Trace) => out.number(TRACE).bytes(&trace.encode()),
@@ -238,11 +121,9 @@ impl Report {
         for &position in &self.refused {
             field(Feature::Refusals, position, REFUSED, &[]);
         }
-        let mut compression = Compression::for_report();
         for (id, event) in &self.download {
             if let DownloadEvent::Data(piece) = event
-                && gateway.has(Feature::Compression)
-                && let Some(body) = compression.compress(piece)
+                && let Some(body) = compress(piece)
             {
                 field(Feature::Download, *id, COMPRESSED_DOWNLOAD, &body);
             } else {
@@ -294,6 +175,7 @@ impl Report {
             0 => event(EventKind::Output(body.to_vec())),
             1 => event(EventKind::Input(body.to_vec())),
             TRACE => event(Trace::decode(Reader(body))?.map_or(EventKind::Unknown, EventKind::Trace)),
+            COMPRESSED_OUTPUT => event(EventKind::Output(compression.decompress(Reader(body))?)),
             2..FIRST_FIELD => event(EventKind::Unknown),
             REFUSED => self.refused.push(number),
             DOWNLOAD => self.download.extend(DownloadEvent::decode(Reader(body))?.map(|event| (number, event))),
