@@ -16,6 +16,7 @@ dependencies:
   - kubernetes-node=1.34
   - kubernetes-server=1.34
   - kyverno-cli=1.17
+  - lychee=0.23
   - minio-client=2025.08
   - minio-server=2025.01
   - openssl=3

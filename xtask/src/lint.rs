@@ -34,7 +34,10 @@ pub fn all_linters(tools: &Tools) -> Result<Vec<Linter>> {
     let tool = |program, args| with_args(tools.command(program), args);
     let mut shellcheck = tool("shellcheck", "--external-sources --check-sourced --source-path SCRIPTDIR");
     shellcheck.args(shell_scripts()?);
+    let mut links = tool("lychee", "--offline --include-fragments --no-progress --quiet");
+    links.args(output(command("git").args(["ls-files", "*.md"]))?.lines());
     let mut linters = vec![
+        ("the docs' links", links),
         ("prettier", tool("prettier", "--check --log-level warn **/*.js")),
         ("eslint", tool("eslint", "--max-warnings 0")),
         ("tsc", tools.command("tsc")),
