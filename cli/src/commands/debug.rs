@@ -9,6 +9,7 @@ use tower_rules::{
     pod::PodFacts,
     refusal::Refusal,
     request::{Options, Request},
+    signing,
     tier::Tier,
     workload,
 };
@@ -102,7 +103,7 @@ async fn preview(api: &Api, request: Request, pod: &PodFacts, tier: Tier, signed
     let (Request { container, namespace, cluster, minutes, .. }, options) = (&request, request.options(tier));
     request.check_tier(tier).and_then(|()| exposure::admit(pod, container, &options, tier)).map_err(refused)?;
     if signed {
-        tower_shared::signing::check_options(&options).map_err(refused)?;
+        signing::check_options(&options).map_err(refused)?;
     }
     let download_bytes = api.get::<Me>("me").await?.debug.download_bytes;
     let (name, title, mode) = (&pod.name, tier.title(), summary::mode(&options));
