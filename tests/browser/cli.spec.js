@@ -201,7 +201,7 @@ test.describe("with short minutes", () => {
 
     for (const [signal, code] of Object.entries({ SIGHUP: 129, SIGINT: 130, SIGQUIT: 131, SIGTERM: 143 })) {
       const client = await cli.open("attach");
-      await client.prompt();
+      await client.waitFor(/lists the keys[^]*\$ /);
       await client.run(String.raw`printf '\033[?1049h\033[?25l'`);
       process.kill(client.pid, signal);
       expect(await client.exited(), signal).toEqual({ code, restored: true });
@@ -210,7 +210,7 @@ test.describe("with short minutes", () => {
     }
 
     const replaced = await cli.open("attach");
-    await replaced.prompt();
+    await replaced.waitFor(/lists the keys[^]*\$ /);
     const piped = await tryRun("kubectl", ["tower", "attach"], { env: cli.env, input: "echo kept-$KEPT; (exit 7)" });
     expect(piped).toMatchObject({ code: 7, stdout: expect.stringContaining("kept-42") });
     expect(await replaced.exited()).toEqual({ code: 1, restored: true });

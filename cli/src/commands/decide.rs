@@ -29,7 +29,8 @@ pub async fn approve(
         session.ticket.iter().for_each(|ticket| say(format!("Ticket: {ticket}")));
         summary::print(&session);
         say(format!("Debug image: {}", session.image));
-        if !yes && ask("Approve?")? == Some(false) {
+        // Where a passkey signs it, the browser asks.
+        if !yes && session.signing.is_none() && ask("Approve?")? == Some(false) {
             bail!("Nothing was approved. To deny the request, run `kubectl tower deny {id}`.");
         }
     }
