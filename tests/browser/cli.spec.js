@@ -2,7 +2,7 @@
 import { mkdirSync, readFileSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Cli } from "../support/cli.js";
-import { postgresDatabase, sha256, signIn, startGateway, tryRun, until } from "../support/index.js";
+import { kubectl, postgresDatabase, sha256, signIn, startGateway, tryRun, until } from "../support/index.js";
 import { audit } from "./screens/audit.js";
 import { expect, test } from "./screens/people.js";
 import { button } from "./screens/steps.js";
@@ -44,9 +44,12 @@ test("a Flight session goes from login to exit 3, over a resize and a restart", 
   expect(exposure.length).toBeGreaterThan(0);
   for (const { text } of exposure) expect(shell.text).toContain(text);
 
+  await kubectl("prod", ["delete", "pod", app.pod, "-n", app.namespace]);
+  const [replacement] = await app.ready();
   await approver.goto(link);
   await button(approver, "Approve").click();
   await shell.prompt();
+  expect(shell.text).toContain(`The approved pod is gone. Starting on ${replacement}`);
   expect(await shell.stty("-a")).toMatch(/-icanon .*-echo /);
   expect(await shell.run("stty size")).toBe("30 100");
   await shell.stty("cols", "132", "rows", "43");
@@ -169,6 +172,11 @@ test("requests are listed, decided and withdrawn across two replicas, and other 
     interrupted.type("\x03");
     expect(await interrupted.exited()).toEqual({ code: 130, restored: true });
     expect((await owner.session(third)).end_reason).toBe("withdrawn");
+
+    const admin = await Cli.signedInAs(await signIn(one, "admin"));
+    const glass = ["debug", "books", "-n", "ledger-prod", "--break-glass", "ledger-prod", ...REASON];
+    expect(await admin.run(...glass)).toEqual(failure("needs your passkey"));
+    expect(await admin.openedLink()).toContain(`${one.url}/env/prod/ledger-prod?pod=books-`);
 
     const stored = readFileSync(approver.signInFile);
     expect((await approver.run("logout")).code).toBe(0);

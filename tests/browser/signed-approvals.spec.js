@@ -1,5 +1,6 @@
 // Signed approvals as people meet them, with Chromium's virtual authenticator in place of a passkey.
 import { join } from "node:path";
+import { Cli } from "../support/cli.js";
 import { downloadEvidence, readyPods, root, run as runProgram, signIn, towerVerify } from "../support/index.js";
 import { signNamespace } from "../support/signed.js";
 import { audit } from "./screens/audit.js";
@@ -74,7 +75,10 @@ test("two people walk a request, its signed approval, the shell and the evidence
     await expect(region(second, "Signed approvals")).toContainText(/Can sign.*teammate/);
     await audit(second, "signed-request");
 
-    await teammate.goto(`/sessions/${id}`);
+    // A terminal can't sign, so it sends the approver to the page, and waits.
+    const cli = await Cli.signedInAs(await signIn(gateway, "teammate"));
+    const approving = await cli.open("approve", id);
+    await teammate.goto(await cli.openedLink());
     await teammate.setViewportSize(PHONE);
     await expect(region(teammate, "Signed approval")).toContainText("1000, group 1000");
     await teammate.getByLabel("Note").fill("Go ahead");
@@ -86,6 +90,8 @@ test("two people walk a request, its signed approval, the shell and the evidence
     await teammate.setViewportSize(PHONE);
     await passkey.verifies(true);
     await approve.tap();
+
+    expect([(await approving.exited()).code, approving.text]).toEqual([0, expect.stringContaining("is approved by")]);
 
     await button(owner, "Start session").click();
     await prompt(owner);
