@@ -19,6 +19,7 @@ import {
   standing,
   swipe,
   traced,
+  words,
 } from "./player/steps.js";
 import { audit } from "./screens/audit.js";
 
@@ -201,6 +202,26 @@ test("a screen that does not fit keeps a readable font, and pans to the cursor, 
   await press(page, "End");
   await page.getByLabel("Fit to window").check();
   for (const text of ["top-left", "top-right", "cursor"]) await shows(text);
+});
+
+test("the first screen shows before the terminal has arrived, and just as the terminal then draws it", async () => {
+  let release;
+  const released = new Promise((resolve) => (release = resolve));
+  await page.route(/\/assets\/xterm-[0-9a-f]+\.js$/, (route) => released.then(() => route.continue()));
+  await page.reload();
+  const rows = ["plain <b>x</b>  \x1b[31mred \x1b[1mbright \x1b[39mbold\x1b[m", "", `${"-".repeat(74)} right`, "~ $ "];
+  await choose(page, cast([[1, "o", rows.join("\r\n")]]));
+  const still = page.locator(".player-still");
+  await expect(still).toContainText("plain <b>x</b>");
+  const early = await words(still);
+  expect(early.map(({ look }) => look.word)).toEqual(expect.arrayContaining(["red", "bright", "right", "$"]));
+
+  release();
+  await drawn(page);
+  await expect(still).toHaveCount(0);
+  const late = await words(screen(page));
+  expect(early.map(({ look }) => look)).toEqual(late.map(({ look }) => look));
+  for (const [n, { x, y }] of late.entries()) expect(Math.hypot(x - early[n].x, y - early[n].y)).toBeLessThan(1);
 });
 
 test("a mark of no width takes no cell, and a narrowed screen gets its rows back", async () => {

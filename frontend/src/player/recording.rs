@@ -37,9 +37,9 @@ pub fn Recording(session: Memo<Session>) -> impl IntoView {
         let gate = ui::show(move || !player.started.get(), move || gate(player, start.clone()));
         vec![gate, ui::show(move || player.started.get(), move || stage::view(player, true))].into_any()
     } else {
-        let stage = stage::view(player, true);
+        // First, so that the recording is on its way while the page is built.
         start();
-        stage
+        stage::view(player, true)
     };
     let link = |route, label, extension| {
         let (href, name) = (Signal::stored(urls::session_action(&id, route)), format!("tower-{id}.{extension}"));

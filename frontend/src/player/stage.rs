@@ -4,6 +4,7 @@ use futures::{
     StreamExt,
     channel::{mpsc, oneshot},
 };
+use gloo_timers::future::TimeoutFuture;
 use leptos::{html, prelude::*, task::spawn_local};
 use tower_shared::{evidence::Standing, playback::message::Frame};
 use web_sys::{HtmlDivElement, ScrollIntoViewOptions, ScrollLogicalPosition};
@@ -12,7 +13,7 @@ use super::model::Player;
 use super::panel::Panel;
 use super::{checks, controls, keys, room, timeline};
 use crate::ui::{self, Tone};
-use crate::xterm::{Fit, Mode, Terminal};
+use crate::xterm::{Fit, Mode, StillScreen, Terminal};
 
 /// `linkable` says whether this page's address can lead someone else to the recording.
 pub fn view(player: Player, linkable: bool) -> AnyView {
@@ -66,6 +67,7 @@ fn scroll_into_view(element: &HtmlDivElement) {
 
 async fn draw(player: Player, parent: HtmlDivElement, mut frames: mpsc::UnboundedReceiver<(u32, Frame)>) {
     let Some((serial, first)) = frames.next().await else { return };
+    let still = show_still(&parent, &first).await;
     let terminal = match Terminal::open(&parent, Mode::Replay(first.size)).await {
         Ok(terminal) => terminal,
         Err(why) => return drop(player.unplayable.try_set(Some(why))),
@@ -73,14 +75,29 @@ async fn draw(player: Player, parent: HtmlDivElement, mut frames: mpsc::Unbounde
     terminal.scale_to_parent();
     write_frame(player, &terminal, &first).await;
     // Or the next frame, which may be a full screen, would be taken before this one has been seen.
-    let (shown, seen) = oneshot::channel();
-    request_animation_frame(move || shown.send(()).unwrap_or_default());
-    let _ = seen.await;
+    animation_frame().await;
+    drop(still);
     player.mark_drawn(serial, &first);
     while let Some((serial, frame)) = frames.next().await {
         write_frame(player, &terminal, &frame).await;
         player.mark_drawn(serial, &frame);
     }
+}
+
+/// Returns once the browser has painted it, so that opening the terminal does not hold it back.
+async fn show_still(parent: &HtmlDivElement, frame: &Frame) -> Option<StillScreen> {
+    let still = frame.still.as_ref()?;
+    animation_frame().await;
+    let shown = StillScreen::show(parent, frame.size, still)?;
+    TimeoutFuture::new(0).await;
+    Some(shown)
+}
+
+/// What follows runs just before the browser paints.
+async fn animation_frame() {
+    let (begun, wait) = oneshot::channel();
+    request_animation_frame(move || begun.send(()).unwrap_or_default());
+    let _ = wait.await;
 }
 
 async fn write_frame(player: Player, terminal: &Terminal, frame: &Frame) {

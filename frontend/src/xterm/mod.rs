@@ -5,6 +5,7 @@
 
 mod bindings;
 mod fit;
+mod still;
 
 use std::any::Any;
 use std::cell::{OnceCell, RefCell};
@@ -19,6 +20,7 @@ use xterm_js_rs::addons::fit::FitAddon;
 
 use self::bindings::{Xterm6, assign};
 pub use self::fit::Fit;
+pub use self::still::StillScreen;
 use crate::ui::shortcut_key;
 
 const FONT_SIZE: f64 = 14.0;

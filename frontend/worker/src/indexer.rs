@@ -143,6 +143,18 @@ impl State {
     }
 }
 
+/// Plays a tiny recording, unseen. A browser compiles each function at its first call, and a worker that is started
+/// ahead of need has time for that.
+pub fn warm_up() {
+    let cast = "{\"version\":2,\"width\":80,\"height\":24}\n[0.1,\"o\",\"a\\r\\n\\u001b[1m$ \"]\n";
+    let mut playback = Playback::new(0);
+    if playback.push(cast.as_bytes()).is_ok() {
+        playback.index(WORK_PER_STEP);
+        let frame = playback.show(Place::Time(0)).map(|frame| Reply::Frame { serial: 0, frame });
+        std::hint::black_box(frame.as_ref().map(page::json));
+    }
+}
+
 /// A blob for each piece, so that the text is never held twice.
 fn transcript(playback: &mut Playback) -> Result<Blob, JsValue> {
     let piece = |text: &str| Blob::new_with_u8_array_sequence(&Array::of1(&Uint8Array::from(text.as_bytes())));

@@ -29,4 +29,5 @@ fn main() {
         Request::ProgramsAt(time) => indexer.programs(|playback| playback.programs_at(time)),
         Request::Transcript => indexer.transcript(),
     });
+    indexer::warm_up();
 }

@@ -26,9 +26,12 @@ pub fn send(reply: &Reply) {
 }
 
 pub fn send_with(reply: &Reply, attachment: &JsValue) {
-    let json = serde_json::to_string(reply).unwrap_or_default();
     // Only what cannot be cloned is refused, and text and blobs can.
-    let _ = scope().post_message(&Array::of2(&json.into(), attachment));
+    let _ = scope().post_message(&Array::of2(&json(reply).into(), attachment));
+}
+
+pub fn json(reply: &Reply) -> String {
+    serde_json::to_string(reply).unwrap_or_default()
 }
 
 /// Yields, so that the page's messages are handled. A timer would do, but browsers hold each one back by some milliseconds.

@@ -14,6 +14,7 @@ mod prompts;
 mod renderer;
 mod reported;
 mod screen;
+mod still;
 mod text;
 mod transcript;
 
@@ -102,10 +103,12 @@ impl Playback {
         self.seek(position);
         let (previous_change, next_change) = self.buffer.changes_around(position);
         let is_within = position < self.buffer.position_after(time);
+        let still = self.renderer.is_unused().then(|| still::of(&self.screen)).flatten();
         let (paint, found) = self.renderer.render(&self.screen);
         Some(Frame {
             size: self.screen.size(),
             paint,
+            still,
             time,
             position,
             byte: is_within.then(|| position - self.buffer.position_before(time)),

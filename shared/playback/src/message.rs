@@ -108,6 +108,8 @@ pub struct Frame {
     pub size: Size,
     /// Turns the last frame into this one. It holds only text, colours and cursor moves.
     pub paint: String,
+    /// Only in the first frame, and only if it is plain enough.
+    pub still: Option<Still>,
     pub time: u32,
     pub position: u32,
     /// For [`Place::Within`], if more happened at this time after this screen.
@@ -119,6 +121,22 @@ pub struct Frame {
     pub next_change: Option<u32>,
     /// The whole recording had arrived, so without a next change this is its last screen.
     pub loaded: bool,
+}
+
+/// A screen in a form that the page can show before it has a terminal. Each character takes one cell.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Still {
+    pub rows: Vec<Vec<Span>>,
+    /// Its column and row.
+    pub cursor: (u16, u16),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Span {
+    pub text: String,
+    /// One of the terminal's first 16.
+    pub colour: Option<u8>,
+    pub bold: bool,
 }
 
 /// A command or a marker in the outline, or a line of keystrokes.

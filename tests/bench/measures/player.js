@@ -143,13 +143,16 @@ function momentsOfOutput(cast, count) {
   });
 }
 
-/** From the click, so it includes the session's record, the audit entry and the bucket. */
+/**
+ * From the click, so it includes the session's record, the audit entry and the bucket. The still screen and the
+ * terminal each get their text in the animation frame that paints it.
+ */
 function followLinkToFirstFrame(href) {
   return new Promise((resolve) => {
     const link = document.body.appendChild(Object.assign(document.createElement("a"), { href }));
     const began = performance.now();
     const observer = new MutationObserver(() => {
-      if (!document.querySelector(".player .xterm-rows")?.textContent.trim()) return;
+      if (!document.querySelector(".player-still, .player .xterm-rows")?.textContent.trim()) return;
       resolve(performance.now() - began);
       observer.disconnect();
       document.querySelector(".player-toggle").click();

@@ -54,6 +54,22 @@ export const isInView = (frame, text) =>
     return width > 0 && across > box.left && across < box.right && down > box.top && down < box.bottom;
   }, text);
 
+/** Each word on a screen: how it looks, and where it is in the player's frame. */
+export const words = (screen) =>
+  screen.evaluate((screen) => {
+    const frame = screen.closest(".player-screen").getBoundingClientRect();
+    return [...screen.querySelectorAll(":scope > div > *")].flatMap((span) => {
+      const { color, fontWeight, fontSize, fontFamily } = globalThis.getComputedStyle(span);
+      return [...span.textContent.matchAll(/\S+/g)].map(({ 0: word, index }) => {
+        const range = screen.ownerDocument.createRange();
+        range.setStart(span.firstChild, index);
+        range.setEnd(span.firstChild, index + word.length);
+        const { x, y } = range.getBoundingClientRect();
+        return { look: { word, color, fontWeight, fontSize, fontFamily }, x: x - frame.x, y: y - frame.y };
+      });
+    });
+  });
+
 /** Drags a finger over the middle of an element, which scrolls it by `x` and `y`. */
 export async function swipe(locator, x, y) {
   await locator.scrollIntoViewIfNeeded();

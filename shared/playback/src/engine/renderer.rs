@@ -25,6 +25,11 @@ impl Renderer {
         self.highlighted = query.chars().map(fold_character).collect();
     }
 
+    /// Nothing has been rendered, and nothing is to be highlighted.
+    pub fn is_unused(&self) -> bool {
+        self.size.is_none() && self.highlighted.is_empty()
+    }
+
     /// Also gives the column and row of the highlighted match that is nearest to the cursor.
     pub fn render(&mut self, screen: &Screen) -> (String, Option<(u16, u16)>) {
         let size = screen.size();

@@ -91,3 +91,24 @@ fn a_link_to_a_hit_in_a_burst_opens_on_the_hit() {
     assert_eq!(playback.show(Place::Time(time)).unwrap().byte, None);
     assert!(Page::new().show(&mut indexed(&cast), Place::Within { time: u32::MAX, byte: u32::MAX }).ends_with("300"));
 }
+
+#[test]
+fn the_first_frame_has_a_still_only_if_that_can_show_all_of_it() {
+    let first = |output: &str| indexed(&cast(40, 30, &[("o", output)])).show(Place::Time(0)).unwrap().still;
+    let still = first("a \x1b[1;32mb\x1b[m\r\n\r\n$ ").unwrap();
+    let spans: Vec<Vec<_>> =
+        still.rows.iter().map(|row| row.iter().map(|span| (&*span.text, span.colour, span.bold)).collect()).collect();
+    assert_eq!(spans[..3], [vec![("a ", None, false), ("b", Some(2), true)], vec![], vec![("$", None, false)]]);
+    assert_eq!((spans.len(), still.cursor), (30, (2, 2)));
+
+    for style in ["2", "3", "4", "7", "9", "41", "38;5;16", "38;2;1;2;3"] {
+        assert_eq!(first(&format!("a\x1b[{style}m ")), None, "{style}");
+    }
+    for output in ["\u{e9}", "e\u{301}", "\u{754c}", "\x1b(0q", &"\x1b[31ma\x1b[32mb".repeat(251)] {
+        assert_eq!(first(output), None, "{output}");
+    }
+
+    let mut playback = indexed(&cast(40, 30, &[("o", "a")]));
+    assert!(playback.show(Place::Time(0)).unwrap().still.is_some());
+    assert_eq!(playback.show(Place::Time(0)).unwrap().still, None);
+}
