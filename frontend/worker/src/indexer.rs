@@ -1,6 +1,9 @@
-//! Indexes the recording in short slices, and answers the page between them.
+//! Parses and indexes the recording in short slices, and answers the page between them.
+//!
+//! Reading and hashing come first, since the hash's check waits for them. What arrives meanwhile waits in a backlog.
 
 use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::rc::Rc;
 
 use futures::StreamExt;
@@ -19,8 +22,12 @@ use crate::page;
 const WORK_PER_STEP: u64 = 10_000;
 /// A few milliseconds' worth.
 const STEPS_PER_SLICE: u32 = 20;
-/// Reading comes first, since the hash's check waits for it. Short slices still use the time between arrivals.
-const STEPS_WHILE_READING: u32 = 2;
+/// Enough to keep playing until all has been parsed.
+const STEPS_WHILE_LOADING: u32 = 2;
+/// How many pieces of the backlog a slice parses, once nothing more arrives. Until then it parses one.
+const PIECES_PER_SLICE: usize = 16;
+/// About one recording of the largest size. The index later reuses this memory.
+const MAX_BACKLOG_PIECES: usize = 4096;
 const PROGRESS_EVERY_MILLIS: f64 = 100.0;
 
 #[derive(Clone)]
@@ -33,10 +40,19 @@ pub struct Indexer {
 struct State {
     /// Absent before the first byte, and when the file cannot be played.
     playback: Option<Playback>,
-    is_reading: bool,
+    backlog: VecDeque<Vec<u8>>,
+    stage: Stage,
     wanted_frame: Option<(u32, Place)>,
     wants_transcript: bool,
     reported_at: f64,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Stage {
+    #[default]
+    Reading,
+    Parsing,
+    Loaded,
 }
 
 impl Indexer {
@@ -56,25 +72,20 @@ impl Indexer {
     }
 
     pub fn begin(&self, expected_bytes: u64) {
-        let mut state = self.state.borrow_mut();
-        (state.playback, state.is_reading) = (Some(Playback::new(expected_bytes)), true);
+        self.state.borrow_mut().playback = Some(Playback::new(expected_bytes));
     }
 
     pub fn push(&self, bytes: &[u8]) {
-        self.load(|playback| playback.push(bytes));
+        let mut state = self.state.borrow_mut();
+        if state.backlog.len() == MAX_BACKLOG_PIECES {
+            state.parse(1);
+        }
+        state.backlog.push_back(bytes.to_vec());
+        let _ = self.wake.unbounded_send(());
     }
 
     pub fn finish(&self) {
-        self.state.borrow_mut().is_reading = false;
-        self.load(Playback::finish);
-    }
-
-    fn load(&self, step: impl FnOnce(&mut Playback) -> Result<(), Unreadable>) {
-        let mut state = self.state.borrow_mut();
-        if let Some(Err(unreadable)) = state.playback.as_mut().map(step) {
-            state.playback = None;
-            page::send(&Reply::Unplayable(unreadable.to_string()));
-        }
+        self.state.borrow_mut().stage = Stage::Parsing;
         let _ = self.wake.unbounded_send(());
     }
 
@@ -108,13 +119,33 @@ impl Indexer {
 }
 
 impl State {
-    /// Gives whether there is more to index.
+    fn parse(&mut self, pieces: usize) {
+        for _ in 0..pieces {
+            let Some(piece) = self.backlog.pop_front() else { break };
+            self.load(|playback| playback.push(&piece));
+        }
+        if self.backlog.is_empty() && self.stage == Stage::Parsing {
+            self.stage = Stage::Loaded;
+            self.load(Playback::finish);
+        }
+    }
+
+    fn load(&mut self, step: impl FnOnce(&mut Playback) -> Result<(), Unreadable>) {
+        if let Some(Err(unreadable)) = self.playback.as_mut().map(step) {
+            self.playback = None;
+            page::send(&Reply::Unplayable(unreadable.to_string()));
+        }
+    }
+
+    /// Gives whether there is more to parse or index.
     fn index_slice(&mut self) -> bool {
+        self.parse(if self.stage == Stage::Reading { 1 } else { PIECES_PER_SLICE });
         let mut more = false;
-        for _ in 0..if self.is_reading { STEPS_WHILE_READING } else { STEPS_PER_SLICE } {
+        for _ in 0..if self.stage == Stage::Loaded { STEPS_PER_SLICE } else { STEPS_WHILE_LOADING } {
             more = self.playback.as_mut().is_some_and(|playback| playback.index(WORK_PER_STEP));
             self.send_pending();
         }
+        more |= !self.backlog.is_empty();
         let now = Date::now();
         // With nothing left to do, there may be no later slice to report in.
         let due = !more || now - self.reported_at >= PROGRESS_EVERY_MILLIS;
