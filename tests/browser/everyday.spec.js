@@ -1,15 +1,15 @@
 // What people expect of any page: words that explain themselves, Back, fields that keep what is typed, and a phone.
-import { readyPods, signIn } from "../support/index.js";
+import { signIn } from "../support/index.js";
 import { audit } from "./screens/audit.js";
 import { expect, test } from "./screens/people.js";
 import { PHONE, button, end, fillRequest, link, queue, region, sendRequest } from "./screens/steps.js";
 
 const TICKET = "https://tickets.example.com/INC-204";
+/** Its name outlasts a restart. */
+const POD = "cache-0";
 
-async function request(gateway, fields = {}) {
-  const [owner, [pod]] = await Promise.all([signIn(gateway, "owner"), readyPods("prod", "shop-prod")]);
-  return owner.createSession({ cluster: "prod", namespace: "shop-prod", pod, ...fields });
-}
+const request = async (gateway, fields) =>
+  (await signIn(gateway, "owner")).createSession({ cluster: "prod", namespace: "shop-prod", pod: POD, ...fields });
 
 test("Tower's words are explained by keyboard, to a screen reader and on a phone", async ({ gateway, visit }) => {
   await request(gateway, { volume_access: true });
@@ -40,19 +40,15 @@ test("Tower's words are explained by keyboard, to a screen reader and on a phone
 });
 
 test("Back closes the request panel, and a reason stays in its own environment", async ({ visit }) => {
-  const [page, [dev], [prod]] = await Promise.all([
-    visit("owner"),
-    readyPods("dev", "shop-dev"),
-    readyPods("prod", "shop-prod"),
-  ]);
-  const [panel, debug] = [page.getByRole("dialog"), (pod) => button(page.getByRole("row", { name: pod }), "Debug")];
+  const page = await visit("owner");
+  const [panel, debug] = [page.getByRole("dialog"), button(page.getByRole("row", { name: POD }), "Debug")];
   await page.getByRole("link", { name: "shop-dev on dev" }).click();
-  await (await fillRequest(page, dev, { reason: "Slow in dev" })).getByLabel("Ticket link").fill(TICKET);
+  await (await fillRequest(page, POD, { reason: "Slow in dev" })).getByLabel("Ticket link").fill(TICKET);
   await page.goBack();
   await expect(panel).toHaveCount(0);
   await expect(page).toHaveURL("/env/dev/shop-dev");
 
-  await debug(dev).click();
+  await debug.click();
   await expect(panel.getByLabel("Reason")).toHaveValue("Slow in dev");
   await expect(panel.getByLabel("Ticket link")).toHaveValue(TICKET);
   await button(panel, "Close").click();
@@ -62,14 +58,14 @@ test("Back closes the request panel, and a reason stays in its own environment",
   await expect(page).toHaveURL("/");
 
   await page.getByRole("link", { name: "shop-prod on prod" }).click();
-  await debug(prod).click();
+  await debug.click();
   await expect(panel.getByLabel("Reason")).toHaveValue("");
   await expect(panel.getByLabel("Ticket link")).toHaveValue("");
 });
 
-test("Debug again asks for the same, and a link to it fills in nothing for someone else", async ({ visit }) => {
-  const [page, pods] = await Promise.all([visit("owner", "/env/prod/shop-prod"), readyPods("prod", "shop-prod")]);
-  const pod = pods.toSorted().at(-1);
+test("Debug again asks for the same, and a link to it fills in nothing for someone else", async ({ newApp, visit }) => {
+  const app = await newApp({ cluster: "prod", replicas: 2 });
+  const [page, pod] = [await visit("owner", app.path), app.pods.toSorted().at(-1)];
   const panel = await fillRequest(page, pod, { tick: ["Live", "Volume access", "Keep the pod", "60 min"] });
   await panel.getByLabel("Ticket link").fill(TICKET);
   const first = await sendRequest(panel, "Request approval");
@@ -79,7 +75,7 @@ test("Debug again asks for the same, and a link to it fills in nothing for someo
   await page.reload();
   await expect(panel).toContainText("Live, with volume access");
 
-  const other = await visit("teammate", `/env/prod/shop-prod?again=${first}`);
+  const other = await visit("teammate", `${app.path}?again=${first}`);
   await expect(other.getByRole("dialog").getByLabel("Reason")).toHaveValue("");
   await expect(other.getByRole("dialog").getByLabel("15 min")).toBeChecked();
 
