@@ -37,6 +37,8 @@ pub struct Failure {
     /// The session that the request opened before its start failed.
     pub session: Option<String>,
     pub message: String,
+    /// Something else answered, such as a proxy that has no gateway behind it.
+    pub is_foreign: bool,
 }
 
 impl Failure {
@@ -170,7 +172,7 @@ impl Api {
         serde_json::from_slice(if body.is_empty() { b"null" } else { &body }).map_err(|error| {
             let message = format!("This version cannot read Tower's answer ({error}). Upgrade kubectl tower.");
             if error.is_data() {
-                Failure { message, ..self.not_from_tower(status) }
+                Failure { message, is_foreign: false, ..self.not_from_tower(status) }
             } else {
                 self.not_from_tower(status)
             }
@@ -193,7 +195,7 @@ impl Api {
             _ if status.is_server_error() => format!("{detail}. If that lasts, see {}.", self.page("/health")),
             _ => format!("{detail}."),
         };
-        Err(Failure { status: Some(status), field, session, message })
+        Err(Failure { status: Some(status), field, session, message, is_foreign: false })
     }
 
     fn unreachable(&self, error: &(dyn std::error::Error + 'static)) -> Failure {
@@ -208,13 +210,14 @@ impl Api {
             field: None,
             session: None,
             message: format!("Cannot reach {}: {cause}. {advice}", self.origin()),
+            is_foreign: false,
         }
     }
 
     fn not_from_tower(&self, status: StatusCode) -> Failure {
         let advice = "Check the address, and that a proxy in front of it passes this client and its WebSockets.";
         let message = format!("{} answered {status}, but not as Tower does. {advice}", self.origin());
-        Failure { status: Some(status), field: None, session: None, message }
+        Failure { status: Some(status), field: None, session: None, message, is_foreign: true }
     }
 }
 

@@ -37,7 +37,7 @@ pub enum Command {
         #[arg(long)]
         pod: Option<String>,
     },
-    /// Add 15 minutes to a session, once
+    /// Give a session more time, once
     Extend(OwnSession),
     /// End a session, or withdraw a request
     End {

@@ -10,11 +10,11 @@ mod logs;
 mod queue;
 mod summary;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use tower_rules::api::ActionBody;
 
 use crate::{
-    api::Api,
+    api::{Api, Me},
     args::{Args, Command},
     output::say,
     signals::Signals,
@@ -28,7 +28,15 @@ pub async fn run(Args { command }: Args) -> Result<u8> {
         Command::Debug(args) => return debug::run(&api()?, &args).await,
         Command::Attach { session, pod } => {
             let api = api()?;
-            let view = api.session(&queue::own_session(&api, session.session).await?).await?;
+            let id = queue::own_session(&api, session.session).await?;
+            let (view, Me { actor, .. }) = tokio::try_join!(api.session(&id), api.get("me"))?;
+            // Ctrl-C while waiting would end it, which any owner may do.
+            ensure!(
+                actor.person.is(&view.session.requester),
+                "This session is {}'s, and only they can attach. Its page: {}",
+                view.session.requester.name,
+                api.page(&format!("/sessions/{id}"))
+            );
             say(format!("Session {}: {}", view.session.id, summary::place(&view.session)));
             let sibling = pod.map_or(attach::Sibling::None, attach::Sibling::Named);
             return attach::run(&api, view, sibling, &mut Signals::catch()?).await;

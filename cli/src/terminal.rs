@@ -7,11 +7,11 @@ mod screen;
 mod warnings;
 
 use std::{
-    io::{self, IsTerminal, Stdout},
+    io::{self, IsTerminal, Stdout, Write},
     time::{Duration, Instant, SystemTime},
 };
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use tokio::{sync::mpsc, task::JoinSet};
 use tower_rules::{
     api::ActionBody,
@@ -194,6 +194,14 @@ impl Terminal<'_> {
             }
             FromGateway::Hello { .. } | FromGateway::Size { .. } => {}
         }
+        if self.input.take_dropped() {
+            // A script would go on with a gap in it.
+            ensure!(
+                self.keys.has_commands(),
+                "Input was dropped after a long break. Run `kubectl tower attach {id}` to see how far it got."
+            );
+            self.notice("What you typed during the break was dropped.")?;
+        }
         Ok(None)
     }
 
@@ -234,6 +242,10 @@ impl Terminal<'_> {
             return self.screen.notice(words);
         }
         say(words);
+        // In raw mode a new line does not go back to the margin.
+        if self.keys.has_commands() && io::stderr().is_terminal() {
+            io::stderr().write_all(b"\r")?;
+        }
         Ok(())
     }
 }

@@ -1,5 +1,7 @@
 // `kubectl tower` on a real pseudo-terminal, beside a real browser.
+import { once } from "node:events";
 import { mkdirSync, readFileSync, readdirSync, statSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
 import { Cli } from "../support/cli.js";
 import { kubectl, postgresDatabase, sha256, signIn, startGateway, tryRun, until } from "../support/index.js";
@@ -46,6 +48,7 @@ test("a Flight session goes from login to exit 3, over a resize and a restart", 
 
   await kubectl("prod", ["delete", "pod", app.pod, "-n", app.namespace]);
   const [replacement] = await app.ready();
+  shell.type("echo typed-too-early\r");
   await approver.goto(link);
   await button(approver, "Approve").click();
   await shell.prompt();
@@ -62,6 +65,11 @@ test("a Flight session goes from login to exit 3, over a resize and a restart", 
     await shell.waitFor(/tick-2\n/);
     await gateway.kill();
     await shell.waitFor(/connection is lost/);
+    // A stand-in for an ingress that has no gateway behind it.
+    const ingress = createServer((_, reply) => reply.writeHead(404, { connection: "close" }).end("no route"));
+    ingress.listen(Number(new URL(gateway.url).port), "127.0.0.1");
+    await once(ingress, "request");
+    await once(ingress.close(), "close");
     await gateway.start();
     await shell.waitFor(/Reconnected[^]*\ndone\n/);
     expect(await shell.run("echo $((6 * 7))")).toBe("42");
@@ -87,6 +95,7 @@ test("a Flight session goes from login to exit 3, over a resize and a restart", 
   expect(await owner.settled(id)).toMatchObject({ end_reason: "shell_exited", recording: { complete: true } });
   const { output, events } = await owner.recording(id);
   expect(output.match(/tick-\d+/g)).toEqual(ticks);
+  expect(output).not.toContain("typed-too-early");
   expect(output).toMatch(/\n70000\r\n[^]*\n42\r\n[^]*exit 3/);
   expect(events.filter(([, code]) => code === "r").at(-1)[2]).toBe("132x43");
   const { entries } = (await owner.get(`sessions/${id}/timeline`)).body;
@@ -147,6 +156,7 @@ test("requests are listed, decided and withdrawn across two replicas, and other 
     expect((await tryRun("bash", [], bash)).stdout).toContain("-F _kubectl");
 
     expect(await requester.run("approve", first)).toEqual(failure("your own request"));
+    expect(await approver.run("attach", first)).toEqual(failure("only they can attach"));
     for (const [answer, code, state] of [
       ["n", 1, "requested"],
       ["y", 0, "approved"],
@@ -157,8 +167,16 @@ test("requests are listed, decided and withdrawn across two replicas, and other 
       asking.type(`${answer}\r`);
       expect([(await asking.exited()).code, (await owner.session(first)).state]).toEqual([code, state]);
     }
+    expect(await approver.run("deny", first)).toEqual(failure(`Nothing was denied.*tower end ${first}`));
+    expect((await owner.session(first)).state).toBe("approved");
     expect((await requester.run("end")).code).toBe(0);
     expect(await owner.session(first)).toMatchObject({ end_reason: "withdrawn", approval: { note: "Go ahead" } });
+
+    const live = await request(...REASON, "--live");
+    const kept = await approver.run("approve", live, "--keep-pod", "--note", "It holds the evidence");
+    const { exposure } = await owner.session(live);
+    expect(kept.stderr.match(/(?<=^ {2}[-!] ).*/gm)).toEqual(exposure.map(({ text }) => text));
+    expect((await requester.run("end")).code).toBe(0);
 
     const wait = async () => {
       const waiting = await requester.open(...debug, ...REASON);
@@ -176,6 +194,8 @@ test("requests are listed, decided and withdrawn across two replicas, and other 
     const admin = await Cli.signedInAs(await signIn(one, "admin"));
     const glass = ["debug", "books", "-n", "ledger-prod", "--break-glass", "ledger-prod", ...REASON];
     expect(await admin.run(...glass)).toEqual(failure("needs your passkey"));
+    expect(await admin.run(...glass, "-c", "app")).toEqual(failure("needs your passkey"));
+    expect((await owner.get("queue")).body.banners).toEqual([]);
     expect(await admin.openedLink()).toContain(`${one.url}/env/prod/ledger-prod?pod=books-`);
 
     const stored = readFileSync(approver.signInFile);

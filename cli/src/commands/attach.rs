@@ -15,6 +15,7 @@ use tower_rules::{
     workload,
 };
 
+use super::summary;
 use crate::{
     api::{Api, Failure, back_off},
     output::say,
@@ -157,10 +158,14 @@ async fn start(api: &Api, session: Session, sibling: Sibling) -> Result<Session>
         bail!("{failure} Go on with `kubectl tower attach {next}`.");
     }
     let is_gone = lifecycle::choose_target(&session, None, None).is_err_and(|gone| gone.to_string() == failure.message);
-    ensure!(is_gone, failure);
+    // A signature covers no sibling.
+    ensure!(is_gone && session.signing.is_none(), failure);
     let siblings: Vec<PodFacts> = api.get(&format!("sessions/{id}/siblings")).await?;
     let Some(pod) = workload::most_troubled(&siblings, session.target.workload().1).map(|pod| &pod.name) else {
-        bail!("The approved pod is gone, and no other is of the same release. End {id}, and request again.");
+        bail!(
+            "The approved pod is gone, and no other of the same release is free now. \
+             Run `kubectl tower attach {id}` once one is. After a rollout, end it and request again."
+        );
     };
     ensure!(matches!(sibling, Sibling::Any), "The approved pod is gone. Run `kubectl tower attach {id} --pod {pod}`.");
     say(format!("The approved pod is gone. Starting on {pod}, which is of the same release."));
@@ -178,6 +183,9 @@ async fn explain(api: &Api, id: &str, Ending { reason, detail }: Ending) -> anyh
     let advice = match reason {
         _ if session.as_ref().is_some_and(lifecycle::left_approval_unspent) => {
             format!("The approval still stands: run `kubectl tower attach {id}` to try again")
+        }
+        EndReason::FailedToStart if session.as_ref().is_some_and(|session| session.glass_broken) => {
+            summary::GLASS_ANNOUNCED.into()
         }
         EndReason::FailedToStart => "Mend the cause or try other options, and run `kubectl tower debug` again".into(),
         _ => "To go on, run `kubectl tower debug` again".into(),

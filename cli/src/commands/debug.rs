@@ -1,8 +1,9 @@
 //! `debug`: makes the request. `attach` takes it from there.
 
-use std::pin::pin;
+use std::{pin::pin, time::Duration};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use tokio::time::timeout;
 use tower_rules::{
     api::{EnvironmentDetail, SessionView},
     exposure::{self, Extras},
@@ -27,6 +28,8 @@ use crate::{
     target::{self, Target},
 };
 
+const GLASS_LOOKUP_TIMEOUT: Duration = Duration::from_secs(3);
+
 pub async fn run(api: &Api, args: &Debug) -> Result<u8> {
     let target = Target::parse(&args.target)?;
     let (cluster, namespace) = target::locate(api, &args.place).await?;
@@ -35,10 +38,17 @@ pub async fn run(api: &Api, args: &Debug) -> Result<u8> {
     }
     let container = args.container.clone().unwrap_or_default();
     let mut request = Request { cluster, namespace, pod: target.name.clone(), container, ..args.request() };
-    // Broken glass is announced even when the cluster is down, so a pod that is named in full is not looked up first.
+    let path = format!("environments/{}/{}", request.cluster, request.namespace);
     let is_named_in_full = target.may_be_a_pod() && args.container.is_some() && args.access.goal.is_none();
-    if !(request.glass_broken && is_named_in_full) || args.dry_run {
-        let (pod, tier, signed) = fill_in(api, args, &target, &mut request).await?;
+    let environment = if request.glass_broken && is_named_in_full && !args.dry_run {
+        // Broken glass is announced even when the cluster is down. The names are then sent as they were typed.
+        let answer = timeout(GLASS_LOOKUP_TIMEOUT, api.get(&path)).await.ok();
+        answer.filter(|answer| !answer.as_ref().is_err_and(Failure::is_transient))
+    } else {
+        Some(api.get(&path).await)
+    };
+    if let Some(environment) = environment.transpose()? {
+        let (pod, tier, signed) = fill_in(api, args, &target, environment, &mut request).await?;
         if args.dry_run {
             return preview(api, request.validated().map_err(refused)?, &pod, tier, signed).await.map(|()| 0);
         }
@@ -61,13 +71,16 @@ pub async fn run(api: &Api, args: &Debug) -> Result<u8> {
     let view = match answer? {
         Err(failure) if failure.needs_signature() => return Err(break_glass_in_browser(api, &request)),
         Err(Failure { session: Some(id), message, .. }) => {
-            let told = if request.glass_broken { "Everyone has been told that you broke the glass. " } else { "" };
+            let advice = if request.glass_broken { summary::GLASS_ANNOUNCED } else { "Mend that, and request again" };
             let record = api.page(&format!("/sessions/{id}"));
-            bail!("The session failed to start. {message} {told}Mend that, and request again. The record: {record}");
+            bail!("The session failed to start. {message} {advice}. The record: {record}");
+        }
+        Err(failure) if request.glass_broken && failure.is_transient() => {
+            bail!("{failure} The glass may be broken all the same. Run `kubectl tower queue` before you try again.");
         }
         answer => answer.map_err(|failure| naming_flag(failure.field.as_deref(), &failure.message))?,
     };
-    summary::print(&view.session);
+    summary::print(&view.session, &view.session.exposure);
     if args.detach {
         return print(&view.session.id).map(|()| 0);
     }
@@ -76,9 +89,13 @@ pub async fn run(api: &Api, args: &Debug) -> Result<u8> {
 }
 
 /// Chooses the pod, the container and the options of a goal. It also says whether approvals are signed there.
-async fn fill_in(api: &Api, args: &Debug, target: &Target, request: &mut Request) -> Result<(PodFacts, Tier, bool)> {
-    let path = format!("environments/{}/{}", request.cluster, request.namespace);
-    let EnvironmentDetail { environment, pods, signing, .. } = api.get(&path).await?;
+async fn fill_in(
+    api: &Api,
+    args: &Debug,
+    target: &Target,
+    EnvironmentDetail { environment, pods, signing, .. }: EnvironmentDetail,
+    request: &mut Request,
+) -> Result<(PodFacts, Tier, bool)> {
     let pod = target.pick(pods, &request.namespace)?;
     request.pod.clone_from(&pod.name);
     if args.container.is_none() {

@@ -4,7 +4,8 @@ use anyhow::{Result, bail, ensure};
 use tower_rules::{
     access::Action,
     api::{ActionBody, SessionView},
-    lifecycle,
+    exposure, lifecycle,
+    session::State,
 };
 
 use super::{attach::wait_for_decision, summary};
@@ -24,10 +25,15 @@ pub async fn approve(
     let (SessionView { session, .. }, me) = tokio::try_join!(api.session(&id), api.get::<Me>("me"))?;
     // Without the right there is nothing to ask about. The call is made all the same, so that it is audited.
     if lifecycle::check(&me.actor, &session, Action::Approve, me.now).is_ok() {
+        ensure!(
+            session.signing.is_none() || (note.is_none() && keep_pod.is_none()),
+            "This approval is signed in the browser. Leave out --note and --keep-pod, and give them there."
+        );
         say(format!("Requested by {}", summary::person(&session.requester)));
         say(format!("Reason: {}", session.reason));
         session.ticket.iter().for_each(|ticket| say(format!("Ticket: {ticket}")));
-        summary::print(&session);
+        let chosen = keep_pod.map(|keep_pod| exposure::describe_session(&session, Some(keep_pod)));
+        summary::print(&session, chosen.as_ref().unwrap_or(&session.exposure));
         say(format!("Debug image: {}", session.image));
         // Where a passkey signs it, the browser asks.
         if !yes && session.signing.is_none() && ask("Approve?")? == Some(false) {
@@ -51,7 +57,12 @@ pub async fn approve(
 }
 
 pub async fn deny(api: &Api, Decision { session: id, note }: Decision) -> Result<()> {
-    let denied = api.step(&id, "deny", ActionBody { note, ..ActionBody::default() }).await?.session;
+    let denied = match api.step(&id, "deny", ActionBody { note, ..ActionBody::default() }).await {
+        Err(failure) if failure.is_conflict() && api.session(&id).await?.session.state != State::Ended => {
+            bail!("{failure} Nothing was denied. To take the access back, run `kubectl tower end {id}`.");
+        }
+        answer => answer?.session,
+    };
     say(format!("Denied {}'s request for {}.", denied.requester.name, summary::place(&denied)));
     Ok(())
 }

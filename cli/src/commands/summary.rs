@@ -9,6 +9,9 @@ use tower_rules::{
 
 use crate::output::say;
 
+pub const GLASS_ANNOUNCED: &str = "Everyone has been told that you broke the glass, and this attempt needs a review. \
+    Breaking it again tells everyone again";
+
 pub fn place(session: &Session) -> String {
     let Session { container, target, namespace, cluster, tier, .. } = session;
     format!("{container} of {} in {namespace} on {cluster} ({})", target.name, tier.title())
@@ -26,9 +29,9 @@ pub fn person(Person { name, email, .. }: &Person) -> String {
     email.as_ref().map_or(name.clone(), |email| format!("{name} <{email}>"))
 }
 
-pub fn print(session: &Session) {
+pub fn print(session: &Session, exposure: &[Statement]) {
     say(format!("Session {}: {}, {}, {} min", session.id, place(session), mode(&session.options), session.minutes));
-    print_exposure(&session.exposure);
+    print_exposure(exposure);
 }
 
 pub fn print_exposure(statements: &[Statement]) {

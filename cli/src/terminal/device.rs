@@ -1,6 +1,6 @@
 //! The local terminal's mode, size and keys. All that differs between systems is here.
 
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind, IsTerminal, Read};
 
 use anyhow::{Context, Result};
 use tower_rules::terminal::{FromBrowser, Size};
@@ -8,6 +8,7 @@ use tower_rules::terminal::{FromBrowser, Size};
 use super::{Event, Events};
 
 const READ_BYTES: usize = 16 * 1024;
+const CTRL_Z: u8 = 0x1a;
 
 /// While this lives, every key goes to the shell as it is.
 pub struct RawMode {
@@ -22,6 +23,8 @@ impl RawMode {
 
     #[cfg(unix)]
     fn try_enter() -> io::Result<Self> {
+        // What was typed while waiting was not meant for this shell.
+        rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush)?;
         crossterm::terminal::enable_raw_mode().map(|()| Self {})
     }
 
@@ -86,6 +89,11 @@ pub fn read_keys(events: Events) {
         loop {
             let count = match io::stdin().read(&mut buffer) {
                 Err(error) if error.kind() == ErrorKind::Interrupted => continue,
+                // That is how a Windows console gives Ctrl-Z.
+                Ok(0) if cfg!(windows) && io::stdin().is_terminal() => {
+                    buffer[0] = CTRL_Z;
+                    1
+                }
                 read => read.unwrap_or(0),
             };
             if events.send(Event::Keys(buffer[..count].to_vec())).is_err() || count == 0 {

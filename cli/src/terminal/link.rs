@@ -32,20 +32,24 @@ impl Sender {
 
 /// Ends after the session's last message, or with [`Event::Failed`].
 pub async fn keep_open(api: Api, id: String, events: Events) {
-    let (mut failures, mut failing_since) = (0, None);
+    let (mut failures, mut failing_since, mut was_open) = (0, None, false);
     let last = loop {
         match open(&api, &id).await {
             Ok(socket) => match serve(socket, &events).await {
                 Some(last) => break Event::Control(last),
-                None => (failures, failing_since) = (0, None),
+                None => (failures, failing_since, was_open) = (0, None, true),
             },
             Err(failure) if failure.is_conflict() => break ending(&api, &id, failure).await,
             Err(failure) if failure.is_signed_out() => {
                 break Event::Failed(anyhow!("{failure} Then run `kubectl tower attach {id}`."));
             }
             Err(failure) => {
-                if !failure.is_transient() || failing_since.get_or_insert_with(Instant::now).elapsed() > GIVE_UP_AFTER {
+                // While the gateway restarts, a proxy in front of it may answer with any status.
+                if !(failure.is_transient() || was_open && failure.is_foreign) {
                     break Event::Failed(failure.into());
+                }
+                if failing_since.get_or_insert_with(Instant::now).elapsed() > GIVE_UP_AFTER {
+                    break Event::Failed(anyhow!("{failure} Then run `kubectl tower attach {id}`."));
                 }
                 failures += 1;
             }

@@ -21,6 +21,7 @@ pub struct PendingInput {
     /// This socket's gateway has said where input goes on.
     resumed: bool,
     disconnected_at: Option<Time>,
+    dropped: bool,
 }
 
 impl PendingInput {
@@ -39,6 +40,11 @@ impl PendingInput {
         self.keys.range(std::mem::replace(&mut self.sent, self.keys.len())..).copied().collect()
     }
 
+    /// Whether keys were dropped after a long break, since this was last asked.
+    pub fn take_dropped(&mut self) -> bool {
+        std::mem::take(&mut self.dropped)
+    }
+
     pub fn disconnected(&mut self, now: Time) {
         if std::mem::take(&mut self.resumed) {
             self.disconnected_at = Some(now);
@@ -52,6 +58,7 @@ impl PendingInput {
             self.sent = self.sent.min(self.count_up_to(accepted));
             self.offset = accepted.saturating_sub(self.sent as u64);
             if self.disconnected_at.take().is_some_and(|since| now > since.plus_seconds(KEYS_KEPT_SECONDS)) {
+                self.dropped |= self.keys.len() > self.sent;
                 self.keys.truncate(self.sent);
             }
         }
@@ -90,6 +97,7 @@ mod tests {
             assert_eq!(input.take_unsent(), b"");
             input.update(8, 7, at(back_at));
             assert_eq!(input.take_unsent(), expected);
+            assert_eq!([input.take_dropped(), input.take_dropped()], [expected.is_empty(), false]);
         }
     }
 
