@@ -26,7 +26,7 @@ pub struct Programs {
     pub commands: u64,
     /// How often each program ran, by its name.
     pub runs: BTreeMap<String, u64>,
-    /// Runs of programs beyond the first 1,000 names, or too many for the recording to name.
+    /// Runs of programs beyond the first 1,000 names, too many for the recording to name, or by a path such as `a/b`.
     pub unnamed: u64,
 }
 
