@@ -34,7 +34,7 @@ const argument = (name, value) =>
   `--${name.replaceAll("_", "-")}=${String(value).replace(/[%$\n]/g, encodeURIComponent)}`;
 
 /**
- * A statement's arguments, by docs/protocol.md.
+ * A statement's arguments, by docs/supervisor.md.
  * @param {Statement} statement
  */
 const statementArgs = (statement) => [

@@ -1,4 +1,4 @@
-//! What an approver signs with a passkey, and the check of that signature. `docs/protocol.md` describes the format.
+//! What an approver signs with a passkey, and the check of that signature. `docs/supervisor.md` describes the format.
 //!
 //! The statement is the start of the supervisor's command line. The cluster's policy proves that it is true of the
 //! container, and the supervisor that it was signed. Building one needs only SHA-256; P-256 is behind `verify`.

@@ -1,6 +1,9 @@
 //! Checks a WebAuthn assertion over a statement.
 //!
 //! Whether the passkey belongs to someone who may sign is for the caller to judge, from the cluster's list.
+//!
+//! The authenticator's data is read at its fixed offsets. The crates that parse it need OpenSSL or a source of random
+//! numbers, or turn on serde_json's `preserve_order`, which would reorder JSON that is hashed.
 
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use p256::{
