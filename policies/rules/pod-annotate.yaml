@@ -36,3 +36,9 @@ validations:
       variables.before.all(key, key == 'tower-breakglass/process-access' || key in variables.after) &&
       variables.after.all(key, key == 'tower-breakglass/process-access' ||
       (key in variables.before && variables.before[key] == variables.after[key]))
+
+  # The app can read its annotations through the downward API, so no other text may reach it.
+  - message: Tower sets the process-access annotation only to a session's id
+    expression: >-
+      !('tower-breakglass/process-access' in variables.after) ||
+      variables.after['tower-breakglass/process-access'].matches('^[a-z0-9]{12}$')

@@ -52,6 +52,14 @@ export const podAnnotate = () => [
       "taken off again": change({ annotations: { [PROCESS_ACCESS]: null } }, "consenting"),
     },
   },
+  {
+    clause: "only to a session's id",
+    refused: {
+      "other text": change({ annotations: { [PROCESS_ACCESS]: "$(echo text)" } }),
+      "an id and a second line": change({ annotations: { [PROCESS_ACCESS]: `${ID}\ntext` } }),
+    },
+    admitted: { "an id": change(consent) },
+  },
 ];
 
 const remove = (name, options) => onPod("DELETE", name, undefined, options);
