@@ -106,7 +106,7 @@ test("two people walk a request, its signed approval, the shell and the evidence
     await expect(region(owner, "Request")).toContainText("Go ahead");
     await expect(evidenceCheck(owner, "signed_by")).toHaveAttribute("data-outcome", "passed");
     await expect(evidenceCheck(owner, "signed_by")).toContainText(
-      "teammate (teammate@example.com) signed exactly this",
+      /lists for \S+#teammate signed .* names teammate \(teammate@example.com\)/,
     );
     await audit(owner, "signed-record");
 
@@ -142,7 +142,7 @@ test("an admin breaks the glass in the demo's signed namespace, with one touch o
     await end(admin);
 
     await admin.goto(`/sessions/${id}`);
-    await expect(evidenceCheck(admin, "signed_by")).toContainText("admin (admin@example.com) signed exactly this");
+    await expect(evidenceCheck(admin, "signed_by")).toContainText(/lists for \S+#admin signed/);
   } finally {
     await (await signNamespace(namespace)).remove(key);
   }

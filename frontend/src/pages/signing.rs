@@ -53,6 +53,7 @@ pub fn facts(statement: &Statement, is_signed: bool) -> AnyView {
                 ("Shell's user", ui::text(format!("{}, group {}", statement.user, statement.group))),
                 ("Pod's account", ui::code(&statement.service_account)),
                 ("Volumes", volumes),
+                ("Downloads", ui::text(if statement.download { "Allowed" } else { "Not allowed" })),
             ]),
             ui::fold("The statement", ui::text("Exactly what is signed"), false.into(), text),
         ],

@@ -43,7 +43,7 @@ pub fn badge(player: Player) -> AnyView {
                 if passed(CheckKind::Signature)
                     && find(player, CheckKind::SignedBy).is_some_and(|check| !check.passed()) =>
             {
-                ("partial", Tone::Warn, Icon::Warning, "Passkey not listed")
+                ("partial", Tone::Warn, Icon::Warning, "Passkey not checked")
             }
             Standing::Partial if is_unplayed(player) && OFFLINE[1..].iter().all(|&kind| passed(kind)) => {
                 ("unplayed", Tone::Neutral, Icon::Lock, "Signed and anchored")

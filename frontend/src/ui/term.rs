@@ -61,7 +61,10 @@ impl Term {
         Self::ANCHORED,
         term("Inclusion proof", "That log holds this signature."),
         term("Checkpoint", "The log has signed the state of itself that the proof rests on."),
-        term("Signed by", "Where approvals are signed: the approver's own passkey signed exactly this session."),
+        term(
+            "Signed by",
+            "Where approvals are signed: the approver's own passkey signed this session's target and access.",
+        ),
         term("Object lock", "The bucket refuses to delete or change the recording until a set date."),
     ];
 

@@ -1,6 +1,7 @@
 //! Checks the approver's signature that a record carries: that it holds, that it is over this record's session, and
 //! that the verifier was given its key by someone other than the evidence.
 
+use tower_rules::names;
 use tower_statement::SignedStatement;
 
 use super::{
@@ -25,12 +26,14 @@ fn judge(record: &Record, signed: &SignedStatement, trusted: &[TrustedApprover])
         return (Outcome::Failed, format!("when the session started, {why}"));
     }
     let signer = record.approval.as_ref().map_or(&record.requester, |approval| &approval.by);
-    let (who, key) = (named(signer), &signed.passkey.public_key);
+    // Only the account is checked against the list. The name is the record's word.
+    let (who, account, key) = (named(signer), signer.key(), &signed.passkey.public_key);
+    let signed_this = |by: String| format!("{by} signed this session's target and access; the record names {who}");
     let with_key: Vec<_> = trusted.iter().filter(|one| one.public_key == *key).collect();
-    if with_key.iter().any(|one| one.account.as_ref() == Some(&signer.key())) {
-        (Outcome::Passed, format!("{who} signed exactly this, with a passkey that a cluster lists as theirs"))
+    if with_key.iter().any(|one| one.account.as_ref() == Some(&account)) {
+        (Outcome::Passed, signed_this(format!("the passkey that a cluster lists for {account}")))
     } else if with_key.iter().any(|one| one.account.is_none()) {
-        (Outcome::Passed, format!("the given key {key} signed exactly this; the record says that it is that of {who}"))
+        (Outcome::Passed, signed_this(format!("the given key {key}")))
     } else if with_key.is_empty() {
         (Outcome::Missing, format!("only the evidence itself says that the key which signed is that of {who}"))
     } else {
@@ -47,6 +50,8 @@ fn named(person: &Person) -> String {
 fn difference(record: &Record, SignedStatement { statement, .. }: &SignedStatement) -> Option<&'static str> {
     let (target, options) = (&record.target, &record.options);
     let has_approver = record.approval.as_ref().is_some_and(|approval| approval.by.key() != record.requester.key());
+    let shell_pod =
+        if options.mode == Mode::Copy { names::copy(&target.pod, &record.session) } else { target.pod.clone() };
     [
         ("session", statement.session == record.session),
         ("cluster", statement.cluster == target.cluster),
@@ -59,7 +64,14 @@ fn difference(record: &Record, SignedStatement { statement, .. }: &SignedStateme
         ("container", statement.container == target.container),
         ("process access", statement.process_access == options.process_access),
         ("volume access", statement.volumes.is_empty() || options.volume_access),
-        ("download option", statement.download == options.download),
+        (
+            "download option",
+            statement.download == options.download && (options.download || record.downloads.is_empty()),
+        ),
+        (
+            "debug container",
+            record.debug.pod == shell_pod && record.debug.container == names::container(&record.session),
+        ),
         ("debug image", statement.image == record.debug.image),
         ("length", statement.minutes == record.minutes),
     ]
@@ -78,6 +90,7 @@ mod tests {
     use tower_statement::fixtures::{ORIGIN, SoftPasskey};
 
     use super::*;
+    use crate::record::Download;
 
     fn signed_record() -> Record {
         let mut session = session("owner", Tier::Flight, request());
@@ -85,7 +98,15 @@ mod tests {
         session.signing = Some(Signing::default());
         let signed = SoftPasskey::new("teammate", ORIGIN).sign(&signing::statement(&session, at(720)).unwrap());
         session.signing = Some(Signing { signed: Some(signed), ..Signing::default() });
-        Record::parse(crate::tests::record_of(session).to_json().as_bytes()).unwrap()
+        let debug = names::debug_target(&session, &session.target.name);
+        let mut record = Record::parse(crate::tests::record_of(session).to_json().as_bytes()).unwrap();
+        (record.debug.pod, record.debug.container) = (debug.pod, debug.container);
+        record
+    }
+
+    fn download() -> Download {
+        let (path, sha256) = ("/tmp/heap".into(), String::new());
+        Download { path, started_at: at(2), ended_at: None, bytes: 0, sha256, complete: false, problem: None }
     }
 
     fn key_of(name: &str, account: Option<&str>) -> TrustedApprover {
@@ -108,9 +129,18 @@ mod tests {
     }
 
     #[test]
+    fn the_listed_account_is_shown_whatever_name_the_record_gives() {
+        let mut record = signed_record();
+        record.approval.as_mut().unwrap().by.name = "admin".into();
+        let found = check(&record, &[key_of("teammate", Some("teammate"))]).unwrap();
+        let listed = format!("the passkey that a cluster lists for {} signed", person("teammate").key());
+        assert!(found.detail.starts_with(&listed), "{found:?}");
+    }
+
+    #[test]
     fn a_record_that_says_more_than_was_signed_fails() {
         type Change = fn(&mut Record);
-        let cases: [(Change, &str); 12] = [
+        let cases: [(Change, &str); 15] = [
             (|record| record.session = "another".into(), "another session"),
             (|record| record.target.namespace = "other".into(), "another namespace"),
             (|record| record.target.pod_uid = "other".into(), "another pod"),
@@ -119,6 +149,9 @@ mod tests {
             (|record| record.options.hold = false, "another mode"),
             (|record| record.options.process_access = true, "another process access"),
             (|record| record.options.download = true, "another download option"),
+            (|record| record.downloads.push(download()), "another download option"),
+            (|record| record.debug.pod = "other".into(), "another debug container"),
+            (|record| record.debug.container = "other".into(), "another debug container"),
             (|record| record.debug.image = "other".into(), "another debug image"),
             (|record| record.minutes = 60, "another length"),
             (|record| record.started_at = at(721), "time to start has passed"),

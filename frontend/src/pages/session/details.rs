@@ -100,12 +100,16 @@ fn approval(session: &Session) -> AnyView {
     ui::group("quoted", vec![ui::text(format!("By {}{waiver}", approval.by.name)), note.into_any()])
 }
 
-/// While the request waits, it follows the approver's `keep_pod`.
+/// While the request waits, it follows the approver's `keep_pod`. One that is to be signed is described from the facts
+/// in its statement, and not by stored text.
 pub fn exposure(session: Memo<Session>, keep_pod: RwSignal<bool>) -> AnyView {
     let statements = Memo::new(move |_| {
-        session.with(|session| match session.state == State::Requested && keep_pod.get() != session.options.keep_pod {
-            true => exposure::describe_session(session, Some(keep_pod.get())),
-            false => session.exposure.clone(),
+        session.with(|session| {
+            let chosen = Some(keep_pod.get()).filter(|keep_pod| *keep_pod != session.options.keep_pod);
+            match session.state == State::Requested && (chosen.is_some() || session.signing.is_some()) {
+                true => exposure::describe_session(session, chosen),
+                false => session.exposure.clone(),
+            }
         })
     });
     let list = move || ui::padded((move || statements.with(|list| summary::statements(list))).into_any());

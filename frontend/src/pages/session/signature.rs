@@ -22,7 +22,7 @@ pub fn card(session: Memo<Session>) -> AnyView {
             true => (ui::badge(Tone::Ok, Some(Icon::Lock), "Signed"), format!("{signer} signed with a passkey.")),
             false => (ui::badge(Tone::Neutral, None, "Not signed"), "The approver signs with a passkey.".to_owned()),
         };
-        let covers = format!("{words} The cluster admits only this pod, mode, image and length, and:");
+        let covers = format!("{words} The signature covers the pod, mode, image and length, and:");
         let body = vec![ui::text(covers), signing::facts(&statement, is_signed)];
         ui::card("Signed approval", Some(badge), ui::padded(body.into_any()))
     })

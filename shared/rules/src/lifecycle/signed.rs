@@ -56,7 +56,6 @@ pub fn require_signature(session: &mut Session, signing: Signing) {
 /// Whether the cluster lists the passkey as `signer`'s, and as one that may sign this statement.
 pub fn check_signer(signed: &SignedStatement, signer: &Person, list: &SignedApprovals) -> Result<(), Refusal> {
     let listed = list.approvers.iter().filter(|one| one.passkey() == signed.passkey && one.belongs_to(signer));
-    // One passkey may be listed twice, for different apps.
     let verdicts = listed.map(|approver| approver.may_sign(&signed.statement));
     verdicts.reduce(Result::or).unwrap_or_else(|| {
         let cluster = &signed.statement.cluster;
