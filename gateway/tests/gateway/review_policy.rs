@@ -38,10 +38,11 @@ async fn every_flight_session_that_had_a_shell_can_be_made_due_with_the_same_rem
 
     app.advance(24 * HOUR).await;
     app.advance(48 * HOUR).await;
+    let titles = ["due", "overdue", "escalated"].map(|word| format!("Review {word}: owner's session on shop in prod"));
+    assert_eq!(column(&app.teammate.notices(id).await, "title")[1..4], titles);
     app.reviewer.try_step(id, "review", verdict("justified")).await.ok();
     let notices = app.teammate.notices(id).await;
-    let titles = ["due", "overdue", "escalated"].map(|word| format!("Review {word}: owner's session on shop in prod"));
-    assert_eq!(column(&notices, "title")[1..4], titles);
+    assert_eq!([1, 2, 3].map(|at| &notices[at]["outcome"]), ["Reviewed"; 3]);
     assert_eq!(notices[4]["body"], "The session was justified.");
 }
 

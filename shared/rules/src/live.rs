@@ -81,7 +81,11 @@ impl Subject {
                 timeline.chain(only_if(access::sees_everything(actor), "audit")).collect()
             }
             Self::Notice(audience) => only_if(audience.includes(actor), "inbox"),
-            Self::NoticesOf(session) => only_if(session.glass_broken || sees(session), "inbox"),
+            Self::NoticesOf(session) => {
+                // Notices go to those who can act on a session. Someone who only sees it has none.
+                let acts = [Action::End, Action::Review].iter().any(|&act| access::may(actor, session, act).is_ok());
+                only_if(session.glass_broken || acts, "inbox")
+            }
             Self::Inbox(key) => only_if(*key == actor.person.key(), "inbox"),
             Self::Person(key) => only_if(*key == actor.person.key(), EVERYTHING),
             Self::Apps => vec!["apps".into()],

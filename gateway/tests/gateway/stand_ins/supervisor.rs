@@ -12,6 +12,7 @@ use tower_shared::wire::{
     Command, DownloadError, DownloadEvent, Event, EventKind, Exit, Features, Incoming, Report, Settings, SupervisorEnd,
     Trace,
 };
+use tower_statement::SignedStatement;
 
 /// Kubernetes puts the stream's number before each frame.
 const STDOUT: u8 = 1;
@@ -66,6 +67,12 @@ struct Download {
 
 impl Supervisor {
     pub fn new(args: impl Iterator<Item = String>, features: Features) -> Self {
+        let mut args: Vec<_> = args.collect();
+        if SignedStatement::starts(&args) {
+            let (signed, unsigned) = SignedStatement::from_args(&args).unwrap();
+            signed.verify_signature().unwrap();
+            args = [vec![format!("--gateway-key={}", signed.statement.gateway_key)], unsigned].concat();
+        }
         let state = State {
             end: SupervisorEnd::with_features(Settings::from_args(args).unwrap().gateway_key, features).unwrap(),
             stdout: None,
