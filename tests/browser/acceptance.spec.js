@@ -151,11 +151,12 @@ test("Glass broken: everyone is told, and someone else reviews it once, a fallba
   store.cut();
   const panel = await breakGlass(admin, app, { reason: "First try", tick: ["Volume access"] });
   await button(panel, "Break the glass and start").click();
-  await expect(panel.getByRole("alert").filter({ hasText: /store/i })).toBeVisible();
-  await expect(region(outsider, "Notices").getByRole("link", { name: /admin broke the glass/i })).toHaveCount(1);
+  await expect(panel.getByRole("alert").filter({ hasText: "bucket is unreachable" })).toBeVisible();
+  await expect(region(outsider, "Notices").getByText(/admin broke the glass/i)).toHaveCount(1);
 
   store.restore();
   await panel.getByLabel("Reason").fill("Second try");
+  await panel.getByLabel(`Type ${app.namespace} to confirm`).fill(app.namespace);
   const id = await sendRequest(panel, "Break the glass and start");
   await prompt(admin);
   const banner = outsider.getByRole("banner").getByRole("alert");

@@ -9,7 +9,13 @@ const TICKET = "https://tickets.example.com/INC-204";
 const POD = "cache-0";
 
 const request = async (gateway, fields) =>
-  (await signIn(gateway, "owner")).createSession({ cluster: "prod", namespace: "shop-prod", pod: POD, ...fields });
+  (await signIn(gateway, "owner")).createSession({
+    cluster: "prod",
+    namespace: "shop-prod",
+    pod: POD,
+    container: "cache",
+    ...fields,
+  });
 
 test("Tower's words are explained by keyboard, to a screen reader and on a phone", async ({ gateway, visit }) => {
   await request(gateway, { volume_access: true });

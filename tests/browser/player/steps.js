@@ -81,6 +81,8 @@ export async function swipe(locator, x, y) {
   ];
   await touch("touchStart", at(0));
   for (let step = 1; step <= 10; step++) await touch("touchMove", at(step / 10));
+  // The finger rests before it lifts. Otherwise the screen glides on, and the next tap only stops it.
+  await locator.page().waitForTimeout(200);
   await touch("touchEnd", []);
   await devtools.detach();
 }
