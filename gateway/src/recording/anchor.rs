@@ -193,7 +193,9 @@ async fn log_signature(
     let text = bundle.to_json();
     let evidence = Evidence { cast_sha256: None, record: record.as_bytes(), bundle: text.as_bytes(), session: None };
     let mut checks = verify(&evidence, &signer.trust()).into_iter();
-    match checks.find(|check| check.kind != CheckKind::RecordingHash && !check.passed()) {
+    // The cast and the approvers' keys are not at hand, and have no bearing on the log's reply.
+    let is_about_the_log = |kind| !matches!(kind, CheckKind::RecordingHash | CheckKind::SignedBy);
+    match checks.find(|check| is_about_the_log(check.kind) && !check.passed()) {
         Some(check) => Err(AnchorError::Unproven(check.detail)),
         None => Ok(bundle),
     }
