@@ -38,7 +38,8 @@ impl Glass {
         let glass = Self { draft, wanted, answer: RwSignal::new(None), asked: StoredValue::new(0) };
         // A StatefulSet's new pod has the old one's name.
         let uid = Memo::new(move |_| draft.pod.with(|pod| pod.uid.clone()));
-        Effect::watch(move || (wanted.track(), uid.track()), move |_, _, _| glass.reserve(), true);
+        // A memo follows its sources only once it has been read, so `track` would not do.
+        Effect::watch(move || (wanted.get(), uid.get()), move |_, _, _| glass.reserve(), true);
         glass
     }
 
@@ -112,9 +113,9 @@ impl Glass {
             }
         };
         let statement = move || {
-            session.track();
+            session.get()?;
             let statement = untrack(|| signing::statement(&self.session().ok()?));
-            statement.map(|statement| signing::facts(&statement, false)).into_any()
+            statement.map(|statement| signing::facts(&statement, false))
         };
         ui::show(
             move || draft.is_signed(),
@@ -125,7 +126,7 @@ impl Glass {
                         <h3>"Approvals are signed here"</h3>
                         {ui::dynamic(signers)}
                         {ui::facts(vec![("Allowed", ui::text(modes))])}
-                        {ui::dynamic(statement)}
+                        {ui::dynamic(move || statement().into_any())}
                     </section>
                 }
                 .into_any()

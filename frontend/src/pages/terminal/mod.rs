@@ -226,6 +226,7 @@ fn key_filter(console: Console) -> impl Fn(&ev::KeyboardEvent) -> bool + 'static
         if leaves && event.type_() == "keyup" {
             let _ = console.bar.get_untracked().map(|bar| bar.focus());
         }
-        !leaves
+        // With no shell left to take them, keys are the browser's again, and Tab moves on.
+        !leaves && console.state.phase.try_get_untracked() != Some(Phase::Ended)
     }
 }
