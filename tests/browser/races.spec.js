@@ -95,17 +95,18 @@ test("a winner is told of no loss, though the update overtakes the answer, and k
   const owner = await signIn(gateway, "owner");
   const { id } = await owner.createSession(await onShop());
   const page = await visit("teammate", `/sessions/${id}`);
-  const answer = Promise.withResolvers();
+  let letAnswerThrough;
+  const mayAnswer = new Promise((resolve) => (letAnswerThrough = resolve));
   await page.route("**/approve", async (route) => {
     const response = await route.fetch();
-    await answer.promise;
+    await mayAnswer;
     await route.fulfill({ response });
   });
   await page.getByLabel("Note").fill("Go ahead");
   await button(page, "Approve").press("Enter");
   await expect(region(page, "Ready to start")).toBeFocused();
   await expect(loss(page)).toHaveCount(0);
-  answer.resolve();
+  letAnswerThrough();
 
   await page.keyboard.press("Tab");
   await expect(button(page, "Cancel request")).toBeFocused();

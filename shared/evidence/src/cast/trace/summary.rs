@@ -26,18 +26,20 @@ impl Summary {
             Trace::Command { .. } => self.tally.add_command(),
             Trace::Finished { .. } => {}
             Trace::Program(program) => {
-                self.tally.add_runs(audited_name(&program.path), 1);
+                self.tally.add_runs(is_a_path(&program.path).then(|| program.name()), 1);
                 self.tally.add_line(program.line());
             }
-            Trace::Omitted { path, count, .. } => self.tally.add_runs(path.as_deref().and_then(audited_name), *count),
+            Trace::Omitted { path, count, .. } => {
+                self.tally.add_runs(path.as_deref().filter(|path| is_a_path(path)).map(program_name), *count)
+            }
         }
     }
 }
 
 /// A shell tries to run any word with a `/` in it, also a secret that was pasted at its prompt. So the audit log names
 /// only what starts as a path does. `…` starts a path that was cut.
-fn audited_name(path: &str) -> Option<&str> {
-    ["/", "./", "../", "…"].iter().any(|start| path.starts_with(start)).then(|| program_name(path))
+fn is_a_path(path: &str) -> bool {
+    ["/", "./", "../", "…"].iter().any(|start| path.starts_with(start))
 }
 
 #[cfg(test)]
@@ -47,6 +49,6 @@ mod tests {
     #[test]
     fn a_secret_that_the_shell_took_for_a_path_has_no_name() {
         let paths = ["/usr/bin/psql", "./fix.sh", "../bin/run", "wJalrXUtnFEMI/K7MDENG/bPxRfiCY"];
-        assert_eq!(paths.map(audited_name), [Some("psql"), Some("fix.sh"), Some("run"), None]);
+        assert_eq!(paths.map(is_a_path), [true, true, true, false]);
     }
 }
