@@ -19,6 +19,13 @@ const clusterWide = (patch, options) =>
     return { method: "POST", path: `${RBAC}/clusterrolebindings`, body };
   }, options);
 
+/** A grant of `tower-breakglass-debug-ROLE` in the lab's signed namespace. */
+const whereSigned = (role) =>
+  request((_, gateway) => {
+    const body = grant(gateway, { roleRef: { name: `tower-breakglass-debug-${role}` } });
+    return { method: "POST", path: bindingsIn("ledger-prod"), body };
+  });
+
 const ttl = (value) => create({ metadata: { labels: { [TTL]: value } } });
 
 function people(annotations, options) {
@@ -148,5 +155,10 @@ export const rolebinding = () => [
       "a namespace declared Ground": unapproved("declared-ground"),
       "a preview": unapproved("preview"),
     },
+  },
+  {
+    clause: "where approvals are signed",
+    refused: { "the copy's role": whereSigned("copy"), "the live role": whereSigned("live") },
+    admitted: { "the signed role": whereSigned("signed") },
   },
 ];
