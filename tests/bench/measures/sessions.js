@@ -1,6 +1,6 @@
 // Many sessions on one gateway: quiet ones for its memory, and a crowd that types and prints.
 import { setTimeout as sleep } from "node:timers/promises";
-import { makeApp, signIn } from "../../support/index.js";
+import { signIn } from "../../support/index.js";
 import { residentMegabytes } from "../bench.js";
 import { quantile } from "../report.js";
 import { PROMPT, openShell } from "../shell.js";
@@ -11,23 +11,18 @@ const KEY_PAUSE_MS = 150;
 const LINES_PER_COMMAND = 200;
 const FIRST_LINE = 1_000_000;
 
-/** At the 50m that a copy asks for, a small node has no room for 100. Refused its own limit, a copy takes these. */
-const SMALL_REQUESTS = {
-  apiVersion: "v1",
-  kind: "LimitRange",
-  metadata: { name: "small-requests" },
-  spec: { limits: [{ type: "Container", max: { cpu: "999m" }, defaultRequest: { cpu: "5m" } }] },
-};
+/** At the 50m that a copy asks for by default, a small node has no room for 100. */
+const SMALL_REQUESTS = { debug: { copy: { cpu_request: "5m" } } };
 
 /** Opens sessions, each as an account of its own, and ends them all together with the measure. */
-export async function openMany(bench, gateway, count, firstAccount = 0, app = bench.app) {
+export async function openMany(bench, gateway, count) {
   const open = [];
   bench.defer(() => Promise.all(open.map(end)));
   let next = 0;
   const starter = async () => {
     while (next < count) {
-      const client = await signIn(gateway, `load-${firstAccount + ++next}`);
-      const { id } = await client.createSession({ ...app.target, hold: true });
+      const client = await signIn(gateway, `load-${++next}`);
+      const { id } = await client.createSession({ ...bench.app.target, hold: true });
       const session = { client, id };
       open.push(session);
       session.shell = await openShell(client, id);
@@ -62,10 +57,8 @@ export async function memory(bench) {
 
 export async function crowd(bench) {
   const [count, commands] = bench.size([100, 8], [4, 2]);
-  const gateway = await bench.freshGateway();
-  const app = await makeApp({ objects: [SMALL_REQUESTS] });
-  bench.defer(app.remove);
-  const sessions = await openMany(bench, gateway, count, 0, app);
+  const gateway = await bench.freshGateway(SMALL_REQUESTS);
+  const sessions = await openMany(bench, gateway, count);
 
   const work = async ({ shell }, index) => {
     const delays = [];
