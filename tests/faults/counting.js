@@ -11,8 +11,8 @@ export const allFaults = process.env.TOWER_FAULTS === "all";
 const PAUSE = 100_000;
 /** How many programs of one command are all listed. */
 const LISTED_PROGRAMS = 1000;
-// The subshell makes the loop one job. Otherwise a Ctrl-C that comes just as a `usleep` has exited is lost.
-const COUNT = `(i=0; while :; do i=$((i + 1)); echo "line $i"; usleep $((${PAUSE} + i)); done)`;
+// Without the trap, bash goes on after a Ctrl-C that comes just as a `usleep` has exited.
+const COUNT = `(trap exit INT; i=0; while :; do i=$((i + 1)); echo "line $i"; usleep $((${PAUSE} + i)); done)`;
 const COUNT_FAST = "seq 9999999 | sed 's/^/line /'";
 
 /** @type {(output: string) => number[]} */

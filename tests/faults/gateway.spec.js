@@ -92,6 +92,10 @@ async function staysAway() {
   await withGateway({}, async (owner, gateway) => {
     const counting = await Counting.start(owner, { ...app.target, mode: "live" });
     const session = await owner.session(counting.id);
+    // What no checkpoint has stored is lost with the supervisor, and there has to be something to judge.
+    const counted = Date.now();
+    const isStored = (/** @type {any} */ { checkpoint }) => Date.parse(checkpoint?.stored_at) > counted;
+    await until("a checkpoint", () => counting.terminal.messages.some(isStored));
     await gateway.kill();
     const shellRuns = async () => (await leftovers(session)).some((name) => name.startsWith("Pod/"));
     await until("the supervisor to give up", async () => !(await shellRuns()), { timeout: 180_000, interval: 2000 });

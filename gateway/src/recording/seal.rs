@@ -61,7 +61,7 @@ impl Recordings {
         })
         .await?;
         if session.had_shell() {
-            for draft in summary.tally.audit_drafts(session, summary.not_traced.as_deref(), self.audits_arguments) {
+            for draft in summary.tally.audit_drafts(session, summary.not_traced(complete), self.audits_arguments) {
                 tx.audit(draft).await?;
             }
         }
@@ -79,11 +79,11 @@ impl Recordings {
 
     async fn sign_record(&self, session: &Session) -> Result<Summary, Error> {
         let (recording, summary) = assemble::upload_cast(self, session).await?;
-        let last_segment = recording.last_segment;
+        let (last_segment, complete) = (recording.last_segment, recording.complete);
         let record = Record::of(session, recording, self.db.audit_head().await?);
         let mut record = record.ok_or_else(|| Error::Inconsistent("its session has not ended".into()))?;
         if session.had_shell() {
-            record = record.with_tracing(summary.not_traced.clone());
+            record = record.with_tracing(summary.not_traced(complete).map(String::from));
         }
         let record = record.to_json();
         let bundle = self.signer.sign(&record)?.to_json();

@@ -96,6 +96,16 @@ async fn the_programs_of_an_incomplete_recording_do_not_pass_for_all_that_ran() 
 }
 
 #[tokio::test]
+async fn a_recording_that_lost_its_trace_does_not_blame_the_debug_image() {
+    let app = TestApp::start().await;
+    let (id, shell) = app.active_session(json!({})).await;
+    shell.kill();
+    let recording = app.owner.finalized(&id).await["recording"].take();
+    assert_includes(&recording, json!({ "complete": false, "programs_traced": false }));
+    assert_contains(text(&recording["not_traced"]), "the recording is incomplete");
+}
+
+#[tokio::test]
 async fn a_record_says_why_programs_were_not_traced() {
     let app = TestApp::start().await;
     let refused = Trace::Start { version: 1, untraced: Some("the filter was refused".into()) };

@@ -5,24 +5,28 @@ use tower_rules::programs::Tally;
 use super::{Trace, program_name};
 
 const TOO_OLD: &str = "the debug image, or the gateway that began the recording, needs an upgrade to trace them";
+const LOST: &str = "the recording is incomplete, and the part that was stored says nothing of them";
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Summary {
     pub tally: Tally,
-    /// Why programs were not traced. Absent when they were.
-    pub not_traced: Option<String>,
-}
-
-impl Default for Summary {
-    fn default() -> Self {
-        Self { tally: Tally::default(), not_traced: Some(TOO_OLD.into()) }
-    }
+    has_start: bool,
+    untraced: Option<String>,
 }
 
 impl Summary {
+    /// Why the recording lists no programs. Absent when it does.
+    pub fn not_traced(&self, complete: bool) -> Option<&str> {
+        match (self.has_start, complete) {
+            (true, _) => self.untraced.as_deref(),
+            (false, true) => Some(TOO_OLD),
+            (false, false) => Some(LOST),
+        }
+    }
+
     pub fn add(&mut self, event: &Trace) {
         match event {
-            Trace::Start { untraced, .. } => self.not_traced.clone_from(untraced),
+            Trace::Start { untraced, .. } => (self.has_start, self.untraced) = (true, untraced.clone()),
             Trace::Command { .. } => self.tally.add_command(),
             Trace::Finished { .. } => {}
             Trace::Program(program) => {
