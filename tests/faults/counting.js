@@ -11,8 +11,9 @@ export const allFaults = process.env.TOWER_FAULTS === "all";
 const PAUSE = 100_000;
 /** How many programs of one command are all listed. */
 const LISTED_PROGRAMS = 1000;
-// Without the trap, bash goes on after a Ctrl-C that comes just as a `usleep` has exited.
-const COUNT = `(trap exit INT; i=0; while :; do i=$((i + 1)); echo "line $i"; usleep $((${PAUSE} + i)); done)`;
+// Bash can go on with a loop after a Ctrl-C that comes between two of its programs. The second loop runs none, so it always
+// stops, and then the first has nowhere to write.
+const COUNT = `(i=0; while echo "line $((++i))"; do usleep $((${PAUSE} + i)); done) | while read -r line; do echo "$line"; done`;
 const COUNT_FAST = "seq 9999999 | sed 's/^/line /'";
 
 /** @type {(output: string) => number[]} */
